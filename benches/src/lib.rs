@@ -1,0 +1,1 @@
+//! Postern beside its peers, in one run.

@@ -1,0 +1,1 @@
+//! A policy backend as its callers see it, in process or over gRPC.

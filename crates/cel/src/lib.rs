@@ -1,0 +1,1 @@
+//! Kubernetes' CEL, compiled once and run over JSON in place.

@@ -1,0 +1,1 @@
+//! Postern's model, without I/O: reviews, bindings, matching, exceptions and verdicts.

@@ -1,0 +1,1 @@
+//! JSON read in place: one parse, no copies.

@@ -1,0 +1,1 @@
+//! A module's files: finding them, and its Module and Exception documents.

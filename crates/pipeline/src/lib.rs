@@ -1,0 +1,1 @@
+//! The one admission pipeline: match, call backends, chain patches, merge verdicts.

@@ -1,0 +1,1 @@
+//! Regular expressions that mean what they mean in RE2.

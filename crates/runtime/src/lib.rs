@@ -1,0 +1,1 @@
+//! What every Postern service needs: TLS, listeners, gRPC channels, telemetry and shutdown.

@@ -1,0 +1,1 @@
+//! The HTTPS front that turns AdmissionReviews into calls to backends.

@@ -1,0 +1,1 @@
+//! Rust types and gRPC stubs compiled from proto/postern/v1.

@@ -1,0 +1,1 @@
+//! The StackSet controller: versioned stacks and traffic switching.
