@@ -1,0 +1,39 @@
+//! The process's Prometheus metrics.
+//!
+//! Label values come from configuration or from a fixed set, never from a request: each distinct
+//! value is a series that lives as long as the process.
+
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+static REGISTRY: LazyLock<RwLock<Registry>> =
+    LazyLock::new(|| RwLock::new(Registry::with_prefix("postern")));
+
+/// From an unmatched request to the API server's longest timeout, in seconds.
+const LATENCY_BUCKETS: [f64; 17] = [
+    0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
+    5.0, 10.0, 30.0,
+];
+
+/// Publishes `metric` as `postern_<name>`. Call it once per name, from a `LazyLock`.
+///
+/// A counter's name gains `_total`, and `help` gains a full stop.
+pub fn register(name: &str, help: &str, metric: impl Metric) {
+    REGISTRY.write().unwrap_or_else(PoisonError::into_inner).register(name, help, metric);
+}
+
+/// A histogram of seconds, with the buckets that all of Postern's latencies share.
+pub fn latency_histogram() -> Histogram {
+    Histogram::new(LATENCY_BUCKETS)
+}
+
+/// Every metric, in the OpenMetrics text format.
+pub fn encode() -> String {
+    let mut text = String::new();
+    let registry = REGISTRY.read().unwrap_or_else(PoisonError::into_inner);
+    // Writing to a String cannot fail.
+    let _ = prometheus_client::encoding::text::encode(&mut text, &registry);
+    text
+}

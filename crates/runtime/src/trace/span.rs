@@ -1,0 +1,95 @@
+//! Spans, straight on the OpenTelemetry SDK.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use opentelemetry::trace::{Span as _, SpanBuilder, SpanKind, Status, TraceContextExt, Tracer};
+use opentelemetry::{Context, KeyValue, Value};
+use opentelemetry_sdk::trace::SdkTracer;
+
+use super::TraceContext;
+
+/// Set once, when the process exports spans.
+pub(super) static TRACER: OnceLock<SdkTracer> = OnceLock::new();
+
+/// A timed piece of work, which ends when dropped.
+///
+/// Without an exporter, or in a trace that is not sampled, it only carries the context.
+#[derive(Debug)]
+pub struct Span {
+    context: TraceContext,
+    recording: Option<Box<opentelemetry_sdk::trace::Span>>,
+}
+
+impl Span {
+    /// Starts a span under `parent`, or a new trace when `parent` is the default.
+    pub fn start(
+        name: impl Into<Cow<'static, str>>,
+        kind: SpanKind,
+        parent: &TraceContext,
+    ) -> Self {
+        match TRACER.get() {
+            Some(tracer) if !parent.is_declined() => {
+                Self::sample(tracer, name.into(), kind, parent)
+            }
+            _ if parent.is_valid() => Self { context: parent.clone(), recording: None },
+            _ => Self { context: TraceContext::unsampled(), recording: None },
+        }
+    }
+
+    fn sample(
+        tracer: &SdkTracer,
+        name: Cow<'static, str>,
+        kind: SpanKind,
+        parent: &TraceContext,
+    ) -> Self {
+        let context = match parent.is_valid() {
+            true => Context::new().with_remote_span_context(parent.to_span_context()),
+            false => Context::new(),
+        };
+        let span =
+            tracer.build_with_context(SpanBuilder::from_name(name).with_kind(kind), &context);
+        Self {
+            context: parent.child(span.span_context()),
+            recording: span.is_recording().then(|| Box::new(span)),
+        }
+    }
+
+    /// The parent for this span's children, here or in another process.
+    pub fn context(&self) -> TraceContext {
+        self.context.clone()
+    }
+
+    /// Whether the span will be exported. Check it before building a costly attribute.
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    /// Adds an attribute.
+    pub fn set(&mut self, key: &'static str, value: impl Into<Value>) {
+        if let Some(span) = &mut self.recording {
+            span.set_attribute(KeyValue::new(key, value));
+        }
+    }
+
+    /// Replaces the name, for a caller that builds it only when the span is recorded.
+    pub fn rename(&mut self, name: impl Into<Cow<'static, str>>) {
+        if let Some(span) = &mut self.recording {
+            span.update_name(name);
+        }
+    }
+
+    /// Points at a span of another trace that caused this one.
+    pub fn link(&mut self, cause: &TraceContext) {
+        if let Some(span) = self.recording.as_mut().filter(|_| cause.is_valid()) {
+            span.add_link(cause.to_span_context(), Vec::new());
+        }
+    }
+
+    /// Marks the span as failed. `reason` is exported, so it must not quote an object.
+    pub fn fail(&mut self, reason: &str) {
+        if let Some(span) = &mut self.recording {
+            span.set_status(Status::error(reason.to_owned()));
+        }
+    }
+}
