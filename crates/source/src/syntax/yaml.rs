@@ -1,0 +1,113 @@
+//! Feeds YAML to the tree builder.
+
+use std::ops::Range;
+
+use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+
+use super::node::Quotes;
+use super::scalar::Scalar;
+use super::tree::TreeBuilder;
+use crate::Problem;
+
+/// Cuts `text` before each line that begins with `---`. kubectl does so before it parses, so
+/// anchors do not reach across, and one broken document leaves the others readable.
+pub(crate) fn sections(text: &str) -> Vec<Range<usize>> {
+    let starts: Vec<usize> =
+        std::iter::once(0).chain(text.match_indices("\n---").map(|(at, _)| at + 1)).collect();
+    let ends = starts.iter().skip(1).copied().chain([text.len()]);
+    starts.iter().zip(ends).map(|(start, end)| *start..end).collect()
+}
+
+pub(super) fn parse(tree: &mut TreeBuilder<'_>) {
+    for section in sections(&tree.file.text) {
+        let outcome = after_separator(tree, section).and_then(|body| parse_document(tree, body));
+        tree.end_document(outcome);
+    }
+}
+
+fn after_separator(tree: &TreeBuilder<'_>, section: Range<usize>) -> Result<Range<usize>, Problem> {
+    let Some(rest) = tree.file.slice(section.clone()).strip_prefix("---") else {
+        return Ok(section);
+    };
+    let line = rest.split(['\n', '\r']).next().unwrap_or_default();
+    let end = section.start + "---".len() + line.len();
+    if line.trim().is_empty() || line.trim().starts_with('#') {
+        return Ok(end..section.end);
+    }
+    Err(Problem::at(tree.file, section.start..end, "only a comment may follow `---` on its line")
+        .with_help("kubectl refuses this too; begin the document on the next line"))
+}
+
+fn parse_document(tree: &mut TreeBuilder<'_>, body: Range<usize>) -> Result<(), Problem> {
+    let file = tree.file;
+    let text = file.slice(body.clone());
+    if text
+        .lines()
+        .all(|line| line.trim().is_empty() || line.starts_with("%YAML") || line.starts_with('#'))
+        && !text.contains('\r')
+    {
+        return Ok(());
+    }
+    let offset = |marker: &Marker| body.start + marker.byte_offset().unwrap_or_default();
+    let options = granit_parser::options! {
+        emit_comments: false,
+        flow_nesting_limit: tree.nesting_limit().saturating_add(1),
+        block_nesting_limit: tree.nesting_limit().saturating_add(1),
+    };
+    let mut ended = false;
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) =
+            event.map_err(|error| syntax_error(tree, &error, offset(error.marker())))?;
+        let span = offset(&span.start)..offset(&span.end);
+        match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let scalar = resolve(&text, style, tag.as_deref())
+                    .map_err(|reason| Problem::at(file, span.clone(), reason))?;
+                let quotes = match style {
+                    ScalarStyle::SingleQuoted => Quotes::Single,
+                    ScalarStyle::DoubleQuoted => Quotes::Double,
+                    _ => Quotes::None,
+                };
+                tree.scalar(scalar, quotes, span, anchor)
+            }
+            Event::Alias(anchor) => tree.alias(anchor, span),
+            Event::SequenceStart(_, anchor, _) => tree.begin_list(span, anchor),
+            Event::MappingStart(_, anchor, _) => tree.begin_mapping(span, anchor),
+            Event::SequenceEnd | Event::MappingEnd => tree.end(),
+            Event::DocumentStart(..) if std::mem::replace(&mut ended, true) => {
+                Err(Problem::at(file, span, "kubectl would ignore this document")
+                    .with_help("put a line with `---` before it"))
+            }
+            _ => Ok(()),
+        }
+        .map_err(|problem| with_template_hint(problem, text))?;
+    }
+    Ok(())
+}
+
+fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Scalar, String> {
+    match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
+        Some(Some(name)) => Scalar::tagged(&name, text),
+        None if style == ScalarStyle::Plain => Ok(Scalar::plain(text)),
+        _ => Ok(Scalar::Text(text.to_owned())),
+    }
+}
+
+fn syntax_error(tree: &TreeBuilder<'_>, error: &ScanError, at: usize) -> Problem {
+    let reason = error.info();
+    // The scanner reads ahead of the events, so it can meet the limit first.
+    if matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded) {
+        return tree.too_deep(at..at + 1);
+    }
+    let problem = Problem::at(tree.file, at..at + 1, format!("invalid YAML: {reason}"));
+    let line = tree.file.line_range(tree.file.line(at)).map_or("", |line| tree.file.slice(line));
+    with_template_hint(problem, line)
+}
+
+fn with_template_hint(problem: Problem, text: &str) -> Problem {
+    if problem.help().is_none() && text.contains("{{") && text.contains("}}") {
+        return problem
+            .with_help("this looks like a template: render it first, as with `helm template`");
+    }
+    problem
+}
