@@ -1,1 +1,21 @@
-//! What Kubernetes knows of each kind: names, scope, merge keys and atomic fields.
+//! What Kubernetes knows of each kind: its names and scope, its fields, and how they merge.
+//!
+//! Built-in kinds come from a generated table, custom ones from their definitions. There is no I/O.
+
+mod crd;
+mod error;
+mod kind;
+mod kinds;
+mod merge;
+mod pairing;
+mod shape;
+mod table;
+mod workloads;
+
+pub use error::Error;
+pub use kind::{Kind, Operation, Subresource, guess_plural};
+pub use kinds::Kinds;
+pub use merge::{check_patch, defaults, merge};
+pub use pairing::{ItemKey, MergeKey};
+pub use shape::{JsonType, ListMerge, Shape};
+pub use workloads::{WORKLOADS, Workload, pod_template_path};

@@ -1,0 +1,162 @@
+//! The `merge` and `defaults` of Postern's own rules. Both are idempotent, and linear in list size.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value};
+
+use crate::{Error, ItemKey, ListMerge, MergeKey, Shape};
+
+/// Writes `patch` over `target`. On an error, `target` is untouched.
+///
+/// Objects merge by field, even those that Kubernetes calls atomic, and null removes a field. A keyed
+/// list keeps its order, merges the items that pair and gains the others at its end. A set gains what
+/// it lacks. Any other list is replaced.
+pub fn merge(target: &mut Value, patch: &Value, shape: Shape<'_>) -> Result<(), Error> {
+    check_patch(patch, shape)?;
+    Mode::Overwrite.apply(target, patch, shape);
+    Ok(())
+}
+
+/// Fills from `patch` only what is absent or null in `target`. On an error, `target` is untouched.
+///
+/// In a keyed list, items that pair have their gaps filled and the others are appended. Any other
+/// list is left alone if it is present.
+pub fn defaults(target: &mut Value, patch: &Value, shape: Shape<'_>) -> Result<(), Error> {
+    check_patch(patch, shape)?;
+    Mode::FillGaps.apply(target, patch, shape);
+    Ok(())
+}
+
+/// Finds the error, if any, that [`merge`] and [`defaults`] would give for this patch on any target.
+pub fn check_patch(patch: &Value, shape: Shape<'_>) -> Result<(), Error> {
+    match find_missing_key(patch, shape) {
+        Some((path, key)) => Err(Error::MissingMergeKey {
+            path: path.strip_prefix('.').unwrap_or(&path).into(),
+            key: key.name.clone(),
+        }),
+        None => Ok(()),
+    }
+}
+
+fn find_missing_key<'a>(patch: &Value, shape: Shape<'a>) -> Option<(String, &'a MergeKey)> {
+    match (patch, shape.list_merge()) {
+        (Value::Object(fields), _) => fields.iter().find_map(|(name, field)| {
+            let (path, key) = find_missing_key(field, shape.field(name))?;
+            Some((format!(".{name}{path}"), key))
+        }),
+        (Value::Array(items), ListMerge::Map(keys)) => {
+            items.iter().enumerate().find_map(|(index, item)| {
+                let own = missing_key(item, keys).map(|key| (String::new(), key));
+                let (path, key) = own.or_else(|| find_missing_key(item, shape.item()))?;
+                Some((format!("[{index}]{path}"), key))
+            })
+        }
+        _ => None,
+    }
+}
+
+/// An item must have each required key, and at least one key.
+fn missing_key<'a>(item: &Value, keys: &'a [MergeKey]) -> Option<&'a MergeKey> {
+    let absent = |key: &MergeKey| key.written_in(item).is_none();
+    let required = keys.iter().find(|key| key.required && absent(key));
+    required.or_else(|| keys.first().filter(|_| keys.iter().all(absent)))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Overwrite,
+    FillGaps,
+}
+
+impl Mode {
+    fn apply(self, target: &mut Value, patch: &Value, shape: Shape<'_>) {
+        match (&mut *target, patch, shape.list_merge()) {
+            (Value::Object(target), Value::Object(patch), _) => self.fields(target, patch, shape),
+            (Value::Array(target), Value::Array(patch), ListMerge::Map(keys)) => {
+                self.keyed_items(target, patch, keys, shape.item());
+            }
+            (Value::Array(target), Value::Array(patch), ListMerge::Set)
+                if self == Self::Overwrite =>
+            {
+                unite(target, patch);
+            }
+            (present, ..) if self == Self::FillGaps && !present.is_null() => {}
+            _ => {
+                if let Some(created) = self.create(patch, shape) {
+                    *target = created;
+                }
+            }
+        }
+    }
+
+    /// What `patch` makes of nothing. One that only removes fields makes no empty parents for them.
+    fn create(self, patch: &Value, shape: Shape<'_>) -> Option<Value> {
+        match (patch, shape.list_merge()) {
+            (Value::Null, _) => None,
+            (Value::Object(patch), _) => {
+                let mut fields = Map::new();
+                self.fields(&mut fields, patch, shape);
+                (patch.is_empty() || !fields.is_empty()).then(|| fields.into())
+            }
+            (Value::Array(patch), ListMerge::Map(keys)) => {
+                let mut items = Vec::new();
+                self.keyed_items(&mut items, patch, keys, shape.item());
+                Some(items.into())
+            }
+            (Value::Array(patch), ListMerge::Set) => {
+                let mut items = Vec::new();
+                unite(&mut items, patch);
+                Some(items.into())
+            }
+            _ => Some(patch.clone()),
+        }
+    }
+
+    fn fields(self, target: &mut Map<String, Value>, patch: &Map<String, Value>, shape: Shape<'_>) {
+        if self == Self::Overwrite && patch.values().any(Value::is_null) {
+            target.retain(|name, _| !patch.get(name).is_some_and(Value::is_null));
+        }
+        for (name, value) in patch {
+            if let Some(present) = target.get_mut(name) {
+                self.apply(present, value, shape.field(name));
+            } else if let Some(created) = self.create(value, shape.field(name)) {
+                target.insert(name.clone(), created);
+            }
+        }
+    }
+
+    /// Kubernetes lets some lists repeat a key, as `env` does. Every repeat is merged, or the
+    /// last could undo the rule.
+    fn keyed_items(
+        self,
+        target: &mut Vec<Value>,
+        patch: &[Value],
+        keys: &[MergeKey],
+        shape: Shape,
+    ) {
+        let mut places: HashMap<ItemKey, Vec<usize>> = HashMap::new();
+        for (place, item) in target.iter().enumerate() {
+            if let Some(key) = ItemKey::of_fields(item, keys) {
+                places.entry(key).or_default().push(place);
+            }
+        }
+        for item in patch {
+            let Some(key) = ItemKey::of_fields(item, keys) else { continue };
+            let paired = places.entry(key).or_insert_with(|| {
+                target.push(Map::new().into());
+                vec![target.len() - 1]
+            });
+            for &place in &*paired {
+                self.apply(&mut target[place], item, shape);
+            }
+        }
+    }
+}
+
+fn unite(target: &mut Vec<Value>, patch: &[Value]) {
+    let mut present: HashSet<_> = target.iter().map(ItemKey::of_value).collect();
+    target.extend(patch.iter().filter(|item| present.insert(ItemKey::of_value(item))).cloned());
+}
+
+#[cfg(test)]
+mod tests;
