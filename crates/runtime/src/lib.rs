@@ -1,4 +1,25 @@
 //! What every Postern service needs: TLS, listeners, gRPC channels, telemetry and shutdown.
+//!
+//! A command flattens [`ServiceFlags`] into its own and hands [`run`] the code that starts its
+//! listeners. Logs, span export, the admin server, signals and the drain then come with it.
 
+mod admin;
+mod background;
+mod error;
+mod flags;
+pub mod grpc;
+mod lifecycle;
+mod logs;
 pub mod metrics;
+mod server;
+mod service;
+pub mod tls;
 pub mod trace;
+
+pub use admin::probes;
+pub use error::{Error, causes};
+pub use flags::{ServiceFlags, listen_address};
+pub use lifecycle::Lifecycle;
+pub use logs::{LogFormat, LogLevel, Throttle};
+pub use server::{Listener, Peer};
+pub use service::run;

@@ -24,6 +24,12 @@ pub fn register(name: &str, help: &str, metric: impl Metric) {
     REGISTRY.write().unwrap_or_else(PoisonError::into_inner).register(name, help, metric);
 }
 
+/// Registers `metric` and hands it back, to initialise a static.
+pub fn registered<M: Metric + Clone>(name: &str, help: &str, metric: M) -> M {
+    register(name, help, metric.clone());
+    metric
+}
+
 /// A histogram of seconds, with the buckets that all of Postern's latencies share.
 pub fn latency_histogram() -> Histogram {
     Histogram::new(LATENCY_BUCKETS)

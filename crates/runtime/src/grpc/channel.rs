@@ -1,0 +1,154 @@
+//! One HTTP/2 connection to a gRPC server, opened on demand and again after it breaks.
+//!
+//! tonic's own channel passes each call through a queue and a task, and cannot reload certificates.
+
+use std::error::Error as _;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use http::{Request, Response, Uri};
+use hyper::body::Incoming;
+use hyper::client::conn::http2::{Builder, SendRequest};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio_util::either::Either;
+use tonic::body::Body;
+use tonic::{Code, Status};
+use tower::{BoxError, Service};
+
+use super::Target;
+use crate::causes;
+use crate::tls::ClientTls;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// While calls wait, a silent server is pinged, and given up if it stays silent. Pings any closer
+/// would make gRPC servers with default settings hang up on a slow call.
+const PING_INTERVAL: Duration = Duration::from_secs(3);
+const PING_TIMEOUT: Duration = Duration::from_millis(1500);
+
+/// An attempt to connect, which every caller of the moment shares.
+type Attempt = Shared<BoxFuture<'static, Result<SendRequest<Body>, String>>>;
+
+/// The transport of a generated gRPC client. Clones share the connection.
+#[derive(Clone)]
+pub struct Channel(Arc<Inner>);
+
+struct Inner {
+    target: Target,
+    address: Option<SocketAddr>,
+    tls: Option<ClientTls>,
+    attempt: Mutex<Option<Attempt>>,
+}
+
+impl Channel {
+    pub(super) fn new(target: Target, address: Option<SocketAddr>, tls: Option<ClientTls>) -> Self {
+        Self(Arc::new(Inner { target, address, tls, attempt: Mutex::default() }))
+    }
+
+    /// The open connection, or else the attempt that will give one.
+    fn connection(&self) -> Either<SendRequest<Body>, Attempt> {
+        let mut current = self.0.attempt.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(attempt) = &*current {
+            match attempt.peek() {
+                Some(Ok(sender)) if !sender.is_closed() => return Either::Left(sender.clone()),
+                Some(_) => {}
+                None => return Either::Right(attempt.clone()),
+            }
+        }
+        let inner = &self.0;
+        let connecting = connect(inner.target.clone(), inner.address, inner.tls.clone());
+        let attempt = async move {
+            match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
+                Ok(connected) => connected.map_err(|error| causes(&*error)),
+                Err(_) => Err(format!("no answer within {CONNECT_TIMEOUT:?}")),
+            }
+        };
+        let attempt = attempt.boxed().shared();
+        // It runs to its end even if the caller that began it gives up.
+        tokio::spawn(attempt.clone());
+        Either::Right(current.insert(attempt).clone())
+    }
+
+    async fn send(self, mut request: Request<Body>) -> Result<Response<Incoming>, BoxError> {
+        let mut uri = std::mem::take(request.uri_mut()).into_parts();
+        uri.scheme = Some(self.0.target.scheme.clone());
+        uri.authority = Some(self.0.target.authority.clone());
+        *request.uri_mut() = Uri::from_parts(uri)?;
+        // A connection that was found closed before anything was sent is replaced, once.
+        let mut replaced = false;
+        loop {
+            let mut sender = match self.connection() {
+                Either::Left(sender) => sender,
+                Either::Right(attempt) => attempt
+                    .await
+                    .map_err(|cause| Status::unavailable(format!("cannot connect: {cause}")))?,
+            };
+            let mut failure = match sender.try_send_request(request).await {
+                Ok(response) => return Ok(response),
+                Err(failure) => failure,
+            };
+            match failure.take_message() {
+                Some(unsent) if !replaced => (request, replaced) = (unsent, true),
+                _ => return Err(failure.into_error().into()),
+            }
+        }
+    }
+}
+
+impl Service<Request<Body>> for Channel {
+    type Response = Response<Incoming>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        self.clone().send(request).boxed()
+    }
+}
+
+async fn connect(
+    target: Target,
+    address: Option<SocketAddr>,
+    tls: Option<ClientTls>,
+) -> Result<SendRequest<Body>, BoxError> {
+    let stream = match address {
+        Some(address) => TcpStream::connect(address).await?,
+        None => TcpStream::connect(&*target.resolve().await?).await?,
+    };
+    stream.set_nodelay(true)?;
+    let stream = match tls {
+        Some(tls) => {
+            let name = ServerName::try_from(target.host().to_owned())?;
+            Either::Left(tls.connector().connect(name, stream).await?)
+        }
+        None => Either::Right(stream),
+    };
+    let (sender, connection) = Builder::new(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_TIMEOUT)
+        .handshake(TokioIo::new(stream))
+        .await?;
+    // Its failure reaches the calls that were under way.
+    tokio::spawn(connection);
+    Ok(sender)
+}
+
+/// Whether a call ended in `UNAVAILABLE` or a broken connection, so that another replica may be
+/// asked. Any other failure is the server's own answer.
+pub fn is_unavailable(status: &Status) -> bool {
+    let mut causes = std::iter::successors(status.source(), |&cause| cause.source());
+    let stream_alone_was_reset = causes
+        .clone()
+        .any(|cause| cause.downcast_ref::<h2::Error>().is_some_and(h2::Error::is_reset));
+    status.code() == Code::Unavailable
+        || (!stream_alone_was_reset && causes.any(|cause| cause.is::<hyper::Error>()))
+}

@@ -1,0 +1,13 @@
+//! gRPC between Postern's processes: mutual TLS, or plain on loopback.
+
+mod channel;
+mod security;
+mod server;
+mod target;
+mod timeout;
+
+pub use channel::{Channel, is_unavailable};
+pub use security::{Dialer, GrpcFlags};
+pub use server::Server;
+pub use target::Target;
+pub use timeout::{read_timeout, write_timeout};

@@ -1,0 +1,101 @@
+//! The rule for every gRPC hop: mutual TLS, unless it stays on loopback or the user waives it.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use super::{Channel, Target};
+use crate::tls::{ClientTls, KeyPair, ServerTls};
+use crate::{Error, Listener};
+
+/// How a process proves itself to its gRPC peers, and checks them.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "gRPC")]
+pub struct GrpcFlags {
+    /// This process's certificate for mutual TLS, as PEM; reloaded when it changes
+    #[arg(long, env = "POSTERN_GRPC_CERT", value_name = "FILE")]
+    #[arg(requires_all = ["grpc_key", "grpc_ca"])]
+    pub grpc_cert: Option<PathBuf>,
+
+    /// The key of that certificate
+    #[arg(long, env = "POSTERN_GRPC_KEY", value_name = "FILE", requires = "grpc_cert")]
+    pub grpc_key: Option<PathBuf>,
+
+    /// The CA bundle that peers' certificates must come from
+    #[arg(long, env = "POSTERN_GRPC_CA", value_name = "FILE", requires = "grpc_cert")]
+    pub grpc_ca: Option<PathBuf>,
+
+    /// Allow gRPC without encryption or authentication beyond loopback
+    #[arg(long, env = "POSTERN_GRPC_INSECURE")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    pub grpc_insecure: bool,
+}
+
+impl GrpcFlags {
+    /// Binds a listener for [`super::Server`].
+    pub fn listen(&self, address: SocketAddr) -> Result<Listener, Error> {
+        let tls =
+            self.files().map(|(pair, ca)| ServerTls::from_files(&pair, Some(ca))).transpose()?;
+        if tls.is_none() && !address.ip().to_canonical().is_loopback() && !self.grpc_insecure {
+            return Err(Error::Insecure(address.to_string()));
+        }
+        let listener = Listener::bind("grpc", address)?.with_streams();
+        Ok(match tls {
+            Some(tls) => listener.with_tls(tls),
+            None => listener,
+        })
+    }
+
+    /// Loads what is needed to call other processes.
+    pub fn dialer(&self) -> Result<Dialer, Error> {
+        let tls = self.files().map(|(pair, ca)| ClientTls::from_files(&pair, ca)).transpose()?;
+        Ok(Dialer { tls, insecure: self.grpc_insecure })
+    }
+
+    fn files(&self) -> Option<(KeyPair, &Path)> {
+        let pair = KeyPair { cert: self.grpc_cert.clone()?, key: self.grpc_key.clone()? };
+        Some((pair, self.grpc_ca.as_deref()?))
+    }
+}
+
+/// Makes channels. The default has no certificate, so it reaches only loopback.
+#[derive(Clone, Default)]
+pub struct Dialer {
+    tls: Option<ClientTls>,
+    insecure: bool,
+}
+
+impl Dialer {
+    /// Refuses a target that this process may not, or cannot, call.
+    pub fn check(&self, target: &Target) -> Result<(), Error> {
+        if target.is_tls() && self.tls.is_none() {
+            let problem = "needs mutual TLS: give --grpc-cert, --grpc-key and --grpc-ca";
+            return Err(Error::Url { url: target.to_string(), problem });
+        }
+        if !target.is_tls() && !target.is_loopback() && !self.insecure {
+            return Err(Error::Insecure(target.to_string()));
+        }
+        Ok(())
+    }
+
+    /// A channel to the replica of `target` at `address`, or else to the first that answers.
+    /// It connects on its first call.
+    pub fn channel(&self, target: &Target, address: Option<SocketAddr>) -> Result<Channel, Error> {
+        self.check(target)?;
+        Ok(Channel::new(target.clone(), address, self.tls.clone().filter(|_| target.is_tls())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_grpc_leaves_loopback_only_when_waived() {
+        let check = |dialer: &Dialer, url: &str| dialer.check(&url.parse().unwrap());
+        let (strict, waived) = (Dialer::default(), Dialer { tls: None, insecure: true });
+        assert!(check(&strict, "http://127.0.0.1:1").is_ok());
+        assert!(matches!(check(&strict, "http://evaluator.invalid:1"), Err(Error::Insecure(_))));
+        assert!(check(&waived, "http://evaluator.invalid:1").is_ok());
+        assert!(check(&waived, "https://127.0.0.1:1").is_err());
+    }
+}

@@ -1,0 +1,161 @@
+//! One connection, from its handshake to its graceful end.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::TryFutureExt;
+use http::header::CONNECTION;
+use http::{HeaderValue, Request, Response, Version};
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use rustls::pki_types::CertificateDer;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio::time::{sleep, timeout};
+use tokio_util::either::Either;
+use tower::{BoxError, Service, ServiceExt};
+
+use crate::tls::ServerTls;
+use crate::{Lifecycle, Throttle};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// At shutdown, how long a new connection may take to send the request that it was opened for.
+const FIRST_REQUEST_GRACE: Duration = Duration::from_millis(500);
+/// How long an idle connection may take to end: a little above the longest webhook timeout.
+const IDLE_CLOSE_GRACE: Duration = Duration::from_secs(35);
+
+/// A client that has proved itself by mutual TLS. Its requests carry this as an extension.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    /// The client's verified certificate.
+    pub certificate: Arc<CertificateDer<'static>>,
+}
+
+/// What a listener's connections share.
+pub(super) struct Options {
+    pub name: &'static str,
+    pub tls: Option<ServerTls>,
+    pub idle_timeout: Duration,
+    pub streams: bool,
+    pub complaints: Throttle,
+}
+
+pub(super) async fn serve<S, B>(
+    stream: TcpStream,
+    from: SocketAddr,
+    service: S,
+    options: Arc<Options>,
+    lifecycle: Lifecycle,
+) where
+    S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible>,
+    S: Clone + Send + Sync + 'static,
+    S::Future: Send,
+    B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    let closed = async {
+        lifecycle.closing().await;
+        sleep(FIRST_REQUEST_GRACE).await;
+    };
+    let opened = tokio::select! {
+        opened = open(stream, from, &options) => opened,
+        () = closed => None,
+    };
+    let Some((stream, peer)) = opened else { return };
+
+    let requests = AtomicU64::new(0);
+    let service = hyper::service::service_fn(|mut request: Request<Incoming>| {
+        requests.fetch_add(1, Ordering::Relaxed);
+        if let Some(peer) = &peer {
+            request.extensions_mut().insert(peer.clone());
+        }
+        // Closing an idle HTTP/1 connection races the client's next request. This does not.
+        let last = request.version() < Version::HTTP_2 && lifecycle.is_stopping();
+        service.clone().oneshot(request).map_ok(move |mut response| {
+            if last {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            response
+        })
+    });
+    let builder = http_builder();
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    let closing = async {
+        lifecycle.closing().await;
+        if requests.load(Ordering::Relaxed) == 0 {
+            sleep(FIRST_REQUEST_GRACE).await;
+        }
+    };
+    let grace = tokio::select! {
+        biased;
+        _ = connection.as_mut() => return,
+        () = closing => Duration::MAX,
+        () = idle(&requests, &options) => IDLE_CLOSE_GRACE,
+    };
+    // An HTTP/2 peer that never spoke would not answer the goodbye either.
+    if requests.load(Ordering::Relaxed) > 0 {
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(grace, connection).await;
+    }
+}
+
+async fn open(
+    stream: TcpStream,
+    from: SocketAddr,
+    options: &Options,
+) -> Option<(impl AsyncRead + AsyncWrite + Unpin + Send + use<>, Option<Peer>)> {
+    stream.set_nodelay(true).ok()?;
+    let Some(tls) = &options.tls else { return Some((Either::Left(stream), None)) };
+    match timeout(HANDSHAKE_TIMEOUT, tls.acceptor().accept(stream)).await.ok()? {
+        Ok(stream) => {
+            let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+            let peer = certificate.map(|found| Peer { certificate: Arc::new(found.clone()) });
+            Some((Either::Right(stream), peer))
+        }
+        Err(error) => {
+            // A TCP probe hangs up without a word, which is no fault.
+            if error.kind() == std::io::ErrorKind::InvalidData && options.complaints.allows() {
+                tracing::warn!(listener = options.name, %from, %error, "TLS handshake failed");
+            }
+            None
+        }
+    }
+}
+
+fn http_builder() -> Builder<TokioExecutor> {
+    let mut builder = Builder::new(TokioExecutor::new());
+    // `idle` does this job, without touching a timer for each request.
+    builder.http1().header_read_timeout(None).auto_date_header(false);
+    builder
+        .http2()
+        .auto_date_header(false)
+        // Services limit their own work, and answer the excess. Here it could only queue.
+        .max_concurrent_streams(10_000)
+        .max_pending_accept_reset_streams(10_000)
+        .initial_stream_window_size(1 << 20)
+        .initial_connection_window_size(4 << 20)
+        .timer(TokioTimer::new())
+        .keep_alive_interval(Duration::from_secs(60))
+        .keep_alive_timeout(Duration::from_secs(20));
+    builder
+}
+
+/// Returns once no request has begun for the idle timeout, or up to a quarter more.
+async fn idle(requests: &AtomicU64, options: &Options) {
+    const CHECKS: u32 = 4;
+    let (mut seen, mut quiet) = (0, 0);
+    while quiet < CHECKS {
+        sleep(options.idle_timeout / CHECKS).await;
+        let now = requests.load(Ordering::Relaxed);
+        if options.streams && now > 0 {
+            std::future::pending::<()>().await;
+        }
+        quiet = if now == seen { quiet + 1 } else { 0 };
+        seen = now;
+    }
+}

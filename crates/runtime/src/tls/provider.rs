@@ -1,0 +1,22 @@
+//! The one choice of cryptography.
+
+use std::sync::Arc;
+
+use rustls::crypto::CryptoProvider;
+use rustls::{ClientConfig, ConfigBuilder, ServerConfig, WantsVerifier};
+
+use crate::Error;
+
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+pub(super) fn server_builder() -> Result<ConfigBuilder<ServerConfig, WantsVerifier>, Error> {
+    let builder = ServerConfig::builder_with_provider(provider());
+    builder.with_safe_default_protocol_versions().map_err(|error| Error::Tls(error.to_string()))
+}
+
+pub(crate) fn client_builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, Error> {
+    let builder = ClientConfig::builder_with_provider(provider());
+    builder.with_safe_default_protocol_versions().map_err(|error| Error::Tls(error.to_string()))
+}

@@ -1,0 +1,48 @@
+//! Keeps a value in step with the files that it is built from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+
+use crate::Error;
+
+/// Polling the content sees every way of replacing a file, a Secret volume's symlink swap too.
+const POLL: Duration = Duration::from_millis(if cfg!(test) { 10 } else { 500 });
+
+/// Builds a value now, and again whenever `files` change, for as long as the result is held.
+/// A build that fails keeps the last good value.
+pub(super) fn reloading<T: Send + Sync + 'static>(
+    files: Vec<PathBuf>,
+    build: impl Fn() -> Result<T, Error> + Send + 'static,
+) -> Result<Arc<ArcSwap<T>>, Error> {
+    // Read before building, so that a change during the build is seen at the next poll.
+    let mut seen = contents(&files);
+    let current = Arc::new(ArcSwap::from_pointee(build()?));
+    let held = Arc::downgrade(&current);
+    let poll = move || {
+        loop {
+            std::thread::sleep(POLL);
+            let Some(current) = held.upgrade() else { return };
+            let now = contents(&files);
+            if now == seen {
+                continue;
+            }
+            seen = now;
+            match build() {
+                Ok(value) => {
+                    current.store(Arc::new(value));
+                    tracing::info!(?files, "reloaded certificates");
+                }
+                Err(error) => tracing::warn!(%error, "keeping the last good certificates"),
+            }
+        }
+    };
+    std::thread::Builder::new().name("tls-reload".to_owned()).spawn(poll).map_err(Error::System)?;
+    Ok(current)
+}
+
+fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
+    files.iter().map(|file| std::fs::read(file).ok()).collect()
+}
