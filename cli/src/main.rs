@@ -1,3 +1,33 @@
-//! The `postern` command.
+//! The `postern` binary.
 
-fn main() {}
+mod commands;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The exit status of a command that could not run. clap uses it for bad arguments too.
+const COULD_NOT_RUN: u8 = 2;
+
+/// Kubernetes admission control and operators
+#[derive(Parser)]
+#[command(name = "postern", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[allow(unreachable_code, reason = "there is no command yet")]
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        // There is nowhere left to report that standard error is closed.
+        let _ = writeln!(anstream::stderr(), "error: {error:#}");
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}

@@ -7,6 +7,7 @@ use rustls::{ClientConfig, ConfigBuilder, ServerConfig, WantsVerifier};
 
 use crate::Error;
 
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
 pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
