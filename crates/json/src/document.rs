@@ -1,0 +1,115 @@
+use std::fmt;
+
+use bytes::Bytes;
+use bytestring::ByteString;
+
+use crate::{Error, Fault, Node, parser};
+
+/// How deep arrays and objects may nest, unless the caller sets another limit.
+pub const DEFAULT_MAX_DEPTH: usize = 256;
+
+/// Readers of a document recurse, so no setting may raise the limit past what a stack holds.
+const HIGHEST_MAX_DEPTH: usize = 1024;
+
+/// Objects with more members than this are searched through a sorted index.
+pub(crate) const LINEAR_SEARCH_LIMIT: u32 = 24;
+
+/// One value. The children of an array or object lie side by side; an object's alternate key and value.
+#[derive(Clone, Copy)]
+pub(crate) enum Slot {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Float(f64),
+    /// A string without escapes, in the input.
+    Plain {
+        start: u32,
+        len: u32,
+    },
+    /// A string that had escapes, in [`Index::unescaped`].
+    Unescaped {
+        start: u32,
+        len: u32,
+    },
+    Array {
+        first: u32,
+        len: u32,
+    },
+    Object {
+        first: u32,
+        len: u32,
+        sorted: u32,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) unescaped: String,
+    /// For each large object, its members' positions in the order of their keys.
+    pub(crate) sorted: Vec<u32>,
+}
+
+impl Index {
+    /// The text of a string slot; empty for any other.
+    #[inline]
+    pub(crate) fn text<'a>(&'a self, input: &'a str, slot: &Slot) -> &'a str {
+        let (source, start, len) = match *slot {
+            Slot::Plain { start, len } => (input, start, len),
+            Slot::Unescaped { start, len } => (self.unescaped.as_str(), start, len),
+            _ => return "",
+        };
+        source.get(start as usize..start as usize + len as usize).unwrap_or_default()
+    }
+}
+
+/// Parsed JSON that shares the bytes it came from.
+pub struct Document {
+    pub(crate) input: ByteString,
+    pub(crate) index: Index,
+    root: Slot,
+}
+
+impl Document {
+    /// Parses one JSON value, nested at most [`DEFAULT_MAX_DEPTH`] levels.
+    pub fn parse(bytes: Bytes) -> Result<Self, Error> {
+        Self::parse_with_depth(bytes, DEFAULT_MAX_DEPTH)
+    }
+
+    /// Parses one JSON value, nested at most `max_depth` levels and never more than 1,024.
+    pub fn parse_with_depth(bytes: Bytes, max_depth: usize) -> Result<Self, Error> {
+        if u32::try_from(bytes.len()).is_err() {
+            return Err(Error { fault: Fault::TooLarge, offset: 0 });
+        }
+        let input = ByteString::try_from(bytes)
+            .map_err(|error| Error { fault: Fault::NotUtf8, offset: error.valid_up_to() })?;
+        let (root, index) = parser::parse(&input, max_depth.min(HIGHEST_MAX_DEPTH))?;
+        Ok(Self { input, index, root })
+    }
+
+    /// Indexes a value that is already in memory, and so has passed its own reader's nesting limit.
+    pub fn from_value(value: &serde_json::Value) -> Result<Self, Error> {
+        // A `Value` has string keys only, so writing one to memory cannot fail.
+        let bytes = serde_json::to_vec(value).unwrap_or_default();
+        Self::parse_with_depth(bytes.into(), HIGHEST_MAX_DEPTH)
+    }
+
+    /// The outermost value.
+    #[inline]
+    pub fn root(&self) -> Node<'_> {
+        Node { document: self, slot: &self.root }
+    }
+
+    /// The bytes that were parsed.
+    pub fn bytes(&self) -> &Bytes {
+        self.input.as_bytes()
+    }
+}
+
+/// Shows the size alone, because the content may be a Secret.
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Document({} bytes)", self.input.len())
+    }
+}
