@@ -1,5 +1,6 @@
 //! From text to values with positions, by kubectl's rules.
 
+mod dialect;
 mod encoding;
 mod json;
 mod lists;

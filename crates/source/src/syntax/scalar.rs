@@ -61,9 +61,7 @@ impl Scalar {
                 return Err("JSON has no infinite or undefined numbers");
             }
             // Go writes a whole float without a fraction, so the API server reads an integer.
-            Self::Float(number) => {
-                number.to_string().parse::<i64>().map_or(number.into(), Value::from)
-            }
+            Self::Float(number) => number.to_string().parse().map_or(number.into(), Value::Number),
             Self::Text(text) => text.into(),
             Self::Merge => "<<".into(),
         })

@@ -45,6 +45,13 @@ struct Open {
     weight: Weight,
 }
 
+/// The builder's state between two documents.
+pub(super) struct Checkpoint {
+    documents: usize,
+    problems: usize,
+    copy_budget: usize,
+}
+
 pub(super) struct TreeBuilder<'a> {
     pub file: &'a Arc<File>,
     limits: &'a Limits,
@@ -52,7 +59,7 @@ pub(super) struct TreeBuilder<'a> {
     anchors: HashMap<AnchorId, (Item, Weight)>,
     copy_budget: usize,
     documents: Vec<Node>,
-    problems: Problems,
+    problems: Vec<Problem>,
 }
 
 impl<'a> TreeBuilder<'a> {
@@ -65,12 +72,28 @@ impl<'a> TreeBuilder<'a> {
             anchors: HashMap::new(),
             copy_budget,
             documents: Vec::new(),
-            problems: Problems::default(),
+            problems: Vec::new(),
         }
     }
 
     pub fn finish(self) -> (Vec<Node>, Problems) {
-        (self.documents, self.problems)
+        (self.documents, self.problems.into_iter().collect())
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            documents: self.documents.len(),
+            problems: self.problems.len(),
+            copy_budget: self.copy_budget,
+        }
+    }
+
+    /// Forgets whatever came after the checkpoint.
+    pub fn rewind(&mut self, to: &Checkpoint) {
+        self.end_document(Ok(()));
+        self.documents.truncate(to.documents);
+        self.problems.truncate(to.problems);
+        self.copy_budget = to.copy_budget;
     }
 
     /// Takes the outcome of one document, and makes ready for the next.

@@ -1,9 +1,11 @@
 //! Feeds YAML to the tree builder.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
+use super::dialect::{self, Respelling};
 use super::node::Quotes;
 use super::scalar::Scalar;
 use super::tree::TreeBuilder;
@@ -38,49 +40,98 @@ fn after_separator(tree: &TreeBuilder<'_>, section: Range<usize>) -> Result<Rang
         .with_help("kubectl refuses this too; begin the document on the next line"))
 }
 
+/// Why parsing stopped, and how to get past it if kubectl would.
+struct Stop(Problem, Option<Respelling>);
+
 fn parse_document(tree: &mut TreeBuilder<'_>, body: Range<usize>) -> Result<(), Problem> {
-    let file = tree.file;
-    let text = file.slice(body.clone());
+    let mut text = Cow::Borrowed(tree.file.slice(body.clone()));
     if text
-        .lines()
+        .split(['\n', '\r'])
         .all(|line| line.trim().is_empty() || line.starts_with("%YAML") || line.starts_with('#'))
-        && !text.contains('\r')
     {
         return Ok(());
     }
-    let offset = |marker: &Marker| body.start + marker.byte_offset().unwrap_or_default();
+    let checkpoint = tree.checkpoint();
+    // Each respelling costs another parse, so there is a bound on their number.
+    let mut respellings = (16 + (1 << 20) / text.len()).min(200);
+    loop {
+        match feed(tree, &text, body.start, matches!(text, Cow::Owned(_))) {
+            Ok(()) => return Ok(()),
+            Err(Stop(_, Some(Respelling { at, with })))
+                if respellings > 0 && text.get(at..at + with.len()).is_some() =>
+            {
+                text.to_mut().replace_range(at..at + with.len(), with);
+                tree.rewind(&checkpoint);
+                respellings -= 1;
+            }
+            Err(Stop(problem, _)) => return Err(problem),
+        }
+    }
+}
+
+/// Parses `text`, which stands at `start` in the file.
+fn feed(tree: &mut TreeBuilder<'_>, text: &str, start: usize, respelt: bool) -> Result<(), Stop> {
+    let file = tree.file;
+    let offset = |marker: &Marker| marker.byte_offset().unwrap_or_default();
     let options = granit_parser::options! {
         emit_comments: false,
         flow_nesting_limit: tree.nesting_limit().saturating_add(1),
         block_nesting_limit: tree.nesting_limit().saturating_add(1),
     };
-    let mut ended = false;
+    let mut begun = false;
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) =
-            event.map_err(|error| syntax_error(tree, &error, offset(error.marker())))?;
-        let span = offset(&span.start)..offset(&span.end);
+        let (event, span) = event.map_err(|error| {
+            let at = offset(error.marker());
+            Stop(
+                syntax_error(tree, &error, start + at),
+                dialect::after_error(error.kind(), text, at),
+            )
+        })?;
+        let span = start + offset(&span.start)..start + offset(&span.end);
         match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                let scalar = resolve(&text, style, tag.as_deref())
-                    .map_err(|reason| Problem::at(file, span.clone(), reason))?;
+            Event::Scalar(value, style, anchor, tag) => {
+                let plain = style == ScalarStyle::Plain && !span.is_empty();
+                if let Some(respelling) =
+                    dialect::after_plain_scalar(text, span.end - start).filter(|_| plain)
+                {
+                    let problem = Problem::at(file, span, "the colon after this is ambiguous")
+                        .with_help("quote the text");
+                    return Err(Stop(problem, Some(respelling)));
+                }
+                let value = match style {
+                    ScalarStyle::Plain
+                        if respelt
+                            && value.len() == span.len()
+                            && !file.slice(span.clone()).contains('\n') =>
+                    {
+                        file.slice(span.clone()).into()
+                    }
+                    ScalarStyle::DoubleQuoted if respelt => {
+                        value.replace(dialect::APOSTROPHE, "'").into()
+                    }
+                    _ => value,
+                };
                 let quotes = match style {
                     ScalarStyle::SingleQuoted => Quotes::Single,
                     ScalarStyle::DoubleQuoted => Quotes::Double,
                     _ => Quotes::None,
                 };
-                tree.scalar(scalar, quotes, span, anchor)
+                match resolve(&value, style, tag.as_deref()) {
+                    Ok(scalar) => tree.scalar(scalar, quotes, span, anchor),
+                    Err(reason) => Err(Problem::at(file, span, reason)),
+                }
             }
             Event::Alias(anchor) => tree.alias(anchor, span),
             Event::SequenceStart(_, anchor, _) => tree.begin_list(span, anchor),
             Event::MappingStart(_, anchor, _) => tree.begin_mapping(span, anchor),
             Event::SequenceEnd | Event::MappingEnd => tree.end(),
-            Event::DocumentStart(..) if std::mem::replace(&mut ended, true) => {
+            Event::DocumentStart(..) if std::mem::replace(&mut begun, true) => {
                 Err(Problem::at(file, span, "kubectl would ignore this document")
                     .with_help("put a line with `---` before it"))
             }
             _ => Ok(()),
         }
-        .map_err(|problem| with_template_hint(problem, text))?;
+        .map_err(|problem| Stop(with_template_hint(problem, text), None))?;
     }
     Ok(())
 }
