@@ -61,7 +61,10 @@ impl Scalar {
                 return Err("JSON has no infinite or undefined numbers");
             }
             // Go writes a whole float without a fraction, so the API server reads an integer.
-            Self::Float(number) => number.to_string().parse().map_or(number.into(), Value::Number),
+            // Adding zero takes the sign off -0.
+            Self::Float(number) => {
+                (number + 0.0).to_string().parse().map_or(number.into(), Value::Number)
+            }
             Self::Text(text) => text.into(),
             Self::Merge => "<<".into(),
         })
