@@ -29,8 +29,10 @@ type Words = SplitAsciiWhitespace<'static>;
 pub(crate) static KINDS: LazyLock<Vec<Kind>> =
     LazyLock::new(|| entries("\nkind ").filter_map(read_kind).collect());
 
-/// Each type's text, and the type once something has asked for it.
-static TYPES: LazyLock<HashMap<&str, (&str, OnceLock<Option<Type>>)>> = LazyLock::new(|| {
+/// A type's text, and the type once something has asked for it.
+type Entry = (&'static str, OnceLock<Option<Type>>);
+
+static TYPES: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
     let named = entries("\ntype ").filter_map(|entry| entry.split_once(' '));
     named.map(|(name, text)| (name, (text, OnceLock::new()))).collect()
 });
