@@ -1,1 +1,27 @@
-//! End-to-end tests, and the real control plane that they run on.
+//! The harness of the end-to-end tests: a real control plane, the `postern` binary, and a client.
+//!
+//! Every call blocks, and panics with what it knows when it fails. Whatever it starts listens on
+//! loopback and dies with the test process.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "how a test fails")]
+
+mod admission;
+mod certificates;
+mod client;
+mod control_plane;
+mod janitor;
+mod ports;
+mod postern;
+mod process;
+mod wait;
+
+pub use admission::Admission;
+pub use certificates::{Authority, Identity};
+pub use client::{Client, Protocol, Response, block_on, runtime};
+pub use control_plane::{ControlPlane, Options, Registration, Webhook};
+pub use ports::free_port;
+pub use postern::{Postern, binary};
+pub use postern_testdata::{shared, workspace_root};
+pub use process::{Output, Process, run};
+pub use rustix::process::Signal;
+pub use wait::{Outcome, PATIENCE, eventually};

@@ -1,0 +1,6 @@
+//! Tests of the `postern` binary and against a real control plane. They are one program, so that
+//! they link once and share one control plane.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "how a test fails")]
+
+mod harness;
