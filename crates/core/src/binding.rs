@@ -1,0 +1,125 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Exception, Filter, OnError, Settings};
+
+/// What a backend offers, as it describes itself.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    /// A hash of the backend's content.
+    pub revision: String,
+    /// In declared order.
+    pub capabilities: Vec<Capability>,
+    /// Exceptions to the backend's own bindings.
+    pub exceptions: Vec<Exception>,
+    /// Settings for the backend's own bindings.
+    pub settings: Settings,
+}
+
+/// A named group of bindings.
+#[derive(Clone, Debug, Default)]
+pub struct Capability {
+    /// Unique in the module.
+    pub name: String,
+    /// For people.
+    pub description: String,
+    /// Bounds every binding. Empty means everything.
+    pub namespaces: Vec<String>,
+    /// In declared order.
+    pub bindings: Vec<Binding>,
+}
+
+impl Capability {
+    /// The name by which calls, exceptions and messages refer to one of its bindings.
+    pub fn id_of(&self, binding: &Binding) -> String {
+        format!("{}/{}", self.name, binding.name)
+    }
+}
+
+/// "When this happens to that kind, do this."
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// Unique in the capability.
+    pub name: String,
+    /// When it runs.
+    pub phase: Phase,
+    /// The requests that it wants. It may match too much, never too little.
+    pub filter: Filter,
+    /// How far its findings count.
+    pub mode: Mode,
+    /// Overrides the module's setting.
+    pub on_error: Option<OnError>,
+    /// Leave out an update that only removes finalizers from an object that is being deleted.
+    pub skip_finalizer_removal: bool,
+    /// Record denials in the audit log too, whatever the mode.
+    pub also_audit: bool,
+    /// Run this mutation once more if a later one changes the object.
+    pub reinvoke: bool,
+}
+
+impl Binding {
+    /// An enforced binding with no options.
+    pub fn new(name: impl Into<String>, phase: Phase, filter: Filter) -> Self {
+        Self {
+            name: name.into(),
+            phase,
+            filter,
+            mode: Mode::Enforce,
+            on_error: None,
+            skip_finalizer_removal: false,
+            also_audit: false,
+            reinvoke: false,
+        }
+    }
+}
+
+/// The two passes of admission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    /// Bindings may change the object.
+    Mutate,
+    /// Bindings judge the final object.
+    Validate,
+}
+
+impl Phase {
+    /// The word used in routes, flags and metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// How far a binding's findings count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// A denial refuses the request, and a change is made.
+    #[default]
+    Enforce,
+    /// A denial or a change becomes a warning to the client.
+    Warn,
+    /// A denial or a change becomes an audit annotation.
+    Audit,
+}
+
+impl Mode {
+    /// The word used in files.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Enforce => "enforce",
+            Self::Warn => "warn",
+            Self::Audit => "audit",
+        }
+    }
+}

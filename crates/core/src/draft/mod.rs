@@ -1,0 +1,129 @@
+//! An object in the course of mutation.
+
+mod paths;
+#[cfg(test)]
+mod tests;
+
+use json_patch::{Patch, PatchOperation};
+pub use paths::Paths;
+use postern_json::Node;
+use serde_json::{Map, Value};
+
+/// An object with patches applied. Only the parts that they touch are ever copied, so the cost
+/// follows the size of the change and not of the object.
+#[derive(Clone)]
+pub struct Draft<'a> {
+    original: Node<'a>,
+    /// The present state of the parts in `copied`.
+    working: Value,
+    copied: Paths,
+}
+
+/// Why a patch was not applied.
+#[derive(Debug, thiserror::Error)]
+pub enum PatchError {
+    /// One of its operations does not fit the object.
+    #[error("its patch does not apply: {0}")]
+    DoesNotApply(#[from] json_patch::PatchError),
+    /// It would leave something other than an object.
+    #[error("its patch replaces the whole object with something that is not one")]
+    NotAnObject,
+}
+
+impl<'a> Draft<'a> {
+    /// Starts from an object as it came.
+    pub fn new(original: Node<'a>) -> Self {
+        Self { original, working: Value::Object(Map::new()), copied: Paths::default() }
+    }
+
+    /// Applies all of a patch, or none of it.
+    pub fn apply(&mut self, patch: &Patch) -> Result<(), PatchError> {
+        self.copy(&Paths::touched_by(patch));
+        // json-patch undoes a failed patch by itself, except that a failed `move` loses its value.
+        let needs_backup = |step: &PatchOperation| {
+            matches!(step, PatchOperation::Move(_)) || step.path().is_root()
+        };
+        let backup = patch.0.iter().any(needs_backup).then(|| self.working.clone());
+        let result = match json_patch::patch(&mut self.working, patch) {
+            Ok(()) if self.working.is_object() => return Ok(()),
+            Ok(()) => Err(PatchError::NotAnObject),
+            Err(error) => Err(error.into()),
+        };
+        if let Some(backup) = backup {
+            self.working = backup;
+        }
+        result
+    }
+
+    /// The present state of the `wanted` parts. The difference between this and a changed copy of it
+    /// is a patch for the whole object, as long as the changes stay within those parts.
+    pub fn excerpt(&mut self, wanted: &Paths) -> Value {
+        self.copy(wanted);
+        wanted.of_value(&self.working)
+    }
+
+    /// The difference between the object as it came and as it is now.
+    pub fn patch(&self) -> Patch {
+        json_patch::diff(&self.copied.of_node(self.original), &self.working)
+    }
+
+    /// The whole object as it is now, its members in their original order.
+    pub fn to_value(&self) -> Value {
+        let mut object = self.original.to_value();
+        overlay(&mut object, &self.working, &self.copied);
+        object
+    }
+
+    fn copy(&mut self, wanted: &Paths) {
+        copy(self.original, wanted, &mut self.working, &mut self.copied);
+    }
+}
+
+/// Brings into `working` what `wanted` has beyond `copied`. No patch has touched that yet.
+fn copy(original: Node<'_>, wanted: &Paths, working: &mut Value, copied: &mut Paths) {
+    let (Paths::Members(copied_members), Some(original), Value::Object(working)) =
+        (&mut *copied, original.as_object(), working)
+    else {
+        return;
+    };
+    let mut copy_member = |key: &str, original: Option<Node<'_>>, wanted: &Paths| {
+        if let Some(copied) = copied_members.get_mut(key) {
+            match original.zip(working.get_mut(key)) {
+                Some((original, working)) if original.as_object().is_some() => {
+                    copy(original, wanted, working, copied)
+                }
+                _ => *copied = Paths::Whole,
+            }
+        } else {
+            working.extend(original.map(|original| (key.to_owned(), wanted.of_node(original))));
+            let is_object = original.and_then(Node::as_object).is_some();
+            copied_members
+                .insert(key.to_owned(), if is_object { wanted.clone() } else { Paths::Whole });
+        }
+    };
+    match wanted {
+        Paths::Members(members) => {
+            members.iter().for_each(|(key, wanted)| copy_member(key, original.get(key), wanted))
+        }
+        Paths::Whole => {
+            original
+                .iter()
+                .for_each(|(key, original)| copy_member(key, Some(original), &Paths::Whole));
+            *copied = Paths::Whole;
+        }
+    }
+}
+
+fn overlay(object: &mut Value, working: &Value, copied: &Paths) {
+    let (Value::Object(members), Value::Object(changed)) = (&mut *object, working) else {
+        return object.clone_from(working);
+    };
+    members.retain(|key, _| copied.member(key).is_none() || changed.contains_key(key));
+    for (key, value) in changed {
+        overlay(
+            members.entry(key).or_insert(Value::Null),
+            value,
+            copied.member(key).unwrap_or(&Paths::Whole),
+        );
+    }
+}

@@ -1,0 +1,133 @@
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::{ANY, Binding, Description, Filter, Phase, Subject};
+
+/// One revision of a backend's description, checked and indexed for matching.
+#[derive(Debug)]
+pub struct Catalog {
+    revision: Arc<str>,
+    description: Description,
+    entries: Vec<Entry>,
+    /// Positions in `entries` by each kind and resource that they name, so that bindings for other
+    /// kinds cost a request nothing.
+    by_type: HashMap<String, Vec<usize>>,
+    for_any_type: Vec<usize>,
+}
+
+/// A binding in a [`Catalog`].
+#[derive(Debug)]
+pub struct Entry {
+    /// `CAPABILITY/BINDING`.
+    pub id: Arc<str>,
+    /// The binding itself.
+    pub binding: Binding,
+    pub(super) capability_namespaces: Arc<[String]>,
+}
+
+/// Why a backend's description cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidDescription {
+    /// Without a revision, a change of policies could not be noticed.
+    #[error("its description has no revision; set one that changes with its content")]
+    NoRevision,
+    /// Calls name bindings by id.
+    #[error("it describes the binding {0:?} twice; give each a name of its own")]
+    Duplicate(String),
+    /// The binding would silently never run.
+    #[error(
+        "the filter of {0:?} can never match; give it targets, each with operations and a kind or resource"
+    )]
+    NoTarget(String),
+}
+
+impl Catalog {
+    /// Checks and indexes a description.
+    pub fn new(description: Description) -> Result<Self, InvalidDescription> {
+        if description.revision.is_empty() {
+            return Err(InvalidDescription::NoRevision);
+        }
+        let mut entries = Vec::new();
+        let mut ids = HashSet::new();
+        for capability in &description.capabilities {
+            let namespaces: Arc<[String]> = capability.namespaces.as_slice().into();
+            for binding in &capability.bindings {
+                let id = capability.id_of(binding);
+                if !has_usable_targets(&binding.filter) {
+                    return Err(InvalidDescription::NoTarget(id));
+                }
+                if !ids.insert(id.clone()) {
+                    return Err(InvalidDescription::Duplicate(id));
+                }
+                entries.push(Entry {
+                    id: id.into(),
+                    binding: binding.clone(),
+                    capability_namespaces: namespaces.clone(),
+                });
+            }
+        }
+        let mut by_type = index_by_type(&entries);
+        let for_any_type = by_type.remove(ANY).unwrap_or_default();
+        Ok(Self {
+            revision: description.revision.as_str().into(),
+            description,
+            entries,
+            by_type,
+            for_any_type,
+        })
+    }
+
+    /// The revision that calls must carry.
+    pub fn revision(&self) -> &Arc<str> {
+        &self.revision
+    }
+
+    /// The description as the backend gave it.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
+    /// Every binding, in declared order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The bindings that may be for the request's kind, in declared order.
+    pub(super) fn candidates(
+        &self,
+        phase: Phase,
+        subject: &Subject<'_>,
+    ) -> impl Iterator<Item = &Entry> + use<'_> {
+        let named = |name| self.by_type.get(name).map(Vec::as_slice).unwrap_or_default();
+        let mut positions =
+            [named(subject.kind.name), named(subject.resource.name), &self.for_any_type].concat();
+        positions.sort_unstable();
+        positions.dedup();
+        positions
+            .into_iter()
+            .filter_map(|at| self.entries.get(at))
+            .filter(move |entry| entry.binding.phase == phase)
+    }
+}
+
+fn has_usable_targets(filter: &Filter) -> bool {
+    !filter.targets.is_empty()
+        && (filter.targets.iter()).all(|target| {
+            !(target.operations.is_empty() || target.kind.is_empty() && target.resource.is_empty())
+        })
+}
+
+fn index_by_type(entries: &[Entry]) -> HashMap<String, Vec<usize>> {
+    let mut by_type = HashMap::<String, Vec<usize>>::new();
+    for (position, entry) in entries.iter().enumerate() {
+        let names =
+            entry.binding.filter.targets.iter().flat_map(|target| [&target.kind, &target.resource]);
+        for name in names.filter(|name| !name.is_empty()) {
+            let positions = by_type.entry(name.clone()).or_default();
+            if positions.last() != Some(&position) {
+                positions.push(position);
+            }
+        }
+    }
+    by_type
+}

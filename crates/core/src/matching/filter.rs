@@ -1,0 +1,109 @@
+use std::collections::BTreeMap;
+
+use postern_re2::Regex;
+
+use crate::{Subject, Target};
+
+/// Selects requests by their envelope and the object's metadata.
+///
+/// Every field that is set must hold. Within a list, one entry is enough.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// With none, nothing matches.
+    pub targets: Vec<Target>,
+    /// The object's name.
+    pub names: Vec<String>,
+    /// The same, unanchored.
+    pub name_regexes: Vec<Regex>,
+    /// The object's namespace.
+    pub namespaces: Vec<String>,
+    /// The same, unanchored.
+    pub namespace_regexes: Vec<Regex>,
+    /// All of these; an empty value means any value.
+    pub labels: BTreeMap<String, String>,
+    /// All of these; an empty value means any value.
+    pub annotations: BTreeMap<String, String>,
+    /// Whether the object has a deletion timestamp.
+    pub deleting: Option<bool>,
+}
+
+/// Why a request is not for a binding. Among targets, a later variant is a nearer miss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's text says it")]
+pub enum Mismatch {
+    #[error("kind does not match")]
+    Kind,
+    #[error("a wildcard kind leaves out Leases")]
+    Lease,
+    #[error("subresources does not match")]
+    Subresource,
+    #[error("events does not match")]
+    Event,
+    #[error("name does not match")]
+    Name,
+    #[error("nameRegex does not match")]
+    NameRegex,
+    #[error("namespaces does not match")]
+    Namespace,
+    #[error("namespaceRegex does not match")]
+    NamespaceRegex,
+    #[error("labels does not match")]
+    Labels,
+    #[error("annotations does not match")]
+    Annotations,
+    #[error("deleting does not match")]
+    Deleting,
+    #[error("the capability's namespaces do not match")]
+    CapabilityNamespace,
+    #[error("the namespace is ignored")]
+    IgnoredNamespace,
+    #[error("the update only removes finalizers")]
+    FinalizerRemoval,
+}
+
+impl Filter {
+    /// Says whether the request matches, or else which field does not.
+    pub fn check(&self, subject: &Subject<'_>) -> Result<(), Mismatch> {
+        let require = |holds: bool, mismatch| if holds { Ok(()) } else { Err(mismatch) };
+        self.check_targets(subject)?;
+        require(is_listed(&self.names, subject.name), Mismatch::Name)?;
+        require(is_matched(&self.name_regexes, subject.name), Mismatch::NameRegex)?;
+        require(is_listed(&self.namespaces, subject.namespace), Mismatch::Namespace)?;
+        require(is_matched(&self.namespace_regexes, subject.namespace), Mismatch::NamespaceRegex)?;
+        require(has_all(&self.labels, |key| subject.label(key)), Mismatch::Labels)?;
+        require(has_all(&self.annotations, |key| subject.annotation(key)), Mismatch::Annotations)?;
+        require(
+            self.deleting.is_none_or(|deleting| deleting == subject.is_deleting()),
+            Mismatch::Deleting,
+        )
+    }
+
+    fn check_targets(&self, subject: &Subject<'_>) -> Result<(), Mismatch> {
+        let mut nearest = Mismatch::Kind;
+        for target in &self.targets {
+            match target.check(subject) {
+                Ok(()) => return Ok(()),
+                Err(mismatch) => nearest = nearest.max(mismatch),
+            }
+        }
+        Err(nearest)
+    }
+}
+
+pub(super) fn is_listed(list: &[String], value: Option<&str>) -> bool {
+    list.is_empty() || value.is_some_and(|value| list.iter().any(|entry| entry == value))
+}
+
+fn is_matched(regexes: &[Regex], value: Option<&str>) -> bool {
+    regexes.is_empty()
+        || value.is_some_and(|value| regexes.iter().any(|regex| regex.is_match(value)))
+}
+
+fn has_all<'a>(
+    wanted: &BTreeMap<String, String>,
+    actual: impl Fn(&str) -> Option<&'a str>,
+) -> bool {
+    wanted
+        .iter()
+        .all(|(key, value)| actual(key).is_some_and(|found| value.is_empty() || found == value))
+}

@@ -1,0 +1,13 @@
+//! The one matcher: which bindings a request is for.
+
+mod catalog;
+mod filter;
+mod matcher;
+mod target;
+#[cfg(test)]
+mod tests;
+
+pub use catalog::{Catalog, Entry, InvalidDescription};
+pub use filter::{Filter, Mismatch};
+pub use matcher::{Match, Matcher};
+pub use target::{ANY, Target};

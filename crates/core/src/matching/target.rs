@@ -1,0 +1,66 @@
+use crate::{GroupVersion, Mismatch, Operation, Subject};
+
+/// Stands for every group, version, kind, resource or subresource.
+pub const ANY: &str = "*";
+
+/// A type of object, and operations on it. It needs a kind, a resource or both.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    /// Empty for the core group.
+    pub group: String,
+    /// Empty for any.
+    pub version: String,
+    /// With a resource, it names a subresource's parent. Without, it is the kind that was sent.
+    pub kind: String,
+    /// The plural.
+    pub resource: String,
+    /// Empty for the object itself. [`ANY`] is that and every subresource.
+    pub subresource: String,
+    /// Any one of these.
+    pub operations: Vec<Operation>,
+}
+
+impl Target {
+    /// Every request at all.
+    pub fn everything() -> Self {
+        Self {
+            group: ANY.into(),
+            kind: ANY.into(),
+            subresource: ANY.into(),
+            operations: Operation::ALL.into(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn check(&self, subject: &Subject<'_>) -> Result<(), Mismatch> {
+        // On a subresource the kind may be `Scale` or `Eviction`, and only the resource names the parent.
+        let by_resource =
+            self.kind.is_empty() || !(subject.subresource.is_empty() || self.resource.is_empty());
+        let (name, sent) = if by_resource {
+            (&self.resource, subject.resource)
+        } else {
+            (&self.kind, subject.kind)
+        };
+        let version_fits = self.version.is_empty() || fits(&self.version, sent.version);
+        if !(fits(name, sent.name) && fits(&self.group, sent.group) && version_fits) {
+            Err(Mismatch::Kind)
+        } else if name == ANY && is_lease(subject.resource) {
+            Err(Mismatch::Lease)
+        } else if !fits(&self.subresource, subject.subresource) {
+            Err(Mismatch::Subresource)
+        } else if !self.operations.contains(&subject.operation) {
+            Err(Mismatch::Event)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn fits(wanted: &str, actual: &str) -> bool {
+    wanted == actual || wanted == ANY
+}
+
+/// Leader election and node heartbeats must go on while a webhook is down.
+fn is_lease(resource: GroupVersion<'_>) -> bool {
+    resource.name == "leases" && resource.group == "coordination.k8s.io"
+}

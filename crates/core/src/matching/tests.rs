@@ -1,0 +1,119 @@
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::review::tests::review;
+use crate::*;
+
+fn pods() -> Filter {
+    let target = Target {
+        kind: "Pod".into(),
+        resource: "pods".into(),
+        operations: Operation::ALL.into(),
+        ..Target::default()
+    };
+    Filter { targets: vec![target], ..Filter::default() }
+}
+
+fn description(filter: Filter) -> Description {
+    let bindings = vec![Binding::new("rule", Phase::Validate, filter)];
+    let capability = Capability { name: "app".into(), bindings, ..Capability::default() };
+    Description { revision: "1".into(), capabilities: vec![capability], ..Description::default() }
+}
+
+fn exception(name: &str, entry: &str) -> Exception {
+    let (name, bindings) = (name.into(), vec![entry.into()]);
+    Exception {
+        name,
+        bindings,
+        filter: pods(),
+        reason: String::new(),
+        expires: None,
+        conditional: false,
+    }
+}
+
+fn check(description: Description, changes: Value) -> Result<(), Mismatch> {
+    let (catalog, review) = (Catalog::new(description).unwrap(), review(changes));
+    let matcher = Matcher {
+        subject: &review.subject(),
+        settings: None,
+        exceptions: &[],
+        now: Timestamp::UNIX_EPOCH,
+    };
+    let result = matcher.check(&catalog, &catalog.entries()[0]);
+    assert_eq!(matcher.matches(&catalog, Phase::Validate).len(), usize::from(result.is_ok()));
+    result
+}
+
+#[test]
+fn a_subresource_is_matched_by_its_parents_resource() {
+    let eviction =
+        json!({"kind": {"group": "policy", "kind": "Eviction"}, "subResource": "eviction"});
+    assert_eq!(check(description(pods()), eviction.clone()), Err(Mismatch::Subresource));
+    let mut filter = pods();
+    filter.targets[0].subresource = "eviction".into();
+    assert_eq!(check(description(filter.clone()), eviction), Ok(()));
+    assert_eq!(check(description(filter), json!({})), Err(Mismatch::Subresource));
+}
+
+#[test]
+fn a_wildcard_leaves_out_leases_but_naming_them_does_not() {
+    let group = "coordination.k8s.io";
+    let lease = json!({"kind": {"group": group, "kind": "Lease"}, "resource": {"group": group, "resource": "leases"}});
+    let of = |kind: &str| {
+        description(Filter {
+            targets: vec![Target { kind: kind.into(), ..Target::everything() }],
+            ..Filter::default()
+        })
+    };
+    assert_eq!(check(of(ANY), json!({})), Ok(()));
+    assert_eq!(check(of(ANY), lease.clone()), Err(Mismatch::Lease));
+    assert_eq!(check(of("Lease"), lease), Ok(()));
+}
+
+#[test]
+fn the_capability_and_the_binding_both_bound_namespaces() {
+    let within = |namespace: &str| {
+        let mut description =
+            description(Filter { namespaces: vec!["a".into(), "c".into()], ..pods() });
+        description.capabilities[0].namespaces = vec!["a".into(), "b".into()];
+        check(description, json!({"object": {"metadata": {"namespace": namespace}}}))
+    };
+    assert_eq!(within("a"), Ok(()));
+    assert_eq!(within("b"), Err(Mismatch::Namespace));
+    assert_eq!(within("c"), Err(Mismatch::CapabilityNamespace));
+}
+
+#[test]
+fn kube_system_is_always_ignored() {
+    let request = json!({"object": {"metadata": {"namespace": "kube-system"}}});
+    assert_eq!(check(description(pods()), request), Err(Mismatch::IgnoredNamespace));
+}
+
+#[test]
+fn exceptions_apply_by_name_until_they_expire() {
+    let now = Timestamp::UNIX_EPOCH;
+    let exempted_by = |exception: Exception| {
+        let (catalog, review) = (Catalog::new(description(pods())).unwrap(), review(json!({})));
+        let matcher =
+            Matcher { subject: &review.subject(), settings: None, exceptions: &[exception], now };
+        matcher.matches(&catalog, Phase::Validate)[0].exempted_by.is_some()
+    };
+    assert!(exempted_by(exception("e", "app/rule")));
+    assert!(exempted_by(exception("e", "app/*")));
+    assert!(!exempted_by(exception("e", "ap/*")));
+    assert!(!exempted_by(exception("e", "app/rule-2")));
+    assert!(exempted_by(Exception { expires: Some(Timestamp::MAX), ..exception("e", "app/rule") }));
+    assert!(!exempted_by(Exception { expires: Some(now), ..exception("e", "app/rule") }));
+    assert!(!exempted_by(Exception { conditional: true, ..exception("e", "app/rule") }));
+}
+
+#[test]
+fn a_description_that_would_silently_match_nothing_is_refused() {
+    assert_eq!(Catalog::new(Description::default()).unwrap_err(), InvalidDescription::NoRevision);
+    let no_target = Catalog::new(description(Filter::default()));
+    assert_eq!(no_target.unwrap_err(), InvalidDescription::NoTarget("app/rule".into()));
+    let mut twice = description(pods());
+    twice.capabilities.push(twice.capabilities[0].clone());
+    assert_eq!(Catalog::new(twice).unwrap_err(), InvalidDescription::Duplicate("app/rule".into()));
+}

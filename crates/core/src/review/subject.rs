@@ -1,0 +1,115 @@
+use std::sync::OnceLock;
+
+use postern_json::Node;
+
+use super::finalizers;
+use crate::{Operation, Review};
+
+/// An API group and version, with a kind or a resource in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupVersion<'a> {
+    /// Empty for the core group.
+    pub group: &'a str,
+    /// Such as `v1`.
+    pub version: &'a str,
+    /// The kind, or the resource's plural.
+    pub name: &'a str,
+}
+
+/// The facts of a request that filters look at: its envelope and its object's metadata.
+pub struct Subject<'a> {
+    /// The request's operation.
+    pub operation: Operation,
+    /// The kind of the object that was sent, such as `Scale`.
+    pub kind: GroupVersion<'a>,
+    /// The resource that it was sent to, such as `deployments`.
+    pub resource: GroupVersion<'a>,
+    /// Empty for the object itself.
+    pub subresource: &'a str,
+    /// The object's name, else the request's. A mutator sees none under `generateName`.
+    pub name: Option<&'a str>,
+    /// The object's namespace, else the request's. A Namespace is in itself.
+    pub namespace: Option<&'a str>,
+    /// The new object, or the old one on DELETE.
+    pub object: Option<Node<'a>>,
+    metadata: Option<Node<'a>>,
+    old_object: Option<Node<'a>>,
+    only_removes_finalizers: OnceLock<bool>,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn of(review: &'a Review) -> Self {
+        let request = review.request();
+        let operation = review.operation();
+        let old_object = review.old_object();
+        let object = if operation == Operation::Delete {
+            old_object.or(review.object())
+        } else {
+            review.object()
+        };
+        let metadata = object.and_then(|object| object.get("metadata"));
+        let identity = |field| text(metadata, field).or_else(|| text(Some(request), field));
+        let group_version = |field| {
+            let part = |key| text(request.get(field), key).unwrap_or_default();
+            GroupVersion { group: part("group"), version: part("version"), name: part(field) }
+        };
+        let kind = group_version("kind");
+        let name = identity("name");
+        Self {
+            operation,
+            kind,
+            resource: group_version("resource"),
+            subresource: text(Some(request), "subResource").unwrap_or_default(),
+            name,
+            namespace: if kind.group.is_empty() && kind.name == "Namespace" {
+                name
+            } else {
+                identity("namespace")
+            },
+            object,
+            metadata,
+            old_object,
+            only_removes_finalizers: OnceLock::new(),
+        }
+    }
+
+    /// The value of one of the object's labels.
+    pub fn label(&self, key: &str) -> Option<&'a str> {
+        self.entry("labels", key)
+    }
+
+    /// The value of one of the object's annotations.
+    pub fn annotation(&self, key: &str) -> Option<&'a str> {
+        self.entry("annotations", key)
+    }
+
+    /// Whether the object has a deletion timestamp.
+    pub fn is_deleting(&self) -> bool {
+        text(self.metadata, "deletionTimestamp").is_some()
+    }
+
+    /// Whether this is an update that does nothing but take finalizers off a terminating object.
+    pub fn only_removes_finalizers(&self) -> bool {
+        *self.only_removes_finalizers.get_or_init(|| {
+            match (self.operation, self.old_object, self.object) {
+                (Operation::Update, Some(old), Some(new)) => finalizers::is_only_change(old, new),
+                _ => false,
+            }
+        })
+    }
+
+    /// Whether text that quotes the object must stay out of logs and spans.
+    pub fn is_confidential(&self) -> bool {
+        self.resource.name == "secrets"
+            || matches!(self.kind.name, "Secret" | "TokenReview" | "TokenRequest")
+    }
+
+    /// The API server reads `null` as the empty string here.
+    fn entry(&self, map: &str, key: &str) -> Option<&'a str> {
+        self.metadata?.at(&[map, key]).map(|value| value.as_str().unwrap_or_default())
+    }
+}
+
+fn text<'a>(parent: Option<Node<'a>>, key: &str) -> Option<&'a str> {
+    parent?.get(key)?.as_str().filter(|text| !text.is_empty())
+}
