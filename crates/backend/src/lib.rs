@@ -1,1 +1,11 @@
 //! A policy backend as its callers see it, in process or over gRPC.
+
+mod backend;
+mod evaluator;
+mod replica;
+mod route;
+
+pub use backend::Backend;
+pub use evaluator::{Call, CallError, Evaluator, Selection};
+pub use replica::Replica;
+pub use route::{Attempt, Route};

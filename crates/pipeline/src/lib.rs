@@ -1,1 +1,13 @@
 //! The one admission pipeline: match, call backends, chain patches, merge verdicts.
+//!
+//! The gateway, `eval` and `test` all go through it, so they cannot disagree.
+
+mod dispatch;
+mod explain;
+mod metrics;
+mod mutate;
+mod pipeline;
+mod validate;
+
+pub use explain::{Explanation, Step};
+pub use pipeline::{Pipeline, Policy, Request};

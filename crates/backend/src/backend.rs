@@ -1,0 +1,90 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use futures::future::join_all;
+use postern_core::Catalog;
+use tokio::task::JoinSet;
+
+use crate::{Evaluator, Replica, Route};
+
+/// A request that matches nothing reaches no backend, so only asking reveals a new revision.
+const DESCRIBE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A set of interchangeable replicas, which may differ in revision during a rollout.
+pub struct Backend {
+    name: Arc<str>,
+    replicas: ArcSwap<Vec<Arc<Replica>>>,
+    /// What the backend offered before its replicas were last replaced.
+    former_catalog: ArcSwapOption<Catalog>,
+    turn: AtomicUsize,
+}
+
+impl Backend {
+    /// A backend with no replicas yet. `name` appears in messages and metrics.
+    pub fn new(name: impl Into<Arc<str>>) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.into(),
+            replicas: ArcSwap::default(),
+            former_catalog: ArcSwapOption::empty(),
+            turn: AtomicUsize::new(0),
+        })
+    }
+
+    /// A backend in this process, already described.
+    pub async fn local(name: &str, evaluator: Arc<dyn Evaluator>) -> Arc<Self> {
+        let backend = Self::new(name);
+        backend.set_replicas(vec![Replica::new(name, evaluator)]);
+        backend.describe().await;
+        backend
+    }
+
+    /// The name that it has in messages and metrics.
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    /// Its replicas.
+    pub fn replicas(&self) -> Arc<Vec<Arc<Replica>>> {
+        self.replicas.load_full()
+    }
+
+    /// Replaces its replicas. Pass again those that stay, so that they keep their description.
+    pub fn set_replicas(&self, replicas: Vec<Arc<Replica>>) {
+        self.former_catalog.store(self.catalog());
+        self.replicas.store(Arc::new(replicas));
+    }
+
+    /// The description of a replica that is up, else the last one known.
+    pub fn catalog(&self) -> Option<Arc<Catalog>> {
+        let replicas = self.replicas.load();
+        let up = replicas.iter().filter(|replica| replica.is_up());
+        up.chain(replicas.iter())
+            .find_map(|replica| replica.catalog())
+            .or_else(|| self.former_catalog.load_full())
+    }
+
+    /// Makes one attempt to describe every replica.
+    pub async fn describe(&self) {
+        join_all(self.replicas().iter().map(|replica| replica.describe())).await;
+    }
+
+    /// Describes every replica again and again, until dropped. A frozen one holds up no other.
+    pub async fn keep_described(&self) {
+        let mut attempts = JoinSet::new();
+        loop {
+            tokio::time::sleep(DESCRIBE_INTERVAL).await;
+            while attempts.try_join_next().is_some() {}
+            for replica in self.replicas().iter().filter(|replica| !replica.is_being_described()) {
+                let replica = replica.clone();
+                attempts.spawn(async move { replica.describe().await });
+            }
+        }
+    }
+
+    /// Starts one request's way through the replicas, each request at the next in turn.
+    pub fn route(&self) -> Route<'_> {
+        Route::new(self, self.turn.fetch_add(1, Ordering::Relaxed))
+    }
+}

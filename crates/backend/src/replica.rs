@@ -1,0 +1,127 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use arc_swap::ArcSwapOption;
+use postern_core::Catalog;
+
+use crate::{CallError, Evaluator};
+
+/// A replica that takes longer to describe itself is frozen, and leaves the rotation.
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// One server of a backend, with what is known of it.
+pub struct Replica {
+    address: String,
+    evaluator: Arc<dyn Evaluator>,
+    catalog: ArcSwapOption<Catalog>,
+    up: AtomicBool,
+    fault: Mutex<Option<String>>,
+    /// Keeps a slow answer from overwriting a newer one.
+    describing: tokio::sync::Mutex<()>,
+}
+
+impl Replica {
+    /// A replica that has not been described yet. `address` names it in logs.
+    pub fn new(address: impl Into<String>, evaluator: Arc<dyn Evaluator>) -> Arc<Self> {
+        Arc::new(Self {
+            address: address.into(),
+            evaluator,
+            catalog: ArcSwapOption::empty(),
+            up: AtomicBool::new(false),
+            fault: Mutex::default(),
+            describing: tokio::sync::Mutex::default(),
+        })
+    }
+
+    /// The name that it has in logs.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// The way to call it.
+    pub fn evaluator(&self) -> &dyn Evaluator {
+        &*self.evaluator
+    }
+
+    /// Its last description.
+    pub fn catalog(&self) -> Option<Arc<Catalog>> {
+        self.catalog.load_full()
+    }
+
+    /// Whether it described itself when last asked, and has been within reach since.
+    pub fn is_up(&self) -> bool {
+        self.up.load(Ordering::Relaxed)
+    }
+
+    /// Why it is not up.
+    pub fn fault(&self) -> Option<String> {
+        self.fault.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Asks for its description, which also tells whether it is up.
+    pub async fn describe(&self) {
+        let _turn = self.describing.lock().await;
+        self.describe_in_turn().await;
+    }
+
+    pub(crate) fn is_being_described(&self) -> bool {
+        self.describing.try_lock().is_err()
+    }
+
+    /// Describes it, unless another request has already replaced the `stale` catalog.
+    pub(crate) async fn describe_after(&self, stale: &Arc<Catalog>) {
+        let _turn = self.describing.lock().await;
+        if self.catalog().is_none_or(|catalog| Arc::ptr_eq(&catalog, stale)) {
+            self.describe_in_turn().await;
+        }
+    }
+
+    /// Takes it out of the rotation until it describes itself again.
+    pub(crate) fn mark_down(&self, fault: String) {
+        self.up.store(false, Ordering::Relaxed);
+        let earlier =
+            self.fault.lock().unwrap_or_else(PoisonError::into_inner).replace(fault.clone());
+        if earlier.is_none() {
+            tracing::warn!(
+                replica = self.address,
+                cause = fault,
+                "a backend replica is out of reach"
+            );
+        }
+    }
+
+    async fn describe_in_turn(&self) {
+        match self.fetch_catalog().await {
+            Ok(()) => {
+                self.up.store(true, Ordering::Relaxed);
+                if self.fault.lock().unwrap_or_else(PoisonError::into_inner).take().is_some() {
+                    tracing::info!(replica = self.address, "a backend replica is within reach");
+                }
+            }
+            Err(error) => self.mark_down(error.to_string()),
+        }
+    }
+
+    async fn fetch_catalog(&self) -> Result<(), CallError> {
+        let known = self.catalog();
+        let describe =
+            self.evaluator.describe(known.as_ref().map_or("", |catalog| catalog.revision()));
+        let answer = tokio::time::timeout(DESCRIBE_TIMEOUT, describe)
+            .await
+            .map_err(|_| CallError::TimedOut)??;
+        if answer.is_none() && known.is_some() {
+            return Ok(());
+        }
+        let catalog = Catalog::new(answer.unwrap_or_default())
+            .map_err(|error| CallError::Failed(error.to_string()))?;
+        tracing::info!(
+            replica = self.address,
+            revision = &**catalog.revision(),
+            bindings = catalog.entries().len(),
+            "described a backend replica"
+        );
+        self.catalog.store(Some(Arc::new(catalog)));
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! Mutators run in order, each on the result of the one before.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+use postern_backend::CallError;
+use postern_core::{Decision, Draft, Finding, Match, Mode, Outcome, Verdict};
+
+use crate::dispatch::{Admission, Member, Turn, Work};
+use crate::metrics;
+
+pub(crate) async fn run(admission: &Admission<'_>, members: &[Member]) -> Decision {
+    let review = &admission.request.review;
+    let draft = review.object().filter(|_| review.operation().writes()).map(Draft::new);
+    let mut object = Object { draft, changed: false };
+    let mut findings = Vec::new();
+    for member in members {
+        findings.extend(admission.dispatch(member, &mut object).await);
+        if findings.iter().any(Finding::denies) {
+            break;
+        }
+    }
+    metrics::count(&findings);
+    Decision::new(findings, object.draft.map(|draft| draft.patch()))
+}
+
+/// The object so far. DELETE and CONNECT have none to change.
+#[derive(Clone)]
+struct Object<'a> {
+    draft: Option<Draft<'a>>,
+    changed: bool,
+}
+
+impl Work for Object<'_> {
+    async fn run(&mut self, turn: &Turn<'_>) -> Result<Vec<Finding>, CallError> {
+        let mut chain = Chain {
+            turn,
+            object: self.clone(),
+            findings: Vec::new(),
+            settled: Vec::new(),
+            due: BTreeSet::new(),
+        };
+        chain.run(0..turn.bindings.len()).await?;
+        let mut next = 0;
+        while let Some(&position) = chain.due.range(next..).next() {
+            next = position + 1;
+            chain.run(position..next).await?;
+        }
+        *self = chain.object;
+        Ok(chain.findings)
+    }
+}
+
+/// One backend's mutations, on one replica.
+struct Chain<'a, 't> {
+    turn: &'t Turn<'t>,
+    object: Object<'a>,
+    findings: Vec<Finding>,
+    /// Positions of the bindings that want reinvocation, and have seen the object as it is now.
+    settled: Vec<usize>,
+    /// Those that have not. Each runs once more, as in the API server.
+    due: BTreeSet<usize>,
+}
+
+impl Chain<'_, '_> {
+    async fn run(&mut self, mut positions: std::ops::Range<usize>) -> Result<(), CallError> {
+        let turn = self.turn;
+        while !positions.is_empty() && !self.findings.iter().any(Finding::denies) {
+            let batch = next_batch(turn.bindings.get(positions.clone()).unwrap_or_default());
+            let outcomes = match turn.call(batch, self.object.json()).await {
+                Ok(outcomes) => outcomes,
+                Err(error @ (CallError::Stale | CallError::Unavailable(_))) => return Err(error),
+                Err(error) => {
+                    self.findings.extend(batch.iter().map(|found| turn.failed(found, &error)));
+                    positions.start += batch.len();
+                    continue;
+                }
+            };
+            for (found, outcome) in batch.iter().zip(outcomes) {
+                let in_step = self.accept(positions.start, found, outcome);
+                positions.start += 1;
+                if !in_step {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Records an outcome, and says whether the backend's later ones still count: they do not once
+    /// the request is denied, or when they build on a patch that was dropped.
+    fn accept(&mut self, position: usize, found: &Match<'_>, mut outcome: Outcome) -> bool {
+        let binding = &found.entry.binding;
+        let mut in_step = true;
+        if let Verdict::Patched(patch) = &outcome.verdict {
+            match self
+                .object
+                .draft
+                .as_mut()
+                .map(|draft| (binding.mode == Mode::Enforce).then(|| draft.apply(patch)))
+            {
+                Some(Some(Ok(()))) => {
+                    self.object.changed = true;
+                    self.due.extend(self.settled.drain(..));
+                }
+                Some(Some(Err(error))) => {
+                    (outcome.verdict, in_step) = (Verdict::failed(error.to_string()), false)
+                }
+                Some(None) => {}
+                None => {
+                    outcome.verdict = Verdict::Skipped("DELETE and CONNECT take no changes".into())
+                }
+            }
+        }
+        if binding.reinvoke && !matches!(outcome.verdict, Verdict::Skipped(_) | Verdict::Exempt(_))
+        {
+            self.settled.push(position);
+        }
+        let finding = self.turn.finding(found, outcome);
+        in_step &= !finding.denies();
+        self.findings.push(finding);
+        in_step
+    }
+}
+
+/// A backend chains every patch of a call, so a binding whose patch is only reported ends the call.
+fn next_batch<'b, 'm>(bindings: &'b [&'m Match<'m>]) -> &'b [&'m Match<'m>] {
+    bindings
+        .split_inclusive(|found| found.entry.binding.mode != Mode::Enforce)
+        .next()
+        .unwrap_or_default()
+}
+
+impl Object<'_> {
+    fn json(&self) -> Option<Bytes> {
+        self.draft
+            .as_ref()
+            .filter(|_| self.changed)
+            .map(|draft| draft.to_value().to_string().into())
+    }
+}
