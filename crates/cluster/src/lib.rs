@@ -1,1 +1,9 @@
-//! The Kubernetes client, leadership and Events.
+//! What every Postern service that works on a cluster needs: a client, leadership and Events.
+
+mod client;
+mod events;
+mod leadership;
+
+pub use client::{ClusterArgs, ConnectError, explain, status_code};
+pub use events::{Recorder, Severity};
+pub use leadership::{Election, Term, process_identity};
