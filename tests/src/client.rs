@@ -1,6 +1,6 @@
 //! A blocking HTTP and HTTPS client.
 
-use std::sync::{LazyLock, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, Version};
@@ -82,6 +82,26 @@ impl Response {
     }
 }
 
+/// TLS settings that trust the certificates in `ca_pem`, and show `identity` if it is asked for.
+pub fn client_tls(ca_pem: &str, identity: Option<&Identity>) -> rustls::ClientConfig {
+    let certificates = |pem: &str| -> Vec<_> {
+        CertificateDer::pem_slice_iter(pem.as_bytes()).map(Result::unwrap).collect()
+    };
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(certificates(ca_pem));
+    #[allow(deprecated, reason = "ring is the provider that Postern itself uses")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = rustls::ClientConfig::builder_with_provider(provider);
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
+    match identity {
+        Some(Identity { cert_pem, key_pem, .. }) => {
+            let key = PrivateKeyDer::from_pem_slice(key_pem.as_bytes()).unwrap();
+            tls.with_client_auth_cert(certificates(cert_pem), key).unwrap()
+        }
+        None => tls.with_no_client_auth(),
+    }
+}
+
 /// A client that keeps its connections. Clones share them.
 #[derive(Clone)]
 pub struct Client(legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>);
@@ -94,19 +114,7 @@ impl Client {
 
     /// A client that trusts the certificates in `ca_pem`, and shows `identity` if it is asked.
     pub fn new(ca_pem: &str, protocol: Protocol, identity: Option<&Identity>) -> Self {
-        let certificates = |pem: &str| -> Vec<_> {
-            CertificateDer::pem_slice_iter(pem.as_bytes()).map(Result::unwrap).collect()
-        };
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(certificates(ca_pem));
-        let tls = rustls::ClientConfig::builder().with_root_certificates(roots);
-        let tls = match identity {
-            Some(Identity { cert_pem, key_pem, .. }) => {
-                let key = PrivateKeyDer::from_pem_slice(key_pem.as_bytes()).unwrap();
-                tls.with_client_auth_cert(certificates(cert_pem), key).unwrap()
-            }
-            None => tls.with_no_client_auth(),
-        };
+        let tls = client_tls(ca_pem, identity);
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);

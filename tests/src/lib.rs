@@ -17,7 +17,7 @@ mod wait;
 
 pub use admission::Admission;
 pub use certificates::{Authority, Identity};
-pub use client::{Client, Protocol, Response, block_on, runtime};
+pub use client::{Client, Protocol, Response, block_on, client_tls, runtime};
 pub use control_plane::{ControlPlane, Options, Registration, Webhook};
 pub use ports::free_port;
 pub use postern::{Postern, binary};

@@ -54,10 +54,15 @@ pub struct Postern {
 impl Postern {
     /// Begins a command line, such as `["eval", "-p"]`.
     pub fn new(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        let mut command = Command::new(binary());
+        Self::at(binary()).args(arguments)
+    }
+
+    /// Begins a command line for another build.
+    pub fn at(binary: &Path) -> Self {
+        let mut command = Command::new(binary);
         let settings = ["POSTERN_", "OTEL_", "KUBERNETES_", "RUST_LOG", "NO_COLOR", "CLICOLOR"];
         remove_variables(&mut command, &settings);
-        command.env("KUBECONFIG", "/dev/null").current_dir(workspace_root()).args(arguments);
+        command.env("KUBECONFIG", "/dev/null").current_dir(workspace_root());
         Self { command, input: Vec::new() }
     }
 

@@ -1,0 +1,176 @@
+//! The engines, and how each is started.
+
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use postern_tests::{
+    Admission, Authority, Client, ControlPlane, Identity, Postern, Process, Protocol, free_port,
+    workspace_root,
+};
+
+use crate::pepr;
+use crate::workload::Case;
+
+/// A server, and the form in which it is given the rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Engine {
+    /// OPA, on policy.rego
+    Opa,
+    /// Pepr, on the module in pepr/
+    Pepr,
+    /// `postern serve`, on capability.yaml
+    Serve,
+    /// `postern gateway` and `postern evaluator` with mutual TLS, on capability.yaml
+    Split,
+    /// `serve`, on vap.yaml
+    ServeVap,
+    /// `split`, on vap.yaml
+    SplitVap,
+    /// `serve`, on benches/gatekeeper
+    ServeGatekeeper,
+    /// `split`, on benches/gatekeeper
+    SplitGatekeeper,
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
+
+/// An engine that is ready for requests.
+pub struct Running {
+    pub engine: Engine,
+    /// What is measured.
+    pub processes: Vec<Process>,
+    pub address: SocketAddr,
+    pub authority: Authority,
+    pub client: Client,
+    _cluster: Option<ControlPlane>,
+}
+
+impl Running {
+    pub fn path(&self, case: Case) -> String {
+        match (self.engine, case) {
+            (Engine::Opa, _) => "/".into(),
+            (_, Case::Mutate) => format!("/mutate/{}", Admission::TOKEN),
+            _ => format!("/validate/{}", Admission::TOKEN),
+        }
+    }
+
+    pub fn url(&self, case: Case) -> String {
+        format!("https://{}{}", self.address, self.path(case))
+    }
+}
+
+impl Engine {
+    /// Only some forms of the workload have its mutations.
+    pub fn runs(self, case: Case) -> bool {
+        case != Case::Mutate || matches!(self, Self::Pepr | Self::Serve | Self::Split)
+    }
+
+    /// Node compiles hot code as it runs, and takes longer to reach its speed.
+    pub fn warm_up_turns(self) -> u32 {
+        if self == Self::Pepr { 3 } else { 1 }
+    }
+
+    pub fn start(self, workload: &Path, binary: &Path) -> Result<Running> {
+        let rules = self.rules(workload);
+        Ok(match self {
+            Self::Opa => {
+                self.start_peer("/health", None, |port, identity| opa(&rules, port, identity))
+            }
+            Self::Pepr => {
+                let (bundle, cluster) = (pepr::build(&rules)?, pepr::cluster());
+                let kubeconfig = cluster.kubeconfig.clone();
+                self.start_peer("/healthz", Some(cluster), |port, identity| {
+                    pepr::command(&bundle, &kubeconfig, port, identity)
+                })
+            }
+            Self::Serve | Self::ServeVap | Self::ServeGatekeeper => {
+                self.start_postern(service(binary, "serve").arg("-p").arg(rules), None)
+            }
+            Self::Split | Self::SplitVap | Self::SplitGatekeeper => {
+                self.start_split(binary, &rules)
+            }
+        })
+    }
+
+    fn rules(self, workload: &Path) -> PathBuf {
+        match self {
+            Self::Opa => workload.join("policy.rego"),
+            Self::Pepr => workload.join("pepr"),
+            Self::Serve | Self::Split => workload.join("capability.yaml"),
+            Self::ServeVap | Self::SplitVap => workload.join("vap.yaml"),
+            Self::ServeGatekeeper | Self::SplitGatekeeper => {
+                workspace_root().join("benches/gatekeeper")
+            }
+        }
+    }
+
+    fn start_peer(
+        self,
+        health_path: &str,
+        cluster: Option<ControlPlane>,
+        command: impl FnOnce(u16, &Identity) -> Command,
+    ) -> Running {
+        let authority = Authority::generate();
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
+        let process = Process::spawn(&mut command(address.port(), &authority.server()));
+        let client = Client::new(&authority.pem, Protocol::Http1, None);
+        process.until("it is ready", || {
+            client
+                .try_get(&format!("https://{address}{health_path}"))
+                .ok()
+                .filter(|reply| reply.is_ok())
+        });
+        Running {
+            engine: self,
+            processes: vec![process],
+            address,
+            authority,
+            client,
+            _cluster: cluster,
+        }
+    }
+
+    fn start_split(self, binary: &Path, rules: &Path) -> Running {
+        let authority = Authority::generate();
+        let Identity { cert_file, key_file, .. } = &authority.server();
+        let tls = ["--grpc-cert", cert_file, "--grpc-key", key_file, "--grpc-ca", &authority.file];
+        let evaluator = service(binary, "evaluator").args(tls).args(["--listen", "127.0.0.1:0"]);
+        let evaluator = evaluator.arg("-p").arg(rules).start();
+        let url = format!("https://{}", evaluator.address("grpc"));
+        let gateway = service(binary, "gateway").args(tls).args(["--evaluator", &url]);
+        self.start_postern(gateway, Some(evaluator))
+    }
+
+    fn start_postern(self, command: Postern, evaluator: Option<Process>) -> Running {
+        let Admission { server, address, authority, client, .. } = Admission::start(command);
+        let processes = [server].into_iter().chain(evaluator).collect();
+        Running { engine: self, processes, address, authority, client, _cluster: None }
+    }
+}
+
+/// A Postern service as it is deployed: metrics on, logs at their default.
+fn service(binary: &Path, command: &str) -> Postern {
+    Postern::at(binary).args([command, "--admin-listen", "127.0.0.1:0"])
+}
+
+fn opa(policy: &Path, port: u16, identity: &Identity) -> Command {
+    let mut opa = Command::new("opa");
+    opa.args(["run", "--server", "--skip-version-check", "--log-level=error"])
+        .arg(format!("--addr=127.0.0.1:{port}"))
+        .args([
+            "--tls-cert-file",
+            &identity.cert_file,
+            "--tls-private-key-file",
+            &identity.key_file,
+        ])
+        .arg(policy);
+    opa
+}

@@ -1,1 +1,0 @@
-//! Postern beside its peers, in one run.

@@ -1,0 +1,67 @@
+//! The figures and their ratios, as Markdown.
+
+use std::collections::BTreeMap;
+
+use crate::engine::Engine::{self, *};
+use crate::load::Measurement;
+use crate::workload::Case;
+
+pub type Results = BTreeMap<(Case, Engine), Measurement>;
+
+/// An engine, those whose cheapest it is compared with, and the greatest ratio that meets the target.
+const TARGETS: [(Engine, &[Engine], f64); 6] = [
+    (Serve, &[Opa, Pepr], 0.1),
+    (Split, &[Opa, Pepr], 0.2),
+    (ServeVap, &[Serve], 1.5),
+    (SplitVap, &[Split], 1.5),
+    (ServeGatekeeper, &[Opa], 0.5),
+    (SplitGatekeeper, &[Opa], 0.5),
+];
+
+pub fn markdown(results: &Results) -> String {
+    let mut lines = vec![
+        "| Case | Engine | CPU µs/request | Requests/s | p50 ms | p99 ms | Peak MiB | CPU ratio | Target |"
+            .to_owned(),
+        "|---|---|--:|--:|--:|--:|--:|---|---|".to_owned(),
+    ];
+    for (&(case, engine), figures) in results {
+        lines.push(format!(
+            "| {case} | {engine} | {:.0} | {:.0} | {:.2} | {:.2} | {:.0} | {} |",
+            figures.cpu_micros_per_request,
+            figures.requests_per_second,
+            figures.p50_millis,
+            figures.p99_millis,
+            figures.peak_mebibytes,
+            comparison(results, case, engine).unwrap_or_else(|| "|".into()),
+        ));
+    }
+    lines.join("\n")
+}
+
+/// The two last cells of a row.
+fn comparison(results: &Results, case: Case, engine: Engine) -> Option<String> {
+    let cpu = |engine| Some(results.get(&(case, engine))?.cpu_micros_per_request);
+    let (_, others, target) = TARGETS.iter().find(|(subject, ..)| *subject == engine)?;
+    let costs = others.iter().filter_map(|&other| Some((other, cpu(other)?)));
+    let (cheapest, cost) = costs.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let ratio = cpu(engine)? / cost;
+    let outcome = if ratio <= *target { "met" } else { "**missed**" };
+    Some(format!("{ratio:.3} of {cheapest} | {target}: {outcome}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn postern_is_compared_with_the_cheaper_peer() {
+        let costs = [(Opa, 1000.0), (Pepr, 800.0), (Serve, 90.0), (Split, 120.0)];
+        let results = Results::from(costs.map(|(engine, cpu_micros_per_request)| {
+            ((Case::Allowed, engine), Measurement { cpu_micros_per_request, ..Default::default() })
+        }));
+        let compared = |engine| comparison(&results, Case::Allowed, engine);
+        assert_eq!(compared(Serve).unwrap(), "0.113 of pepr | 0.1: **missed**");
+        assert_eq!(compared(Split).unwrap(), "0.150 of pepr | 0.2: met");
+        assert_eq!(compared(ServeVap), None);
+    }
+}
