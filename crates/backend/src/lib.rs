@@ -2,6 +2,7 @@
 
 mod backend;
 mod evaluator;
+pub mod grpc;
 mod replica;
 mod route;
 

@@ -28,8 +28,8 @@ use crate::tls::ClientTls;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// While calls wait, a silent server is pinged, and given up if it stays silent. Pings any closer
 /// would make gRPC servers with default settings hang up on a slow call.
-const PING_INTERVAL: Duration = Duration::from_secs(3);
-const PING_TIMEOUT: Duration = Duration::from_millis(1500);
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An attempt to connect, which every caller of the moment shares.
 type Attempt = Shared<BoxFuture<'static, Result<SendRequest<Body>, String>>>;

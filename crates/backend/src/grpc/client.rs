@@ -1,0 +1,100 @@
+//! Calls one replica.
+
+use std::time::Instant;
+
+use async_trait::async_trait;
+use http::HeaderMap;
+use postern_core::{Description, Outcome, Phase};
+use postern_proto::v1;
+use postern_proto::v1::evaluator_client::EvaluatorClient;
+use postern_runtime::grpc::{Channel, is_unavailable, write_timeout};
+use postern_runtime::{causes, offload};
+use tonic::metadata::MetadataMap;
+use tonic::{Code, Extensions, Request, Status};
+
+use super::ReviewLimits;
+use super::convert::{decode_description, decode_outcome};
+use crate::{Call, CallError, Evaluator, Selection};
+
+/// An [`Evaluator`] in another process.
+pub struct Client(EvaluatorClient<Channel>);
+
+impl Client {
+    /// Calls the server at the end of `channel`.
+    pub fn new(channel: Channel, limits: ReviewLimits) -> Self {
+        // A description may be large however small the reviews are.
+        let limit = limits.message_bytes().max(ReviewLimits::default().bytes);
+        Self(EvaluatorClient::new(channel).max_decoding_message_size(limit))
+    }
+}
+
+#[async_trait]
+impl Evaluator for Client {
+    async fn describe(&self, known_revision: &str) -> Result<Option<Description>, CallError> {
+        let request = v1::DescribeRequest { known_revision: known_revision.to_owned() };
+        let answer = self.0.clone().describe(request).await.map_err(call_error)?.into_inner();
+        if !known_revision.is_empty() && answer.revision == known_revision {
+            return Ok(None);
+        }
+        // It compiles every regular expression, of which there may be thousands.
+        let decoded = tokio::task::spawn_blocking(|| decode_description(answer)).await;
+        let decoded = decoded.unwrap_or_else(|error| Err(error.to_string()));
+        decoded.map(Some).map_err(|fault| CallError::Failed(format!("its description: {fault}")))
+    }
+
+    async fn evaluate(&self, call: Call) -> Result<Vec<Outcome>, CallError> {
+        let left = call.deadline.checked_duration_since(Instant::now());
+        let mut headers = HeaderMap::with_capacity(6);
+        write_timeout(&mut headers, left.ok_or(CallError::TimedOut)?);
+        call.trace.inject(&mut headers);
+        let metadata = MetadataMap::from_headers(headers);
+
+        let revision = call.revision.as_ref().to_owned();
+        let review = call.review.bytes().clone();
+        let bindings = call.bindings.iter().map(encode_selection).collect();
+        let mut client = self.0.clone();
+        let answer = match call.phase {
+            Phase::Mutate => {
+                let object = call.object.unwrap_or_default();
+                let message = v1::MutateRequest { revision, review, bindings, object };
+                let request = Request::from_parts(metadata, Extensions::new(), message);
+                client.mutate(request).await.map(|answer| answer.into_inner().outcomes)
+            }
+            Phase::Validate => {
+                let message = v1::ValidateRequest { revision, review, bindings };
+                let request = Request::from_parts(metadata, Extensions::new(), message);
+                client.validate(request).await.map(|answer| answer.into_inner().outcomes)
+            }
+        };
+        let outcomes = answer.map_err(call_error)?;
+        let patch_bytes = outcomes.iter().map(|outcome| match &outcome.verdict {
+            Some(v1::outcome::Verdict::Patch(patch)) => patch.json_patch.len(),
+            _ => 0,
+        });
+        offload(patch_bytes.sum(), || outcomes.into_iter().map(decode_outcome).collect())
+            .await
+            .map_err(|error| CallError::Failed(error.to_string()))
+    }
+}
+
+fn encode_selection(selection: &Selection) -> v1::Selection {
+    v1::Selection {
+        id: selection.id.as_ref().to_owned(),
+        exceptions: selection.exceptions.iter().map(|name| name.as_ref().to_owned()).collect(),
+    }
+}
+
+fn call_error(status: Status) -> CallError {
+    let cause = std::error::Error::source(&status).map(causes);
+    let text = cause.as_deref().unwrap_or(status.message());
+    match status.code() {
+        _ if is_unavailable(&status) && text.is_empty() => {
+            CallError::Unavailable("it answered UNAVAILABLE".to_owned())
+        }
+        _ if is_unavailable(&status) => CallError::Unavailable(text.to_owned()),
+        Code::FailedPrecondition => CallError::Stale,
+        Code::DeadlineExceeded => CallError::TimedOut,
+        code if text.is_empty() => CallError::Failed(format!("gRPC status {code:?}")),
+        code => CallError::Failed(format!("gRPC status {code:?}: {text}")),
+    }
+}

@@ -1,0 +1,181 @@
+//! A backend's description, to the wire and back.
+//!
+//! What a newer backend adds is read so that it fails safe: an unknown mode enforces, an unknown
+//! `on_error` rejects, and an unknown phase belongs to another caller.
+
+use std::time::Duration;
+
+use postern_core::{
+    Binding, Capability, Description, Exception, FailurePolicy, Mode, OnError, Phase, Settings,
+};
+use postern_proto::v1;
+
+use super::filter::{decode_filter, encode_filter};
+
+/// The API server waits no longer for a webhook.
+const LONGEST_TIMEOUT_SECONDS: u32 = 30;
+
+pub(crate) fn encode_description(description: &Description) -> v1::DescribeResponse {
+    v1::DescribeResponse {
+        revision: description.revision.clone(),
+        capabilities: description.capabilities.iter().map(encode_capability).collect(),
+        exceptions: description.exceptions.iter().map(encode_exception).collect(),
+        settings: Some(encode_settings(&description.settings)),
+    }
+}
+
+pub(crate) fn decode_description(message: v1::DescribeResponse) -> Result<Description, String> {
+    let capabilities = message.capabilities.into_iter().map(decode_capability);
+    let exceptions = message.exceptions.into_iter().map(decode_exception);
+    Ok(Description {
+        revision: message.revision,
+        capabilities: capabilities.collect::<Result<_, _>>()?,
+        exceptions: exceptions.collect::<Result<_, _>>()?,
+        settings: decode_settings(message.settings.unwrap_or_default()),
+    })
+}
+
+fn encode_capability(capability: &Capability) -> v1::Capability {
+    v1::Capability {
+        name: capability.name.clone(),
+        description: capability.description.clone(),
+        namespaces: capability.namespaces.clone(),
+        bindings: capability.bindings.iter().map(encode_binding).collect(),
+    }
+}
+
+fn decode_capability(message: v1::Capability) -> Result<Capability, String> {
+    let v1::Capability { name, description, namespaces, bindings } = message;
+    if name.is_empty() || name.contains('/') {
+        return Err(format!("the capability name {name:?} is empty or holds a /"));
+    }
+    let bindings = bindings.into_iter().filter_map(|binding| {
+        let id = format!("{name}/{}", binding.name);
+        decode_binding(binding).map_err(|fault| format!("binding {id:?}: {fault}")).transpose()
+    });
+    Ok(Capability { bindings: bindings.collect::<Result<_, _>>()?, name, description, namespaces })
+}
+
+fn encode_binding(binding: &Binding) -> v1::Binding {
+    let phase = match binding.phase {
+        Phase::Mutate => v1::Phase::Mutate,
+        Phase::Validate => v1::Phase::Validate,
+    };
+    let mode = match binding.mode {
+        Mode::Enforce => v1::Mode::Enforce,
+        Mode::Warn => v1::Mode::Warn,
+        Mode::Audit => v1::Mode::Audit,
+    };
+    v1::Binding {
+        name: binding.name.clone(),
+        phase: phase.into(),
+        filter: Some(encode_filter(&binding.filter)),
+        mode: mode.into(),
+        on_error: binding.on_error.map_or(v1::OnError::Unspecified, encode_on_error).into(),
+        skip_finalizer_removal: binding.skip_finalizer_removal,
+        also_audit: binding.also_audit,
+        reinvoke: binding.reinvoke,
+    }
+}
+
+fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
+    let phase = match v1::Phase::try_from(message.phase) {
+        Ok(v1::Phase::Mutate) => Phase::Mutate,
+        Ok(v1::Phase::Validate) => Phase::Validate,
+        Ok(v1::Phase::Unspecified) => return Err("it has no phase".to_owned()),
+        Err(_) => return Ok(None),
+    };
+    let mode = match message.mode() {
+        v1::Mode::Unspecified | v1::Mode::Enforce => Mode::Enforce,
+        v1::Mode::Warn => Mode::Warn,
+        v1::Mode::Audit => Mode::Audit,
+    };
+    Ok(Some(Binding {
+        name: message.name,
+        phase,
+        filter: decode_filter(message.filter.unwrap_or_default())?,
+        mode,
+        on_error: decode_on_error(message.on_error),
+        skip_finalizer_removal: message.skip_finalizer_removal,
+        also_audit: message.also_audit,
+        reinvoke: message.reinvoke,
+    }))
+}
+
+fn encode_on_error(on_error: OnError) -> v1::OnError {
+    match on_error {
+        OnError::Reject => v1::OnError::Reject,
+        OnError::Audit => v1::OnError::Audit,
+        OnError::Ignore => v1::OnError::Ignore,
+    }
+}
+
+fn decode_on_error(number: i32) -> Option<OnError> {
+    match v1::OnError::try_from(number) {
+        Ok(v1::OnError::Unspecified) => None,
+        Ok(v1::OnError::Reject) | Err(_) => Some(OnError::Reject),
+        Ok(v1::OnError::Audit) => Some(OnError::Audit),
+        Ok(v1::OnError::Ignore) => Some(OnError::Ignore),
+    }
+}
+
+fn encode_exception(exception: &Exception) -> v1::Exception {
+    v1::Exception {
+        name: exception.name.to_string(),
+        bindings: exception.bindings.clone(),
+        filter: Some(encode_filter(&exception.filter)),
+        reason: exception.reason.clone(),
+        expires: exception.expires.map(|time| time.to_string()).unwrap_or_default(),
+        conditional: exception.conditional,
+    }
+}
+
+fn decode_exception(message: v1::Exception) -> Result<Exception, String> {
+    let v1::Exception { name, bindings, filter, reason, expires, conditional } = message;
+    let at_fault = |fault: String| format!("exception {name:?}: {fault}");
+    let expires = (!expires.is_empty()).then(|| expires.parse()).transpose();
+    Ok(Exception {
+        filter: decode_filter(filter.unwrap_or_default()).map_err(at_fault)?,
+        expires: expires.map_err(|_| at_fault("expires is not an RFC 3339 time".to_owned()))?,
+        name: name.into(),
+        bindings,
+        reason,
+        conditional,
+    })
+}
+
+fn encode_settings(settings: &Settings) -> v1::Settings {
+    let policies = settings.failure_policies.iter().map(|(namespace, policy)| {
+        let policy = match policy {
+            FailurePolicy::Fail => v1::FailurePolicy::Fail,
+            FailurePolicy::Ignore => v1::FailurePolicy::Ignore,
+        };
+        (namespace.clone(), policy.into())
+    });
+    v1::Settings {
+        module: settings.module.clone(),
+        on_error: encode_on_error(settings.on_error).into(),
+        timeout_seconds: settings.timeout.as_secs().try_into().unwrap_or(LONGEST_TIMEOUT_SECONDS),
+        ignored_namespaces: settings.ignored_namespaces.clone(),
+        failure_policies: policies.collect(),
+    }
+}
+
+fn decode_settings(message: v1::Settings) -> Settings {
+    let policies = message.failure_policies.into_iter().map(|(namespace, policy)| {
+        match v1::FailurePolicy::try_from(policy) {
+            Ok(v1::FailurePolicy::Ignore) => (namespace, FailurePolicy::Ignore),
+            _ => (namespace, FailurePolicy::Fail),
+        }
+    });
+    Settings {
+        module: message.module,
+        on_error: decode_on_error(message.on_error).unwrap_or_default(),
+        timeout: match message.timeout_seconds {
+            0 => Settings::default().timeout,
+            seconds => Duration::from_secs(seconds.min(LONGEST_TIMEOUT_SECONDS).into()),
+        },
+        ignored_namespaces: message.ignored_namespaces,
+        failure_policies: policies.collect(),
+    }
+}

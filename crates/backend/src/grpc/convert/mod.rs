@@ -1,0 +1,10 @@
+//! Between the protocol's messages and the core's types.
+
+mod description;
+mod filter;
+mod outcome;
+#[cfg(test)]
+mod tests;
+
+pub(super) use description::{decode_description, encode_description};
+pub(super) use outcome::{decode_outcome, encode_outcome};

@@ -1,0 +1,117 @@
+use postern_core::Verdict;
+use postern_proto::v1;
+use postern_proto::v1::outcome::Verdict as Wire;
+
+use super::*;
+
+/// No field has its default, so one that is dropped shows.
+fn description() -> v1::DescribeResponse {
+    let filter = v1::Filter {
+        targets: vec![v1::Target {
+            group: "apps".into(),
+            version: "v1".into(),
+            kind: "Deployment".into(),
+            resource: "deployments".into(),
+            subresource: "scale".into(),
+            operations: vec![4, 3, 2, 1],
+        }],
+        names: vec!["web".into()],
+        name_regexes: vec![r"^\w+$".into()],
+        namespaces: vec!["shop".into()],
+        namespace_regexes: vec!["^s".into()],
+        labels: [("a".into(), "1".into())].into(),
+        annotations: [("b".into(), String::new())].into(),
+        deleting: Some(false),
+    };
+    let binding = |number: i32| v1::Binding {
+        name: format!("rule-{number}"),
+        phase: 1 + number % 2,
+        filter: Some(filter.clone()),
+        mode: 1 + number % 3,
+        on_error: number,
+        skip_finalizer_removal: number == 1,
+        also_audit: number == 2,
+        reinvoke: number == 3,
+    };
+    v1::DescribeResponse {
+        revision: "r1".into(),
+        capabilities: vec![v1::Capability {
+            name: "apps".into(),
+            description: "for people".into(),
+            namespaces: vec!["shop".into()],
+            bindings: (0..4).map(binding).collect(),
+        }],
+        exceptions: vec![v1::Exception {
+            name: "old".into(),
+            bindings: vec!["apps/*".into()],
+            filter: Some(filter),
+            reason: "moving".into(),
+            expires: "2027-04-01T00:00:00Z".into(),
+            conditional: true,
+        }],
+        settings: Some(v1::Settings {
+            module: "platform".into(),
+            on_error: 2,
+            timeout_seconds: 7,
+            ignored_namespaces: vec!["sandbox".into()],
+            failure_policies: [("edge".into(), 2), ("core".into(), 1)].into(),
+        }),
+    }
+}
+
+#[test]
+fn a_description_survives_the_round_trip() {
+    assert_eq!(encode_description(&decode_description(description()).unwrap()), description());
+}
+
+#[test]
+fn a_binding_that_would_never_run_spoils_the_description() {
+    let fault = |spoil: fn(&mut v1::Binding)| {
+        let mut message = description();
+        spoil(&mut message.capabilities[0].bindings[0]);
+        decode_description(message).unwrap_err()
+    };
+    assert_eq!(fault(|binding| binding.phase = 0), r#"binding "apps/rule-0": it has no phase"#);
+    let bad_regex = fault(|binding| binding.filter.as_mut().unwrap().name_regexes[0] = "(".into());
+    assert!(bad_regex.contains("is not RE2"), "{bad_regex}");
+}
+
+#[test]
+fn a_newer_phase_is_left_to_newer_callers() {
+    let mut message = description();
+    message.capabilities[0].bindings[0].phase = 99;
+    assert_eq!(decode_description(message).unwrap().capabilities[0].bindings.len(), 3);
+}
+
+fn patch(json: &str) -> Wire {
+    Wire::Patch(v1::Patch { json_patch: json.to_owned().into() })
+}
+
+#[test]
+fn outcomes_survive_the_round_trip() {
+    let deep = format!("{}9007199254740993{}", "[".repeat(200), "]".repeat(200));
+    for verdict in [
+        Wire::Allow(v1::Allow {}),
+        Wire::Deny(v1::Deny { messages: vec!["no".into()], code: 403, reason: "Forbidden".into() }),
+        patch(r#"[{"op":"add","path":"/a","value":9007199254740993}]"#),
+        patch(&format!(r#"[{{"op":"add","path":"/a","value":{deep}}}]"#)),
+        Wire::Skip(v1::Skip { reason: "condition".into() }),
+        Wire::Exempt(v1::Exempt { exception: "old".into() }),
+        Wire::Failure(v1::Failure { cause: "broke".into(), code: 503 }),
+    ] {
+        let message = v1::Outcome {
+            verdict: Some(verdict),
+            warnings: vec!["mind".into()],
+            audit_annotations: [("key".into(), "value".into())].into(),
+        };
+        assert_eq!(encode_outcome(decode_outcome(message.clone())), message);
+    }
+}
+
+#[test]
+fn garbage_is_a_failure() {
+    for verdict in [None, Some(patch("")), Some(patch("{}")), Some(patch(r#"[{"op":"mend"}]"#))] {
+        let outcome = decode_outcome(v1::Outcome { verdict, ..v1::Outcome::default() });
+        assert!(matches!(outcome.verdict, Verdict::Failed(_)), "{outcome:?}");
+    }
+}
