@@ -1,0 +1,161 @@
+//! Assembles the gateway, and turns what its layers find into HTTP.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post_service;
+use http::header::{CONNECTION, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode, Version};
+use postern_core::{Decision, Phase};
+use postern_pipeline::Pipeline;
+use postern_runtime::{Lifecycle, Throttle, probes};
+use tower::{Service, ServiceBuilder, ServiceExt, service_fn};
+
+use crate::admit::{Decided, admit};
+use crate::body::ReviewBody;
+use crate::call::{Call, Refused};
+use crate::layers::{Concurrency, Deadline, Size, guard};
+use crate::metrics::METRICS;
+use crate::observation::Observation;
+use crate::refusal::Refusal;
+use crate::response::{self, Echo};
+use crate::{Limits, Token};
+
+static WRONG_TOKENS: Throttle = Throttle::new(Duration::from_secs(10));
+
+/// The routes `POST /mutate/TOKEN`, `POST /validate/TOKEN`, `GET /healthz` and `GET /readyz`.
+pub fn router(
+    pipeline: Arc<Pipeline>,
+    token: Token,
+    limits: Limits,
+    lifecycle: &Lifecycle,
+) -> Router {
+    LazyLock::force(&METRICS);
+    // A review that the size limit allows must fit when it comes alone.
+    let bytes_in_flight = limits.bytes_in_flight.max(limits.review_bytes);
+    let admitting = pipeline.clone();
+    // Size comes before concurrency, so that a review that can never pass is told so.
+    let layers = ServiceBuilder::new()
+        .layer(guard(Deadline { pipeline: pipeline.clone(), margin: limits.deadline_margin }))
+        .layer(guard(Size(limits.review_bytes)))
+        .layer(guard(Concurrency::new(limits.concurrent_requests, bytes_in_flight)))
+        .service_fn(move |call| admit(call, admitting.clone(), limits.nesting));
+    let gateway = Arc::new(Gateway { pipeline, token, layers });
+
+    let mut router = probes(lifecycle);
+    for phase in [Phase::Mutate, Phase::Validate] {
+        let gateway = gateway.clone();
+        let webhook = post_service(service_fn(move |request| {
+            let gateway = gateway.clone();
+            async move { Ok(gateway.answer(phase, request).await) }
+        }));
+        for tail in ["", "/", "/{*token}"] {
+            router = router.route(&format!("/{phase}{tail}"), webhook.clone());
+        }
+    }
+    router
+        .method_not_allowed_fallback(async |request| stray(StatusCode::METHOD_NOT_ALLOWED, request))
+        .fallback(async |request| stray(StatusCode::NOT_FOUND, request))
+        .with_state(())
+}
+
+struct Gateway<S> {
+    pipeline: Arc<Pipeline>,
+    token: Token,
+    layers: S,
+}
+
+impl<S: Service<Call, Response = Decided, Error = Refused> + Clone> Gateway<S> {
+    async fn answer(&self, phase: Phase, request: Request) -> Response {
+        let offered = request.uri().path().splitn(3, '/').nth(2).unwrap_or_default();
+        if !self.token.is(offered) {
+            return unauthorized(request);
+        }
+        let (head, body) = request.into_parts();
+        let mut observation = Observation::begin(phase, &head.headers);
+        let call = Call {
+            phase,
+            uri: head.uri,
+            body: ReviewBody::new(body),
+            trace: observation.trace(),
+            deadline: observation.arrived,
+            permit: None,
+        };
+        match self.layers.clone().oneshot(call).await {
+            Ok(Decided { review, decision }) => {
+                observation.decided(&review, &decision);
+                let echo = Echo { api_version: review.api_version(), uid: review.uid() };
+                admission_review(echo, phase, &decision)
+            }
+            Err(Refused { refusal, mut body }) => {
+                let response = self.turn_away(phase, &refusal, &mut body, &mut observation).await;
+                answer_early(response, *body, head.version)
+            }
+        }
+    }
+
+    /// An HTTP error would admit the request under `Ignore` without a word to its sender, so
+    /// wherever the envelope can be read, the failure policy answers in an AdmissionReview.
+    async fn turn_away(
+        &self,
+        phase: Phase,
+        refusal: &Refusal,
+        body: &mut ReviewBody,
+        observation: &mut Observation,
+    ) -> Response {
+        if refusal.follows_failure_policy() {
+            let head = body.head(!matches!(refusal, Refusal::Late)).await;
+            if let (Some(api_version), Some(uid)) = (&head.api_version, &head.uid) {
+                let namespace = head.namespace.as_deref();
+                let decision = self.pipeline.turn_away(namespace, &refusal.to_string());
+                observation.refused(refusal, Some(&decision));
+                return admission_review(Echo { api_version, uid }, phase, &decision);
+            }
+        }
+        observation.refused(refusal, None);
+        (refusal.status(), format!("{refusal}\n")).into_response()
+    }
+}
+
+/// A denial too has the status 200: any other counts as a failed call.
+fn admission_review(echo: Echo<'_>, phase: Phase, decision: &Decision) -> Response {
+    let Ok(json) = response::encode(echo, phase, decision) else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    let mut response = Response::new(Body::from(json));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+fn unauthorized(request: Request) -> Response {
+    METRICS.wrong_token.inc();
+    if WRONG_TOKENS.allows() {
+        tracing::warn!("refused a request with a wrong token");
+    }
+    refuse_unread(StatusCode::UNAUTHORIZED, "the token in the path is wrong\n", request)
+}
+
+fn stray(status: StatusCode, request: Request) -> Response {
+    METRICS.wrong_path.inc();
+    let routes =
+        "the routes are POST /mutate/TOKEN, POST /validate/TOKEN, GET /healthz and GET /readyz\n";
+    refuse_unread(status, routes, request)
+}
+
+fn refuse_unread(status: StatusCode, reason: &'static str, request: Request) -> Response {
+    let version = request.version();
+    answer_early((status, reason).into_response(), ReviewBody::new(request.into_body()), version)
+}
+
+/// Answers a client that may still be sending.
+fn answer_early(mut response: Response, body: ReviewBody, version: Version) -> Response {
+    // It may stop halfway, after which HTTP/1 cannot tell where the next request begins.
+    if body.discard() && version < Version::HTTP_2 {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
