@@ -21,6 +21,6 @@ pub use field_path::FieldPath;
 pub use folder::list_files;
 pub use limits::Limits;
 pub use objects::keep_objects;
-pub use read::{read_bytes, read_file, read_path, read_stream};
+pub use read::{read_bytes, read_file, read_objects, read_path, read_stream};
 pub use report::{Problem, Problems, Severity, printable};
 pub use typed::nearest;

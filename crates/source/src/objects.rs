@@ -56,7 +56,7 @@ fn resembles_object(document: &Document) -> bool {
     names_group || signs.into_iter().filter(|sign| *sign).count() >= 2
 }
 
-fn is_tool_file(path: &Path) -> bool {
+pub(crate) fn is_tool_file(path: &Path) -> bool {
     path.file_stem()
         .is_some_and(|stem| TOOL_FILES.iter().any(|known| stem.eq_ignore_ascii_case(known)))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::file::File;
+use crate::objects::is_tool_file;
 use crate::{Document, Limits, Problem, Problems, keep_objects, list_files, syntax};
 
 /// The documents in `bytes`, whatever they hold. Empty ones are dropped and Lists are unpacked.
@@ -82,9 +83,29 @@ pub fn read_path(path: &Path, limits: &Limits, problems: &mut Problems) -> Vec<D
         problems.push(problem);
         Vec::new()
     });
-    let objects_of = |file: &std::path::PathBuf| {
-        let documents = read_file(file, limits, problems);
-        keep_objects(documents, file != path, problems)
-    };
-    files.iter().flat_map(objects_of).collect()
+    files.iter().flat_map(|file| read_objects(file, file != path, limits, problems)).collect()
+}
+
+/// The Kubernetes objects in one file, which the user named or which was found `in_folder`.
+pub fn read_objects(
+    file: &Path,
+    in_folder: bool,
+    limits: &Limits,
+    problems: &mut Problems,
+) -> Vec<Document> {
+    let mut faults = Problems::default();
+    let documents = read_file(file, limits, &mut faults);
+    // Such files have dialects of their own, as a tsconfig.json has comments.
+    if in_folder && documents.is_empty() && faults.has_errors() && is_tool_file(file) {
+        problems.push(
+            Problem::in_file(
+                &file.to_string_lossy(),
+                "skipped: it belongs to another tool, and does not parse",
+            )
+            .as_note(),
+        );
+        return documents;
+    }
+    problems.extend(faults);
+    keep_objects(documents, in_folder, problems)
 }

@@ -61,6 +61,7 @@ fn other_tools_files_are_skipped_with_a_note_only_in_a_folder() {
         ("kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization"),
         ("Chart.yaml", "apiVersion: v2\nname: chart"),
         ("package.json", "{\"name\": \"x\"}"),
+        ("tsconfig.json", "{\"a\": 1, /* two */ \"b\": 2 // end\n\"c\": 3}"),
         ("patch.yaml", "- {op: remove, path: /a}"),
     ];
     for other in others {
