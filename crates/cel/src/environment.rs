@@ -1,0 +1,86 @@
+//! What expressions may refer to.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::{CompileError, Program, Type, compile};
+
+/// The number by which a [`Resolver`](crate::Resolver) is asked for a declared variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(usize);
+
+impl Slot {
+    /// Its position among the environment's declarations, from 0.
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Declaration {
+    Input(Slot, Type),
+    Refused(String),
+}
+
+/// The variables and options that expressions are compiled with.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub(crate) declarations: IndexMap<String, Declaration>,
+    /// `None` stands for a definition that did not compile.
+    pub(crate) variables: IndexMap<String, Option<Arc<Program>>>,
+    pub(crate) mixed_literals: bool,
+    pub(crate) mutation_types: bool,
+    slots: usize,
+}
+
+impl Environment {
+    /// Kubernetes' functions, and no variables.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Allows list and map literals whose items differ in type, which the API server refuses.
+    #[must_use]
+    pub fn with_mixed_literals(self) -> Self {
+        Self { mixed_literals: true, ..self }
+    }
+
+    /// Adds what a MutatingAdmissionPolicy has: `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`.
+    #[must_use]
+    pub fn with_mutation_types(self) -> Self {
+        Self { mutation_types: true, ..self }
+    }
+
+    /// Declares a variable that the resolver supplies, and gives it the next slot.
+    pub fn declare(&mut self, name: &str, declared: Type) -> Slot {
+        let slot = Slot(self.slots);
+        self.slots += 1;
+        self.declarations.insert(name.into(), Declaration::Input(slot, declared));
+        slot
+    }
+
+    /// Makes any use of `name` a compile error that gives `reason`.
+    pub fn refuse(&mut self, name: &str, reason: &str) {
+        self.declarations.insert(name.into(), Declaration::Refused(reason.into()));
+    }
+
+    /// Compiles `source` as `variables.NAME`, which later expressions may read. It is evaluated on
+    /// first use, once in each [`Evaluation`](crate::Evaluation).
+    ///
+    /// After an error the name is still known, so that its uses add no errors of their own; they
+    /// fail if they are run.
+    pub fn define(&mut self, name: &str, source: &str) -> Result<(), Vec<CompileError>> {
+        let (program, outcome) = match self.compile(source) {
+            Ok(program) => (Some(Arc::new(program)), Ok(())),
+            Err(errors) => (None, Err(errors)),
+        };
+        self.variables.insert(name.into(), program);
+        outcome
+    }
+
+    /// Compiles an expression, or lists its faults in the order of the source.
+    pub fn compile(&self, source: &str) -> Result<Program, Vec<CompileError>> {
+        compile::compile(self, source)
+    }
+}

@@ -1,0 +1,108 @@
+//! Selecting fields, indexing, and `has`.
+
+use super::{Key, Machine, Maybe, Path, Step};
+use crate::error::{EvalError, Result, excerpt};
+use crate::library::scalar_text;
+use crate::{List, Value};
+
+pub(crate) fn no_such_key(key: &str) -> EvalError {
+    EvalError::new(format!("no such key: {}", excerpt(key)))
+}
+
+impl<'a> Machine<'a, '_, '_> {
+    pub(super) fn path(&mut self, path: &'a Path) -> Result<Maybe<'a>> {
+        let base = self.value(&path.base)?;
+        Ok(match self.follow(base, &path.steps)? {
+            Maybe::NotOptional(value) => Maybe::new(value),
+            optional => optional,
+        })
+    }
+
+    pub(super) fn has(&mut self, path: &'a Path) -> Result<bool> {
+        let base = self.value(&path.base)?;
+        let Some((last, steps)) = path.steps.split_last() else { return Ok(true) };
+        match self.follow(base, steps)? {
+            Maybe::None => Ok(false),
+            Maybe::Some(holder) | Maybe::NotOptional(holder) => {
+                Ok(self.step(&holder, &last.key, true)?.is_some())
+            }
+        }
+    }
+
+    fn follow(&mut self, base: Value<'a>, steps: &'a [Step]) -> Result<Maybe<'a>> {
+        let (mut value, mut optional) = match Maybe::new(base) {
+            Maybe::None => return Ok(Maybe::None),
+            Maybe::Some(value) => (value, true),
+            Maybe::NotOptional(value) => (value, false),
+        };
+        for step in steps {
+            optional |= step.optional;
+            match self.step(&value, &step.key, optional)? {
+                Some(next) => value = next,
+                None => return Ok(Maybe::None),
+            }
+            self.budget.steps(1)?;
+        }
+        Ok(if optional { Maybe::Some(value) } else { Maybe::NotOptional(value) })
+    }
+
+    /// What `holder` has under `key`. Absence is an error unless `optional` is set.
+    #[inline]
+    fn step(
+        &mut self,
+        holder: &Value<'a>,
+        key: &'a Key,
+        optional: bool,
+    ) -> Result<Option<Value<'a>>> {
+        match (holder, key) {
+            (Value::Map(map), Key::Field { name, missing }) => match map.field(name) {
+                None if !optional => Err(missing.clone()),
+                found => Ok(found),
+            },
+            (_, Key::Field { name, .. }) => look_up(holder, &Value::from(&**name), optional),
+            (_, Key::Computed(key)) => {
+                let key = self.value(key)?;
+                self.budget.read_bytes(key.as_str().map_or(0, str::len))?;
+                look_up(holder, &key, optional)
+            }
+        }
+    }
+}
+
+fn look_up<'a>(holder: &Value<'a>, key: &Value<'_>, optional: bool) -> Result<Option<Value<'a>>> {
+    if !matches!(
+        key,
+        Value::String(_) | Value::Int(_) | Value::Uint(_) | Value::Double(_) | Value::Bool(_)
+    ) {
+        return Err(EvalError::new(format!("invalid qualifier type: {}", key.type_name())));
+    }
+    let found = match holder {
+        Value::Map(map) => map.get(key),
+        Value::List(list) => return index(list, key, optional),
+        Value::Struct(built) => {
+            built.fields.get(key).or_else(|| (!optional).then(|| built.unset_field()))
+        }
+        _ => None,
+    };
+    match (found, key) {
+        (None, Value::String(name)) if !optional => Err(no_such_key(name)),
+        (None, _) if !optional => Err(no_such_key(&scalar_text(key).unwrap_or_default())),
+        (found, _) => Ok(found),
+    }
+}
+
+fn index<'a>(list: &List<'a>, key: &Value<'_>, optional: bool) -> Result<Option<Value<'a>>> {
+    let position = match *key {
+        Value::Int(position) => Some(position),
+        Value::Uint(position) => i64::try_from(position).ok(),
+        Value::Double(position) if position.fract() == 0.0 => i64::try_from(position as i128).ok(),
+        _ => None,
+    };
+    let position = position.ok_or_else(|| {
+        EvalError::new(format!("unsupported index type '{}' in list", key.type_name()))
+    })?;
+    match usize::try_from(position).ok().and_then(|position| list.get(position)) {
+        None if !optional => Err(EvalError::new(format!("index out of bounds: {position}"))),
+        found => Ok(found),
+    }
+}
