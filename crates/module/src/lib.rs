@@ -1,1 +1,23 @@
 //! A module's files: finding them, and its Module and Exception documents.
+//!
+//! Policies themselves are the evaluator's business. The gateway uses this crate without it.
+
+mod exception;
+mod files;
+mod manifest;
+mod module;
+mod names;
+mod one_or_many;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod when;
+
+pub use exception::{DeclaredException, ExceptionSpec};
+pub use files::{MODULE_FILE, fingerprint};
+pub use manifest::{API_VERSION, Manifest, Metadata};
+pub use module::Module;
+pub use names::{check_label_name, check_subdomain_name};
+pub use one_or_many::OneOrMany;
+pub use settings::{BackendSpec, ModuleSpec};
+pub use when::{Bounds, Purpose, Selector, When};

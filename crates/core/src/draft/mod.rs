@@ -38,7 +38,7 @@ impl<'a> Draft<'a> {
 
     /// Applies all of a patch, or none of it.
     pub fn apply(&mut self, patch: &Patch) -> Result<(), PatchError> {
-        self.copy(&Paths::touched_by(patch));
+        copy(self.original, &Paths::touched_by(patch), &mut self.working, &mut self.copied);
         // json-patch undoes a failed patch by itself, except that a failed `move` loses its value.
         let needs_backup = |step: &PatchOperation| {
             matches!(step, PatchOperation::Move(_)) || step.path().is_root()
@@ -57,9 +57,8 @@ impl<'a> Draft<'a> {
 
     /// The present state of the `wanted` parts. The difference between this and a changed copy of it
     /// is a patch for the whole object, as long as the changes stay within those parts.
-    pub fn excerpt(&mut self, wanted: &Paths) -> Value {
-        self.copy(wanted);
-        wanted.of_value(&self.working)
+    pub fn excerpt(&self, wanted: &Paths) -> Value {
+        read(Some(self.original), &self.working, &self.copied, wanted)
     }
 
     /// The difference between the object as it came and as it is now.
@@ -69,13 +68,29 @@ impl<'a> Draft<'a> {
 
     /// The whole object as it is now, its members in their original order.
     pub fn to_value(&self) -> Value {
-        let mut object = self.original.to_value();
-        overlay(&mut object, &self.working, &self.copied);
-        object
+        self.excerpt(&Paths::Whole)
     }
+}
 
-    fn copy(&mut self, wanted: &Paths) {
-        copy(self.original, wanted, &mut self.working, &mut self.copied);
+/// Takes the `wanted` parts from `working` where they were copied, and otherwise from `original`.
+fn read(original: Option<Node<'_>>, working: &Value, copied: &Paths, wanted: &Paths) -> Value {
+    match (copied, wanted) {
+        (_, Paths::Whole) => {
+            let mut value = original.map(Node::to_value).unwrap_or_default();
+            overlay(&mut value, working, copied);
+            value
+        }
+        (Paths::Whole, _) => wanted.of_value(working),
+        (Paths::Members(copied), Paths::Members(wanted)) => {
+            let member = |key: &str, wanted: &Paths| {
+                let original = original.and_then(|original| original.get(key));
+                Some(match copied.get(key) {
+                    Some(copied) => read(original, working.get(key)?, copied, wanted),
+                    None => wanted.of_node(original?),
+                })
+            };
+            wanted.iter().filter_map(|(key, wanted)| Some((key, member(key, wanted)?))).collect()
+        }
     }
 }
 

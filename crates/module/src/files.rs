@@ -1,0 +1,126 @@
+//! Which files make up a module, in declared order.
+
+use std::collections::HashSet;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use postern_source::{
+    Document, FieldPath, Limits, Problem, Problems, keep_objects, list_files, read_file,
+};
+
+/// The file that makes a folder a module folder.
+pub const MODULE_FILE: &str = "postern.yaml";
+
+const MODULE_FILES: [&str; 2] = [MODULE_FILE, "postern.yml"];
+const DEFAULT_POLICIES: &str = "policies";
+
+struct File {
+    path: PathBuf,
+    /// A folder may hold other tools' files too, but one that is named must be ours.
+    in_folder: bool,
+}
+
+/// The documents of every file that `paths` stand for.
+pub(crate) fn read(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Vec<Document> {
+    let files = discover(paths, limits, problems);
+    files
+        .iter()
+        .flat_map(|file| {
+            keep_objects(read_file(&file.path, limits, problems), file.in_folder, problems)
+        })
+        .collect()
+}
+
+/// A number that changes whenever loading `paths` could give another result. Take it before loading.
+///
+/// It reads the content, since times and sizes miss a quick edit and a swapped symbolic link.
+pub fn fingerprint(paths: &[PathBuf]) -> u64 {
+    let (mut hasher, mut problems) = (DefaultHasher::new(), Problems::default());
+    // A pipe can be read only once, and never changes.
+    for file in
+        discover(paths, &Limits::default(), &mut problems).iter().filter(|file| file.path.is_file())
+    {
+        (&file.path, fs::read(&file.path).ok()).hash(&mut hasher);
+    }
+    problems.len().hash(&mut hasher);
+    hasher.finish()
+}
+
+pub(crate) fn is_module_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| MODULE_FILES.iter().any(|known| name == *known))
+}
+
+fn discover(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Vec<File> {
+    let mut files = Vec::new();
+    for path in paths {
+        let in_folder = MODULE_FILES.iter().map(|name| path.join(name)).find(|file| file.is_file());
+        if let Some(module_file) = in_folder.or_else(|| is_module_file(path).then(|| path.clone()))
+        {
+            let policies = policy_paths(&module_file, limits, problems);
+            files.push(File { path: module_file, in_folder: false });
+            policies.iter().for_each(|path| add_files(path, &mut files, problems));
+        } else if is_pepr_module(path) {
+            let problem = Problem::in_file(
+                &path.to_string_lossy(),
+                "this is a Pepr module, which Postern cannot run yet",
+            );
+            problems.push(problem.with_help("give `-p` a module folder, or policy files"));
+        } else {
+            add_files(path, &mut files, problems);
+        }
+    }
+    let mut seen = HashSet::new();
+    files.retain(|file| file.path.canonicalize().map_or(true, |real| seen.insert(real)));
+    files
+}
+
+fn add_files(path: &Path, files: &mut Vec<File>, problems: &mut Problems) {
+    match list_files(path) {
+        Ok(found) => {
+            files.extend(found.into_iter().map(|file| File { in_folder: file != path, path: file }))
+        }
+        Err(problem) => problems.push(problem),
+    }
+}
+
+/// Faults in the file itself are left to the reading that follows.
+fn policy_paths(module_file: &Path, limits: &Limits, problems: &mut Problems) -> Vec<PathBuf> {
+    let folder = module_file.parent().unwrap_or(Path::new(""));
+    let at = FieldPath::root().key("spec").key("policies");
+    let module = read_file(module_file, limits, &mut Problems::default())
+        .into_iter()
+        .find(|it| it.kind() == Some("Module"));
+    let listed = module.and_then(|module| {
+        at.find(module.value()).filter(|policies| !policies.is_null())?;
+        Some((module.parse::<Vec<String>>(&at, &mut Problems::default())?, module))
+    });
+    let Some((listed, module)) = listed else {
+        return Some(folder.join(DEFAULT_POLICIES))
+            .filter(|path| path.exists())
+            .into_iter()
+            .collect();
+    };
+    let mut paths = Vec::new();
+    for (index, entry) in listed.iter().enumerate() {
+        let path = folder.join(entry);
+        if path.exists() {
+            paths.push(path);
+        } else {
+            let problem = module.problem(
+                &at.index(index),
+                format!("there is no file or folder `{}`", path.display()),
+            );
+            problems.push(
+                problem.with_help(format!("paths are relative to the folder of {MODULE_FILE}")),
+            );
+        }
+    }
+    paths
+}
+
+fn is_pepr_module(folder: &Path) -> bool {
+    let package =
+        read_file(&folder.join("package.json"), &Limits::default(), &mut Problems::default());
+    package.iter().any(|package| package.value().get("pepr").is_some())
+}

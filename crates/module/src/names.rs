@@ -1,0 +1,65 @@
+//! Kubernetes' rules for names.
+
+use postern_source::{Document, FieldPath, Problems};
+
+const LONGEST_LABEL: usize = 63;
+const LONGEST_SUBDOMAIN: usize = 253;
+
+/// Reports the string at `at` unless it is an RFC 1123 label, as a namespace's name is.
+pub fn check_label_name(document: &Document, at: &FieldPath, problems: &mut Problems) {
+    let is_valid = |name: &str| name.len() <= LONGEST_LABEL && is_dns_word(name);
+    check(document, at, is_valid, "at most 63 lower-case letters, digits and `-`", problems);
+}
+
+/// Reports the string at `at` unless it is an RFC 1123 subdomain, as most objects' names are.
+pub fn check_subdomain_name(document: &Document, at: &FieldPath, problems: &mut Problems) {
+    check(
+        document,
+        at,
+        is_subdomain,
+        "at most 253 lower-case letters, digits, `-` and `.`",
+        problems,
+    );
+}
+
+/// A value that is missing, or no string, has been reported by whoever read its type.
+fn check(
+    document: &Document,
+    at: &FieldPath,
+    is_valid: impl Fn(&str) -> bool,
+    rule: &str,
+    problems: &mut Problems,
+) {
+    if let Some(name) =
+        at.find(document.value()).and_then(|name| name.as_str()).filter(|name| !is_valid(name))
+    {
+        let problem = document.problem(at, format!("`{name}` is not an RFC 1123 name"));
+        problems.push(problem.with_help(format!("use {rule}, with a letter or digit at each end")));
+    }
+}
+
+/// Whether the API server would accept `key` for a label or an annotation.
+pub(crate) fn is_qualified_name(key: &str) -> bool {
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+pub(crate) fn is_label_value(value: &str) -> bool {
+    let allowed =
+        |character: char| character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.');
+    value.len() <= LONGEST_LABEL
+        && value.chars().all(allowed)
+        && value.trim_matches(['-', '_', '.']) == value
+}
+
+fn is_subdomain(name: &str) -> bool {
+    name.len() <= LONGEST_SUBDOMAIN && name.split('.').all(is_dns_word)
+}
+
+fn is_dns_word(word: &str) -> bool {
+    let allowed = |character: char| {
+        character.is_ascii_lowercase() || character.is_ascii_digit() || character == '-'
+    };
+    !word.is_empty() && word.chars().all(allowed) && word.trim_matches('-') == word
+}

@@ -1,0 +1,191 @@
+//! The `Module` document.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::time::Duration;
+
+use postern_core::{FailurePolicy, OnError, Settings};
+use postern_source::{Document, FieldPath, Problems};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::files::{MODULE_FILE, is_module_file};
+use crate::manifest::name_path;
+use crate::{Manifest, check_label_name};
+
+/// What the API server allows a webhook.
+const TIMEOUT_SECONDS: RangeInclusive<i64> = 1..=30;
+
+/// A module's settings. All are optional.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ModuleSpec {
+    /// For people.
+    pub description: String,
+    /// The module's own version.
+    pub app_version: Option<String>,
+    /// The log level of the module's workloads.
+    pub log_level: Option<String>,
+    /// Environment variables for the module's workloads.
+    pub env: BTreeMap<String, String>,
+    /// Labels for the module's own objects.
+    pub custom_labels: serde_json::Map<String, serde_json::Value>,
+    /// What a rule's error does to a request, where the rule does not say.
+    pub on_error: OnError,
+    /// Seconds that a request may take, from 1 to 30. The default is 10.
+    pub webhook_timeout: Option<i64>,
+    /// Left out of admission and watches alike.
+    always_ignore: Ignored,
+    /// Settings for admission alone.
+    admission: Side,
+    /// Settings for watches alone.
+    watch: Side,
+    /// Namespaces with a failure policy of their own.
+    additional_webhooks: Vec<AdditionalWebhook>,
+    /// Files and folders for the evaluator, relative to postern.yaml. The default is `policies`.
+    pub policies: Option<Vec<String>>,
+    /// Backends that run after the evaluator, in this order.
+    pub backends: Vec<BackendSpec>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Ignored {
+    namespaces: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Side {
+    always_ignore: Ignored,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct AdditionalWebhook {
+    namespace: String,
+    /// What happens to this namespace's requests while a backend is out of reach.
+    failure_policy: FailurePolicy,
+}
+
+/// A backend beside the evaluator. It has one of `pepr`, `command` and `address`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BackendSpec {
+    /// An RFC 1123 label.
+    pub name: String,
+    /// The folder of a Pepr module.
+    pub pepr: Option<String>,
+    /// A program that serves `postern.v1.Evaluator`.
+    pub command: Option<Vec<String>>,
+    /// The URL of a backend that is already running.
+    pub address: Option<String>,
+    /// The image that runs it in a cluster.
+    pub image: Option<String>,
+    /// RBAC rules that it needs.
+    #[serde(default)]
+    pub rbac: Vec<serde_json::Value>,
+    /// Its environment variables.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// How many replicas run in a cluster.
+    pub replicas: Option<u32>,
+}
+
+impl ModuleSpec {
+    /// Reads and checks a Module. After a fault in its types, the defaults stand in for it.
+    pub(crate) fn read(document: &Document, problems: &mut Problems) -> Self {
+        check_label_name(document, &name_path(), problems);
+        let spec =
+            Manifest::read_spec(document, Some(Self::default()), problems).unwrap_or_default();
+        let at = FieldPath::root().key("spec");
+        if spec.webhook_timeout.is_some_and(|seconds| !TIMEOUT_SECONDS.contains(&seconds)) {
+            problems.push(document.problem(
+                &at.key("webhookTimeout"),
+                "`webhookTimeout` must be from 1 to 30 seconds",
+            ));
+        }
+        if spec.policies.is_some() && !is_module_file(Path::new(document.file_name())) {
+            let message =
+                format!("`policies` has no effect, because this file is not named {MODULE_FILE}");
+            problems.push(document.problem_at_key(&at.key("policies"), message).as_warning());
+        }
+        let sides = [
+            (at.clone(), &spec.always_ignore),
+            (at.key("admission"), &spec.admission.always_ignore),
+        ];
+        for (side, ignored) in
+            sides.into_iter().chain([(at.key("watch"), &spec.watch.always_ignore)])
+        {
+            let list = side.key("alwaysIgnore").key("namespaces");
+            (0..ignored.namespaces.len())
+                .for_each(|index| check_label_name(document, &list.index(index), problems));
+        }
+        spec.check_webhooks(document, &at.key("additionalWebhooks"), problems);
+        spec.check_backends(document, &at.key("backends"), problems);
+        spec
+    }
+
+    /// The part that admission needs.
+    pub(crate) fn settings(&self, module: &str) -> Settings {
+        let seconds =
+            self.webhook_timeout.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
+        Settings {
+            module: module.to_owned(),
+            on_error: self.on_error,
+            timeout: seconds.unwrap_or(Settings::default().timeout),
+            ignored_namespaces: [
+                &self.always_ignore.namespaces[..],
+                &self.admission.always_ignore.namespaces,
+            ]
+            .concat(),
+            failure_policies: (self.additional_webhooks.iter())
+                .map(|webhook| (webhook.namespace.clone(), webhook.failure_policy))
+                .collect(),
+        }
+    }
+
+    fn check_webhooks(&self, document: &Document, list: &FieldPath, problems: &mut Problems) {
+        let (settings, mut seen) = (self.settings(""), HashSet::new());
+        for (index, AdditionalWebhook { namespace, .. }) in
+            self.additional_webhooks.iter().enumerate()
+        {
+            let at = list.index(index).key("namespace");
+            check_label_name(document, &at, problems);
+            if !seen.insert(namespace) {
+                problems.push(
+                    document
+                        .problem(&at, format!("the namespace `{namespace}` has a webhook already")),
+                );
+            } else if settings.ignores(namespace) {
+                let problem =
+                    document.problem(&at, format!("admission ignores the namespace `{namespace}`"));
+                problems
+                    .push(problem.with_help("remove this entry, or stop ignoring the namespace"));
+            }
+        }
+    }
+
+    fn check_backends(&self, document: &Document, list: &FieldPath, problems: &mut Problems) {
+        let mut seen = HashSet::new();
+        for (index, backend) in self.backends.iter().enumerate() {
+            let at = list.index(index);
+            check_label_name(document, &at.key("name"), problems);
+            if !seen.insert(&backend.name) {
+                problems.push(document.problem(
+                    &at.key("name"),
+                    format!("there are two backends named `{}`", backend.name),
+                ));
+            }
+            let sources =
+                [backend.pepr.is_some(), backend.command.is_some(), backend.address.is_some()];
+            if sources.iter().filter(|given| **given).count() != 1 {
+                problems.push(document.problem(
+                    &at,
+                    "a backend needs exactly one of `pepr`, `command` and `address`",
+                ));
+            }
+        }
+    }
+}
