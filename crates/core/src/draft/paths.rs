@@ -46,12 +46,20 @@ impl Paths {
 
     /// Adds the value under a chain of keys.
     pub fn add(&mut self, keys: impl IntoIterator<Item = impl Into<String>>) {
-        let mut paths = self;
-        for key in keys.into_iter().take(DEEPEST) {
-            let Self::Members(members) = paths else { return };
-            paths = members.entry(key.into()).or_default();
+        if let Some(paths) = self.under(keys.into_iter().take(DEEPEST)) {
+            *paths = Self::Whole;
         }
-        *paths = Self::Whole;
+    }
+
+    /// The parts under a chain of keys, to add to; `None` if an ancestor is already whole.
+    pub fn under(
+        &mut self,
+        keys: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Option<&mut Self> {
+        keys.into_iter().try_fold(self, |paths, key| match paths {
+            Self::Members(members) => Some(members.entry(key.into()).or_default()),
+            Self::Whole => None,
+        })
     }
 
     /// Adds all that merging `partial` into an object could change.

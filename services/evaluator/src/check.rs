@@ -1,0 +1,122 @@
+//! What a policy format gives the engine, and what the engine gives it.
+
+use std::cell::OnceCell;
+use std::time::Instant;
+
+use postern_cel::{Budget, EvalError};
+use postern_core::{Draft, Outcome, Review, Subject};
+use postern_json::{Document, Node};
+use postern_schema::{Kinds, Shape};
+
+use crate::Limits;
+use crate::cluster::Cluster;
+
+/// The compiled form of one binding.
+pub(crate) trait Check: Send + Sync {
+    /// Judges a request, or says how to change it.
+    ///
+    /// It must have no side effects, and must stop soon after `request.deadline`: the engine first
+    /// gives it a moment on the I/O thread, and starts it again elsewhere if that is not enough.
+    fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt>;
+}
+
+/// Why a check gave no outcome.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Halt {
+    /// `request.deadline` passed.
+    OutOfTime,
+    /// It cannot decide, for this cause.
+    Failed(String),
+}
+
+impl Halt {
+    /// Says in which part of a policy the failure arose.
+    pub(crate) fn within(self, part: &str) -> Self {
+        match self {
+            Self::OutOfTime => self,
+            Self::Failed(cause) => Self::Failed(format!("{part}: {cause}")),
+        }
+    }
+}
+
+impl From<EvalError> for Halt {
+    fn from(error: EvalError) -> Self {
+        match error {
+            EvalError::DeadlinePassed => Self::OutOfTime,
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
+/// All that a check may read.
+pub(crate) struct Request<'a> {
+    pub(crate) review: &'a Review,
+    pub(crate) subject: &'a Subject<'a>,
+    pub(crate) cluster: &'a Cluster,
+    pub(crate) kinds: &'a Kinds,
+    pub(crate) limits: &'a Limits,
+    pub(crate) deadline: Instant,
+    /// The object so far, in a mutation of a CREATE or UPDATE.
+    pub(crate) mutated: Option<&'a Mutated<'a>>,
+}
+
+impl<'a> Request<'a> {
+    /// The new object, after the mutations so far.
+    pub(crate) fn object(&self) -> Option<Node<'a>> {
+        self.mutated.and_then(Mutated::changed_object).or(self.review.object())
+    }
+
+    /// The Namespace that the object is in. As in the API server, a Namespace itself is in none.
+    pub(crate) fn namespace_object(&self) -> Result<Option<Node<'a>>, String> {
+        let kind = self.subject.kind;
+        let name =
+            self.subject.namespace.filter(|_| !(kind.group.is_empty() && kind.name == "Namespace"));
+        name.map(|name| self.cluster.namespace(name)).transpose()
+    }
+
+    /// The schema of the object that was sent.
+    pub(crate) fn shape(&self) -> Shape<'a> {
+        let kind = self.subject.kind;
+        self.kinds.shape(kind.group, kind.version, kind.name)
+    }
+
+    /// For work outside CEL that repeats as often as the object says.
+    pub(crate) fn check_time(&self) -> Result<(), Halt> {
+        if Instant::now() < self.deadline { Ok(()) } else { Err(Halt::OutOfTime) }
+    }
+
+    pub(crate) fn cel_budget(&self) -> Budget {
+        self.limits.cel_budget(self.deadline)
+    }
+}
+
+/// An object between two mutations.
+pub(crate) struct Mutated<'a> {
+    pub(crate) draft: Draft<'a>,
+    changed: bool,
+    /// The draft in a form that CEL reads, made only when an expression asks for it.
+    snapshot: OnceCell<Option<Document>>,
+}
+
+impl<'a> Mutated<'a> {
+    /// `changed` says whether `object` already differs from the one in the review.
+    pub(crate) fn new(object: Node<'a>, changed: bool) -> Self {
+        Self { draft: Draft::new(object), changed, snapshot: OnceCell::new() }
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        patch: &json_patch::Patch,
+    ) -> Result<(), postern_core::PatchError> {
+        self.draft.apply(patch)?;
+        self.changed = true;
+        self.snapshot.take();
+        Ok(())
+    }
+
+    fn changed_object(&self) -> Option<Node<'_>> {
+        let snapshot =
+            || self.changed.then(|| Document::from_value(&self.draft.to_value()).ok()).flatten();
+        self.snapshot.get_or_init(snapshot).as_ref().map(Document::root)
+    }
+}

@@ -1,0 +1,11 @@
+//! CEL in policies: compiling it with its place in the file, and what it may read.
+
+mod compiler;
+mod pod;
+mod scope;
+mod template;
+
+pub(crate) use compiler::Compiler;
+pub(crate) use pod::{CONTAINER_LISTS, pod_path};
+pub(crate) use scope::{Scope, container_environment, rule_environment};
+pub(crate) use template::{Run, Template, TextTemplate};

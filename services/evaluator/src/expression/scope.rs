@@ -1,0 +1,118 @@
+//! The variables of Postern's own rules and exceptions.
+
+use std::cell::OnceCell;
+
+use postern_cel::{Environment, EvalError, Program, Resolver, Slot, Type, Value};
+use postern_json::Node;
+
+use super::{CONTAINER_LISTS, pod_path};
+use crate::check::Request;
+
+/// A variable. They are declared in this order, so that each one's slot is its position.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Input {
+    Object,
+    OldObject,
+    Request,
+    NamespaceObject,
+    Pod,
+    Containers,
+    Container,
+}
+
+impl Input {
+    const ALL: [Self; 7] = [
+        Self::Object,
+        Self::OldObject,
+        Self::Request,
+        Self::NamespaceObject,
+        Self::Pod,
+        Self::Containers,
+        Self::Container,
+    ];
+}
+
+/// What a rule's or an exception's expressions may read.
+pub(crate) fn rule_environment() -> Environment {
+    let mut environment = Environment::new().with_mixed_literals();
+    for name in ["object", "oldObject", "request", "namespaceObject", "pod"] {
+        environment.declare(name, Type::Dyn);
+    }
+    environment.declare("containers", Type::list(Type::Dyn));
+    environment.refuse("authorizer", "it needs a cluster, which the evaluator cannot reach");
+    environment.refuse("store", "the store is not supported yet");
+    environment
+}
+
+/// Adds `container`, for the part of a mutation that acts on each.
+pub(crate) fn container_environment(rule: &Environment) -> Environment {
+    let mut environment = rule.clone();
+    environment.declare("container", Type::Dyn);
+    environment
+}
+
+/// The values of those variables for one request. Each is worked out only if it is read.
+pub(crate) struct Scope<'a> {
+    request: &'a Request<'a>,
+    /// Filters see the object as it came; mutations see it as it is now.
+    as_it_came: bool,
+    container: Option<Node<'a>>,
+    containers: OnceCell<Value<'a>>,
+}
+
+impl<'a> Scope<'a> {
+    /// With the object after the mutations so far.
+    pub(crate) fn current(request: &'a Request<'a>) -> Self {
+        Self { request, as_it_came: false, container: None, containers: OnceCell::new() }
+    }
+
+    /// With the object as it came.
+    pub(crate) fn original(request: &'a Request<'a>) -> Self {
+        Self { as_it_came: true, ..Self::current(request) }
+    }
+
+    /// Like [`Self::current`], with `container` too.
+    pub(crate) fn of_container(request: &'a Request<'a>, container: Node<'a>) -> Self {
+        Self { container: Some(container), ..Self::current(request) }
+    }
+
+    /// Decides a condition, with a budget of its own.
+    pub(crate) fn holds(&self, condition: &'a Program) -> Result<bool, EvalError> {
+        condition.test(&mut postern_cel::Evaluation::new(self), &mut self.request.cel_budget())
+    }
+
+    fn object(&self) -> Option<Node<'a>> {
+        if self.as_it_came { self.request.review.object() } else { self.request.object() }
+    }
+
+    fn pod(&self) -> Option<Node<'a>> {
+        let object = self.object().or(self.request.review.old_object())?;
+        object.at(pod_path(self.request.subject.kind, object)?)
+    }
+
+    fn containers(&self) -> Value<'a> {
+        let spec = self.pod().and_then(|pod| pod.get("spec"));
+        let lists = CONTAINER_LISTS.iter().filter_map(|list| spec?.get(list));
+        Value::list(lists.flat_map(Node::items).map(Value::from))
+    }
+}
+
+impl<'a> Resolver<'a> for Scope<'a> {
+    fn resolve(&self, slot: Slot) -> Result<Value<'a>, EvalError> {
+        let node = match Input::ALL.get(slot.index()) {
+            Some(Input::Object) => self.object(),
+            Some(Input::OldObject) => self.request.review.old_object(),
+            Some(Input::Request) => Some(self.request.review.request()),
+            Some(Input::NamespaceObject) => {
+                self.request.namespace_object().map_err(EvalError::new)?
+            }
+            Some(Input::Pod) => self.pod(),
+            Some(Input::Containers) => {
+                return Ok(self.containers.get_or_init(|| self.containers()).clone());
+            }
+            Some(Input::Container) => self.container,
+            None => None,
+        };
+        Ok(node.map_or(Value::Null, Value::from))
+    }
+}

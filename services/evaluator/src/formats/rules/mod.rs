@@ -1,0 +1,126 @@
+//! Postern's own format: `Capability` documents, with rules in YAML and CEL.
+
+mod mutation;
+mod rule;
+mod spec;
+mod validation;
+
+use std::collections::HashSet;
+
+use postern_cel::Environment;
+use postern_core::Capability;
+use postern_module::{API_VERSION, Bounds, Manifest, check_label_name, check_subdomain_name};
+use postern_source::{Document, FieldPath, Problems};
+pub use spec::CapabilitySpec;
+use spec::VariableSpec;
+
+use super::{Compiled, Format, Sources};
+use crate::expression::{Compiler, rule_environment};
+
+pub(super) struct Rules;
+
+impl Format for Rules {
+    fn claims(&self, document: &Document, _: &Sources<'_>) -> bool {
+        document.api_version() == Some(API_VERSION) && document.kind() == Some("Capability")
+    }
+
+    fn compile(&self, sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled> {
+        let documents = sources.documents().filter(|(_, document)| self.claims(document, sources));
+        documents
+            .map(|(position, document)| compile(document, position, sources, problems))
+            .collect()
+    }
+}
+
+/// What a capability's rules are compiled within.
+struct Surroundings<'a> {
+    document: &'a Document,
+    sources: &'a Sources<'a>,
+    bounds: Bounds<'a>,
+    environment: Environment,
+}
+
+fn compile(
+    document: &Document,
+    position: usize,
+    sources: &Sources<'_>,
+    problems: &mut Problems,
+) -> Compiled {
+    let at = FieldPath::root().key("spec");
+    check_label_name(document, &FieldPath::root().key("metadata").key("name"), problems);
+    let spec: Option<CapabilitySpec> = Manifest::read_spec(document, None, problems);
+    let unreadable = spec.is_none();
+    let spec = spec.unwrap_or_default();
+    let surroundings = Surroundings {
+        document,
+        sources,
+        bounds: Bounds { namespaces: &spec.namespaces, settings: sources.settings },
+        environment: with_variables(rule_environment(), &spec.variables, document, &at, problems),
+    };
+    surroundings.bounds.check(document, &at.key("namespaces"), problems);
+
+    let (mut bindings, mut names) = (Vec::new(), HashSet::new());
+    // Counted in the document, so that rules are checked even when the fields beside them are wrong.
+    let count = at
+        .key("rules")
+        .find(document.value())
+        .and_then(|rules| rules.as_array())
+        .map_or(0, Vec::len);
+    for at in (0..count).map(|index| at.key("rules").index(index)) {
+        check_subdomain_name(document, &at.key("name"), problems);
+        let name = at.key("name").find(document.value()).and_then(|name| name.as_str());
+        if let Some(name) = name.filter(|name| !names.insert(*name)) {
+            problems.push(
+                document.problem(
+                    &at.key("name"),
+                    format!("this capability has two rules named `{name}`"),
+                ),
+            );
+        }
+        bindings.extend(rule::compile(&at, &surroundings, problems));
+    }
+    let name = document.name().unwrap_or_default().to_owned();
+    Compiled {
+        incomplete: unreadable || bindings.len() < count,
+        capability: Capability {
+            name,
+            description: spec.description,
+            namespaces: spec.namespaces,
+            bindings: Vec::new(),
+        },
+        bindings,
+        document: document.clone(),
+        position,
+    }
+}
+
+/// Adds the `variables` that stand under `parent`. Each may read those before it.
+fn with_variables(
+    mut environment: Environment,
+    variables: &[VariableSpec],
+    document: &Document,
+    parent: &FieldPath,
+    problems: &mut Problems,
+) -> Environment {
+    let mut names = HashSet::new();
+    for (index, VariableSpec { name, expression }) in variables.iter().enumerate() {
+        let at = parent.key("variables").index(index);
+        let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
+        if !is_identifier {
+            let problem =
+                document.problem(&at.key("name"), format!("`{name}` is not a CEL identifier"));
+            problems
+                .push(problem.with_help("use letters, digits and `_`, and start with no digit"));
+        } else if !names.insert(name) {
+            problems.push(
+                document
+                    .problem(&at.key("name"), format!("there are two variables named `{name}`")),
+            );
+        }
+        if let Err(errors) = environment.define(name, expression) {
+            problems.extend(Compiler::problems(document, &at.key("expression"), 0, errors));
+        }
+    }
+    environment
+}

@@ -1,0 +1,143 @@
+//! Checks at load that what a mutation writes fits the kinds that it is for.
+
+use postern_module::Selector;
+use postern_schema::{Kind, Kinds, Shape, pod_template_path};
+use postern_source::{Document, FieldPath, Problems, nearest};
+use serde_json::Value;
+
+use super::types::mismatch;
+use crate::expression::Template;
+use crate::formats::rules::spec::EditSpec;
+
+/// The same place in each of the kinds that a rule names.
+pub(super) struct Shapes<'k>(Vec<Shape<'k>>);
+
+pub(super) fn pod(kinds: &Kinds) -> Shape<'_> {
+    kinds.shape("", "v1", "Pod")
+}
+
+/// What is wrong with a `pod` or `containers` step as a whole, if anything.
+pub(super) fn check_pod_part(
+    part: &EditSpec,
+    selector: &Selector,
+    kinds: &Kinds,
+) -> Option<&'static str> {
+    let has_no_pod = |kind: &Kind| {
+        let spec = kinds.shape(&kind.group, &kind.version, &kind.kind).field("spec");
+        let is_builtin = Kinds::builtin().get(&kind.group, &kind.version, &kind.kind).is_some();
+        pod_template_path(&kind.group, &kind.kind).is_none()
+            && (is_builtin || spec.is_closed() && !spec.field("template").is_known())
+    };
+    if part.is_empty() {
+        Some("this changes nothing; give it `merge`, `defaults` or `remove`")
+    } else if selector.kinds.as_ref().is_some_and(|kinds| kinds.iter().all(has_no_pod)) {
+        Some("no kind of this rule has a Pod template")
+    } else {
+        None
+    }
+}
+
+impl<'k> Shapes<'k> {
+    pub(super) fn of_objects(selector: &Selector, kinds: &'k Kinds) -> Self {
+        // A subresource may send an object of another kind.
+        let sends_itself =
+            selector.filter.targets.iter().all(|target| target.subresource.is_empty());
+        Self(match selector.kinds.as_ref().filter(|_| sends_itself) {
+            Some(named) => named
+                .iter()
+                .map(|kind| kinds.shape(&kind.group, &kind.version, &kind.kind))
+                .collect(),
+            None => vec![Shape::unknown_kind()],
+        })
+    }
+
+    pub(super) fn of_pod(kinds: &'k Kinds) -> Self {
+        Self(vec![pod(kinds)])
+    }
+
+    pub(super) fn of_container(kinds: &'k Kinds) -> Self {
+        Self(vec![pod(kinds).field("spec").field("containers").item()])
+    }
+
+    /// Checks the partial object of a `merge` or `defaults`, which stands at `at`.
+    pub(super) fn check(
+        &self,
+        partial: &Value,
+        document: &Document,
+        at: &FieldPath,
+        problems: &mut Problems,
+    ) {
+        if Template::is_constant(partial)
+            && let Some(error) =
+                self.0.iter().find_map(|shape| postern_schema::check_patch(partial, *shape).err())
+        {
+            problems.push(document.problem(at, error.to_string()));
+        }
+        self.check_value(partial, document, at, problems);
+    }
+
+    fn check_value(
+        &self,
+        value: &Value,
+        document: &Document,
+        at: &FieldPath,
+        problems: &mut Problems,
+    ) {
+        if value.is_string() && !Template::is_constant(value) {
+            return;
+        }
+        let wanted: Option<Vec<_>> = self.0.iter().map(|shape| mismatch(value, *shape)).collect();
+        if let Some(wanted) = wanted.as_ref().and_then(|wanted| wanted.first()) {
+            let problem = document.problem(at, format!("this must be {wanted}"));
+            return problems.push(if *wanted == "a string" {
+                problem.with_help("put it in quotes")
+            } else {
+                problem
+            });
+        }
+        match value {
+            Value::Array(items) => {
+                let shapes = Self(self.0.iter().map(|shape| shape.item()).collect());
+                items.iter().enumerate().for_each(|(index, it)| {
+                    shapes.check_value(it, document, &at.index(index), problems)
+                });
+            }
+            Value::Object(members) => {
+                for (key, value) in members.iter().filter(|(key, _)| !key.contains("${")) {
+                    self.field(key, document, &at.key(key), problems).check_value(
+                        value,
+                        document,
+                        &at.key(key),
+                        problems,
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// An unknown field is only a warning, because a newer cluster may have it.
+    fn field(
+        &self,
+        key: &str,
+        document: &Document,
+        at: &FieldPath,
+        problems: &mut Problems,
+    ) -> Self {
+        let takes = |shape: &&Shape<'_>| !shape.is_closed() || shape.field(key).is_known();
+        let found: Vec<_> = self.0.iter().filter(takes).map(|shape| shape.field(key)).collect();
+        if found.len() < self.0.len() {
+            let help = match nearest(key, self.0.iter().flat_map(|shape| shape.field_names())) {
+                Some(known) if found.is_empty() => format!("did you mean `{known}`?"),
+                _ => "paths start at the object; to change a workload's Pod template, use `pod`"
+                    .into(),
+            };
+            let which = if found.is_empty() { "no kind" } else { "not every kind" };
+            let message = format!(
+                "{which} of this rule has the field `{key}`, and the API server drops unknown fields"
+            );
+            problems.push(document.problem_at_key(at, message).with_help(help).as_warning());
+        }
+        Self(found)
+    }
+}

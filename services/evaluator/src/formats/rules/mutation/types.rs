@@ -1,0 +1,58 @@
+//! Keeps a mutation from breaking a field's type. The API server would answer that with a 500,
+//! whatever the failure policy, and without naming the rule.
+
+use json_patch::{Patch, PatchOperation};
+use postern_schema::{JsonType, Shape};
+use serde_json::Value;
+
+pub(super) fn check_patch(patch: &Patch, root: Shape<'_>) -> Result<(), String> {
+    for operation in &patch.0 {
+        let value = match operation {
+            PatchOperation::Add(add) => &add.value,
+            PatchOperation::Replace(replace) => &replace.value,
+            _ => continue,
+        };
+        let shape = operation.path().tokens().fold(root, |shape, token| match shape.json_type() {
+            JsonType::Array => shape.item(),
+            _ => shape.field(&token.decoded()),
+        });
+        check(value, shape)
+            .map_err(|(within, wanted)| format!("{}{within} must be {wanted}", operation.path()))?;
+    }
+    Ok(())
+}
+
+/// An error is a path below `value`, and what belongs there.
+fn check(value: &Value, shape: Shape<'_>) -> Result<(), (String, &'static str)> {
+    if let Some(wanted) = mismatch(value, shape) {
+        return Err((String::new(), wanted));
+    }
+    let below =
+        |step: &dyn std::fmt::Display, (within, wanted)| (format!("/{step}{within}"), wanted);
+    match value {
+        Value::Object(members) => members.iter().try_for_each(|(key, value)| {
+            check(value, shape.field(key)).map_err(|it| below(key, it))
+        }),
+        Value::Array(items) => items.iter().zip(0..).try_for_each(|(item, index)| {
+            check(item, shape.item()).map_err(|it| below(&index, it))
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// What `shape` wants, if `value` itself is not that.
+pub(super) fn mismatch(value: &Value, shape: Shape<'_>) -> Option<&'static str> {
+    let is_whole = value.is_i64() || value.as_f64().is_some_and(|number| number.fract() == 0.0);
+    let (fits, wanted) = match shape.json_type() {
+        JsonType::Any => return None,
+        JsonType::Object => (value.is_object(), "a mapping"),
+        JsonType::Array => (value.is_array(), "a list"),
+        JsonType::String => (value.is_string(), "a string"),
+        JsonType::Integer => (is_whole, "a whole number"),
+        JsonType::Number => (value.is_number(), "a number"),
+        JsonType::Boolean => (value.is_boolean(), "true or false"),
+        JsonType::IntOrString => (is_whole || value.is_string(), "a whole number or a string"),
+        JsonType::Quantity => (value.is_number() || value.is_string(), "a quantity"),
+    };
+    (!fits && !value.is_null()).then_some(wanted)
+}

@@ -1,0 +1,134 @@
+//! A `Capability` as it is written.
+
+use postern_core::{Mode, OnError};
+use postern_module::When;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+/// A named group of rules.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CapabilitySpec {
+    /// For people.
+    #[serde(default)]
+    pub(super) description: String,
+    /// Bounds every rule. Empty means all.
+    #[serde(default)]
+    pub(super) namespaces: Vec<String>,
+    /// Named expressions for every rule, read as `variables.NAME`.
+    #[serde(default)]
+    pub(super) variables: Vec<VariableSpec>,
+    /// Mutations run in this order, and denials are listed in it.
+    #[schemars(with = "Vec<RuleSpec>")]
+    #[allow(
+        dead_code,
+        reason = "each is read apart, so that a fault in one hides none in another"
+    )]
+    rules: Vec<IgnoredAny>,
+}
+
+/// An expression that is evaluated on first use.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct VariableSpec {
+    pub(super) name: String,
+    /// CEL. It may read the variables before it.
+    pub(super) expression: String,
+}
+
+/// A rule has one of `validate` and `mutate`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct RuleSpec {
+    /// An RFC 1123 name, unique in the capability.
+    pub(super) name: String,
+    /// For people.
+    #[serde(default, rename = "description")]
+    _description: String,
+    /// The requests that it is for.
+    pub(super) when: When,
+    #[serde(default)]
+    pub(super) mode: Mode,
+    /// What an error in this rule does to a request. The default is the Module's.
+    pub(super) on_error: Option<OnError>,
+    /// Named expressions for this rule, read as `variables.NAME`.
+    #[serde(default)]
+    pub(super) variables: Vec<VariableSpec>,
+    pub(super) validate: Option<ValidateSpec>,
+    pub(super) mutate: Option<MutateSpec>,
+    #[schemars(skip)]
+    pub(super) generate: Option<IgnoredAny>,
+}
+
+/// Judges the object.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct ValidateSpec {
+    /// CEL that must be true for the request to be allowed.
+    pub(super) expression: Option<String>,
+    /// The denial. `${…}` in it is CEL.
+    pub(super) message: Option<String>,
+    /// The denial's HTTP status, from 400 to 599. The default is 422.
+    pub(super) code: Option<u16>,
+    #[schemars(skip)]
+    pub(super) pod_security: Option<IgnoredAny>,
+}
+
+/// Changes the object. The steps run in the order below; `${…}` in a string is CEL.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct MutateSpec {
+    /// A JSON Patch (RFC 6902). If a `test` in it fails, the rule changes nothing.
+    pub(super) patch: Vec<PatchStep>,
+    /// Paths to remove if they exist, such as `/metadata/labels/tier` or `/spec/volumes/name=host`.
+    pub(super) remove: Vec<String>,
+    /// Fields to set. List items pair by Kubernetes' merge keys.
+    pub(super) merge: Option<Map<String, Value>>,
+    /// Fields to set where they are absent.
+    pub(super) defaults: Option<Map<String, Value>>,
+    /// Changes to the Pod, or to a workload's Pod template.
+    pub(super) pod: Option<EditSpec>,
+    /// Changes to each container: regular, init and ephemeral. CEL sees it as `container`.
+    pub(super) containers: Option<EditSpec>,
+}
+
+/// Changes to a part of the object.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct EditSpec {
+    /// CEL that must be true for these changes to be made.
+    pub(super) condition: Option<String>,
+    /// Paths to remove if they exist.
+    pub(super) remove: Vec<String>,
+    /// Fields to set.
+    pub(super) merge: Option<Map<String, Value>>,
+    /// Fields to set where they are absent.
+    pub(super) defaults: Option<Map<String, Value>>,
+}
+
+/// One operation of a JSON Patch.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PatchStep {
+    pub(super) op: PatchOp,
+    /// A JSON Pointer. Within a key, write `/` as `~1` and `~` as `~0`.
+    pub(super) path: String,
+    /// For `move` and `copy`.
+    pub(super) from: Option<String>,
+    /// For `add`, `replace` and `test`.
+    #[serde(default, rename = "value")]
+    _value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum PatchOp {
+    Add,
+    Remove,
+    Replace,
+    Move,
+    Copy,
+    Test,
+}

@@ -1,0 +1,58 @@
+//! `validate`.
+
+use postern_cel::{Evaluation, Program};
+use postern_core::{Denial, Outcome, Verdict};
+use postern_source::FieldPath;
+
+use super::spec::ValidateSpec;
+use crate::check::{Check, Halt, Request};
+use crate::expression::{Compiler, Run, Scope, TextTemplate};
+
+pub(super) fn compile(
+    spec: &ValidateSpec,
+    at: &FieldPath,
+    compiler: &mut Compiler<'_>,
+) -> Option<Box<dyn Check>> {
+    let document = compiler.document;
+    if spec.code.is_some_and(|code| !(400..600).contains(&code)) {
+        compiler.problems.push(
+            document.problem(&at.key("code"), "`code` must be an HTTP status from 400 to 599"),
+        );
+    }
+    let message =
+        spec.message.as_ref().map(|text| TextTemplate::compile(text, &at.key("message"), compiler));
+    if spec.pod_security.is_some() {
+        compiler.problems.push(
+            document.problem_at_key(&at.key("podSecurity"), "`podSecurity` is not supported yet"),
+        );
+        return None;
+    }
+    let Some(source) = &spec.expression else {
+        compiler.problems.push(document.problem(at, "`validate` needs an `expression`"));
+        return None;
+    };
+    let expression = compiler.condition(source, &at.key("expression"))?;
+    Some(Box::new(Validation { expression, message, code: spec.code }))
+}
+
+struct Validation {
+    expression: Program,
+    message: Option<TextTemplate>,
+    code: Option<u16>,
+}
+
+impl Check for Validation {
+    fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {
+        let (scope, mut budget) = (Scope::current(request), request.cel_budget());
+        let mut run = Run { evaluation: Evaluation::new(&scope), budget: &mut budget };
+        if run.test(&self.expression)? {
+            return Ok(Verdict::Allowed.into());
+        }
+        let message = match &self.message {
+            Some(message) => message.render_leniently(&mut run)?,
+            None => format!("failed expression: {}", self.expression.source().trim()),
+        };
+        Ok(Verdict::Denied(Denial { messages: vec![message], code: self.code, reason: None })
+            .into())
+    }
+}

@@ -1,0 +1,76 @@
+//! The evaluator's part in exceptions: their conditions, and whether their rules exist.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use postern_cel::Program;
+use postern_core::Exception;
+use postern_module::{DeclaredException, Module};
+use postern_source::{FieldPath, Problem, Problems, nearest};
+
+use crate::expression::{Compiler, rule_environment};
+use crate::formats::Compiled;
+
+pub(super) fn compile(
+    module: &Module,
+    compiled: &[Compiled],
+    problems: &mut Problems,
+) -> HashMap<Arc<str>, Program> {
+    let environment = rule_environment();
+    let condition_path = FieldPath::root().key("spec").key("when").key("condition");
+    let mut conditions = HashMap::new();
+    for declared in &module.exceptions {
+        let entries = declared.exception.bindings.iter().enumerate();
+        problems
+            .extend(entries.filter_map(|(index, entry)| {
+                check_entry(module, compiled, declared, index, entry)
+            }));
+        let mut compiler =
+            Compiler { environment: &environment, document: &declared.document, problems };
+        let condition = declared
+            .condition
+            .as_ref()
+            .and_then(|source| compiler.condition(source, &condition_path));
+        conditions.extend(condition.map(|condition| (declared.exception.name.clone(), condition)));
+    }
+    conditions
+}
+
+fn check_entry(
+    module: &Module,
+    compiled: &[Compiled],
+    declared: &DeclaredException,
+    index: usize,
+    entry: &str,
+) -> Option<Problem> {
+    let (capability, _) = entry.split_once('/')?;
+    let problem = |message: String| {
+        declared.document.problem(&FieldPath::root().key("spec").key("rules").index(index), message)
+    };
+    if let Some(owner) = compiled.iter().find(|it| it.capability.name == capability) {
+        let ids: Vec<_> =
+            owner.bindings.iter().map(|(binding, _)| owner.capability.id_of(binding)).collect();
+        // A rule that did not compile has been reported, and is not missing.
+        if owner.incomplete || ids.iter().any(|id| Exception::entry_names(entry, id)) {
+            return None;
+        }
+        let help = match nearest(entry, ids.iter().map(String::as_str)) {
+            Some(known) => format!("did you mean `{known}`?"),
+            None => "remove it, or name a rule that exists".into(),
+        };
+        return Some(problem(format!("there is no rule `{entry}`")).with_help(help));
+    }
+    if declared.exception.conditional {
+        let help = "only the evaluator decides a `condition`, so it cannot be aimed at another backend's binding";
+        return Some(problem(format!("the evaluator has no rule `{entry}`")).with_help(help));
+    }
+    let help = match nearest(capability, compiled.iter().map(|it| it.capability.name.as_str())) {
+        Some(known) => format!("did you mean the capability `{known}`?"),
+        None => "if it belongs to another backend, list that under the Module's `backends`".into(),
+    };
+    module
+        .spec
+        .backends
+        .is_empty()
+        .then(|| problem(format!("there is no rule `{entry}`")).with_help(help))
+}

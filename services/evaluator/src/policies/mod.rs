@@ -1,0 +1,103 @@
+//! One revision of a module's policies, compiled.
+
+mod exceptions;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use postern_cel::Program;
+use postern_core::{Capability, Description};
+use postern_module::Module;
+use postern_schema::Kinds;
+use postern_source::{Document, FieldPath, Problem, Problems};
+
+use crate::Limits;
+use crate::check::Check;
+use crate::cluster::Cluster;
+use crate::formats::{self, Compiled, Sources};
+
+/// A module's policies, ready to run.
+pub struct Policies {
+    description: Description,
+    pub(crate) checks: HashMap<String, Box<dyn Check>>,
+    /// The conditions of exceptions, by the exception's name.
+    pub(crate) conditions: HashMap<Arc<str>, Program>,
+    pub(crate) cluster: Cluster,
+    pub(crate) kinds: Kinds,
+    pub(crate) limits: Limits,
+}
+
+impl Policies {
+    /// Compiles every policy of a module, and reports every fault. `context` holds cluster objects.
+    ///
+    /// After an error some policies are missing from the result: check [`Problems::has_errors`].
+    pub fn compile(
+        module: &Module,
+        context: &[Document],
+        limits: &Limits,
+        problems: &mut Problems,
+    ) -> Self {
+        let settings = module.settings.clone().unwrap_or_default();
+        let compiled = formats::compile(&Sources { module, settings: &settings }, problems);
+        check_names(&compiled, problems);
+        let conditions = exceptions::compile(module, &compiled, problems);
+
+        let (mut capabilities, mut checks) = (Vec::new(), HashMap::new());
+        for Compiled { mut capability, bindings, .. } in compiled {
+            for (binding, check) in bindings {
+                checks.insert(capability.id_of(&binding), check);
+                capability.bindings.push(binding);
+            }
+            capabilities.push(capability);
+        }
+        if checks.is_empty() && module.spec.backends.is_empty() && !problems.has_errors() {
+            problems.push(nothing_to_run(module, &capabilities));
+        }
+        let exceptions =
+            module.exceptions.iter().map(|declared| declared.exception.clone()).collect();
+        Self {
+            description: Description {
+                revision: module.revision.clone(),
+                capabilities,
+                exceptions,
+                settings,
+            },
+            checks,
+            conditions,
+            cluster: Cluster::new(context, problems),
+            kinds: module.kinds.clone(),
+            limits: limits.clone(),
+        }
+    }
+
+    /// The capabilities, bindings and exceptions, as `Describe` gives them.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+}
+
+fn check_names(compiled: &[Compiled], problems: &mut Problems) {
+    let mut first_of = HashMap::new();
+    for Compiled { capability: Capability { name, .. }, document, .. } in compiled {
+        if let Some(first) = first_of.insert(name, document) {
+            let at = FieldPath::root().key("metadata").key("name");
+            let problem =
+                document.problem(&at, format!("there are two capabilities named `{name}`"));
+            problems.push(problem.with_help(format!(
+                "the other is at {}:{}",
+                first.file_name(),
+                first.line()
+            )));
+        }
+    }
+}
+
+/// A module may start empty. Files that hold no policy at all were most likely given by mistake.
+fn nothing_to_run(module: &Module, capabilities: &[Capability]) -> Problem {
+    if module.settings.is_none() && capabilities.is_empty() {
+        Problem::general("no policies were found")
+            .with_help("give `-p` a module folder, or policy files")
+    } else {
+        Problem::general("this module has no rules, so it allows everything").as_warning()
+    }
+}
