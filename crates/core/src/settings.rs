@@ -18,6 +18,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// Left out of admission, beside [`SYSTEM_NAMESPACE`].
     pub ignored_namespaces: Vec<String>,
+    /// Admit [`SYSTEM_NAMESPACE`] like any other. Only for other tools' tests, never for a cluster.
+    pub gates_system_namespace: bool,
     /// The `additionalWebhooks` entries, by namespace.
     pub failure_policies: BTreeMap<String, FailurePolicy>,
 }
@@ -29,6 +31,7 @@ impl Default for Settings {
             on_error: OnError::Reject,
             timeout: Duration::from_secs(10),
             ignored_namespaces: Vec::new(),
+            gates_system_namespace: false,
             failure_policies: BTreeMap::new(),
         }
     }
@@ -37,7 +40,7 @@ impl Default for Settings {
 impl Settings {
     /// Whether admission leaves out `namespace`.
     pub fn ignores(&self, namespace: &str) -> bool {
-        namespace == SYSTEM_NAMESPACE
+        (namespace == SYSTEM_NAMESPACE && !self.gates_system_namespace)
             || self.ignored_namespaces.iter().any(|ignored| ignored == namespace)
     }
 

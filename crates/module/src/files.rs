@@ -6,13 +6,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use postern_source::{
-    Document, FieldPath, Limits, Problem, Problems, keep_objects, list_files, read_file,
+    Document, FieldPath, Limits, Problem, Problems, list_files, read_file, read_objects,
 };
 
 /// The file that makes a folder a module folder.
 pub const MODULE_FILE: &str = "postern.yaml";
 
-const MODULE_FILES: [&str; 2] = [MODULE_FILE, "postern.yml"];
+/// Every name that file may have.
+pub const MODULE_FILES: [&str; 2] = [MODULE_FILE, "postern.yml"];
 const DEFAULT_POLICIES: &str = "policies";
 
 struct File {
@@ -26,9 +27,7 @@ pub(crate) fn read(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) 
     let files = discover(paths, limits, problems);
     files
         .iter()
-        .flat_map(|file| {
-            keep_objects(read_file(&file.path, limits, problems), file.in_folder, problems)
-        })
+        .flat_map(|file| read_objects(&file.path, file.in_folder, limits, problems))
         .collect()
 }
 

@@ -14,7 +14,7 @@ mod tests;
 mod when;
 
 pub use exception::{DeclaredException, ExceptionSpec};
-pub use files::{MODULE_FILE, fingerprint};
+pub use files::{MODULE_FILE, MODULE_FILES, fingerprint};
 pub use manifest::{API_VERSION, Manifest, Metadata};
 pub use module::Module;
 pub use names::{check_label_name, check_subdomain_name};

@@ -132,6 +132,7 @@ impl ModuleSpec {
         let seconds =
             self.webhook_timeout.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
         Settings {
+            gates_system_namespace: false,
             module: module.to_owned(),
             on_error: self.on_error,
             timeout: seconds.unwrap_or(Settings::default().timeout),

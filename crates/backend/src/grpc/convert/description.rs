@@ -157,6 +157,7 @@ fn encode_settings(settings: &Settings) -> v1::Settings {
         on_error: encode_on_error(settings.on_error).into(),
         timeout_seconds: settings.timeout.as_secs().try_into().unwrap_or(LONGEST_TIMEOUT_SECONDS),
         ignored_namespaces: settings.ignored_namespaces.clone(),
+        gates_system_namespace: false,
         failure_policies: policies.collect(),
     }
 }
@@ -176,6 +177,7 @@ fn decode_settings(message: v1::Settings) -> Settings {
             seconds => Duration::from_secs(seconds.min(LONGEST_TIMEOUT_SECONDS).into()),
         },
         ignored_namespaces: message.ignored_namespaces,
+        gates_system_namespace: false,
         failure_policies: policies.collect(),
     }
 }
