@@ -1,6 +1,8 @@
 //! The `postern` binary.
 
 mod commands;
+mod loading;
+mod serving;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -23,7 +25,6 @@ struct Cli {
     command: Command,
 }
 
-#[allow(unreachable_code, reason = "there is no command yet")]
 fn main() -> ExitCode {
     Cli::parse().command.run().unwrap_or_else(|error| {
         // There is nowhere left to report that standard error is closed.

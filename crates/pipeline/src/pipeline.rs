@@ -16,6 +16,7 @@ use crate::{Explanation, explain, mutate, validate};
 pub struct Pipeline {
     members: Vec<Member>,
     policy: ArcSwap<Policy>,
+    own_namespaces: Vec<String>,
 }
 
 /// What the module's files say, where the caller has them. It holds for every backend.
@@ -46,7 +47,13 @@ impl Pipeline {
         Self {
             members: backends.into_iter().map(Member::new).collect(),
             policy: ArcSwap::from_pointee(policy),
+            own_namespaces: Vec::new(),
         }
+    }
+
+    /// Leaves out these namespaces too, whatever the module and the backends say.
+    pub fn ignoring(self, own_namespaces: Vec<String>) -> Self {
+        Self { own_namespaces, ..self }
     }
 
     /// Takes the module's files anew. Requests under way keep what they began with.
@@ -63,6 +70,9 @@ impl Pipeline {
     pub async fn admit(&self, request: &Request) -> Decision {
         let policy = self.policy.load_full();
         let subject = request.review.subject();
+        if self.is_own(subject.namespace) {
+            return Decision::new(Vec::new(), None);
+        }
         let admission = Admission { request, matcher: policy.matcher(&subject) };
         match request.phase {
             Phase::Mutate => mutate::run(&admission, &self.members).await,
@@ -86,7 +96,8 @@ impl Pipeline {
     /// The strictest backend decides, since it is not known whose bindings would have matched.
     pub fn turn_away(&self, namespace: Option<&str>, cause: &str) -> Decision {
         let answers = self.governing(|settings| {
-            let ignored = namespace.is_some_and(|namespace| settings.ignores(namespace));
+            let ignored = self.is_own(namespace)
+                || namespace.is_some_and(|namespace| settings.ignores(namespace));
             let verdict = Verdict::failed(cause);
             (!ignored).then(|| {
                 Finding::of_backend("postern".into(), settings.on_outage(namespace), verdict)
@@ -117,6 +128,10 @@ impl Pipeline {
         } else {
             self.backends().map(of_backend).collect()
         }
+    }
+
+    fn is_own(&self, namespace: Option<&str>) -> bool {
+        self.own_namespaces.iter().any(|own| namespace == Some(own))
     }
 
     fn catalogs(&self) -> Vec<Arc<Catalog>> {

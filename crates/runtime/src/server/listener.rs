@@ -109,6 +109,7 @@ impl Listener {
             // The kernel has accepted these already, and closing the socket would reset them.
             let waiting = std::iter::from_fn(|| socket.accept().now_or_never()?.ok());
             waiting.take(BACKLOG as usize).for_each(serve);
+            tracing::info!(listener = options.name, "closed the listener");
         });
     }
 }

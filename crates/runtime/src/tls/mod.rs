@@ -10,5 +10,6 @@ mod tests;
 
 pub use config::{ClientTls, KeyPair, ServerTls};
 pub(crate) use pem::{read, roots};
+pub use provider::random_secret;
 pub(crate) use provider::{client_builder, provider};
 pub use self_signed::SelfSigned;

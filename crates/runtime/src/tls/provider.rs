@@ -12,6 +12,14 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
+/// 128 bits that nobody can guess, in hexadecimal.
+pub fn random_secret() -> Result<String, Error> {
+    let mut bytes = [0; 16];
+    let filled = provider().secure_random.fill(&mut bytes);
+    filled.map_err(|_| Error::Tls("the system gives no random numbers".to_owned()))?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}
+
 pub(super) fn server_builder() -> Result<ConfigBuilder<ServerConfig, WantsVerifier>, Error> {
     let builder = ServerConfig::builder_with_provider(provider());
     builder.with_safe_default_protocol_versions().map_err(|error| Error::Tls(error.to_string()))

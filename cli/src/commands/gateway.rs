@@ -1,0 +1,111 @@
+//! `postern gateway`: the webhook, in front of backends in other processes.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use postern_backend::grpc::BackendAddress;
+use postern_module::Module;
+use postern_runtime::grpc::GrpcFlags;
+use postern_runtime::tls::{KeyPair, ServerTls};
+use postern_runtime::{Listener, ServiceFlags, listen_address};
+
+use crate::loading::{LimitFlags, split_paths};
+use crate::serving::{AdmissionFlags, DEFAULT_LISTEN, LiveModule, ReviewFlags, connect, policy_of};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// A module whose settings and exceptions hold for every backend (may be repeated)
+    #[arg(short = 'p', long, env = "POSTERN_POLICIES", value_name = "PATH")]
+    policies: Vec<PathBuf>,
+
+    /// The address to serve HTTPS on
+    #[arg(long, env = "POSTERN_LISTEN", value_name = "ADDR", value_parser = listen_address)]
+    #[arg(default_value_t = DEFAULT_LISTEN)]
+    listen: SocketAddr,
+
+    /// The certificate to serve, as PEM; reloaded when it changes
+    #[arg(long, env = "POSTERN_TLS_CERT", value_name = "FILE")]
+    tls_cert: PathBuf,
+
+    /// The key of that certificate
+    #[arg(long, env = "POSTERN_TLS_KEY", value_name = "FILE")]
+    tls_key: PathBuf,
+
+    /// The secret in /mutate/TOKEN and /validate/TOKEN
+    #[arg(long, env = "POSTERN_API_PATH", value_name = "TOKEN")]
+    #[arg(hide_env_values = true, allow_hyphen_values = true)]
+    api_path: String,
+
+    /// A backend, as [NAME=]URL[,URL...]; every address of those URLs is a replica (may be repeated)
+    #[arg(long, env = "POSTERN_EVALUATOR", value_name = "URL", required = true)]
+    evaluator: Vec<String>,
+
+    #[command(flatten)]
+    admission: AdmissionFlags,
+    #[command(flatten)]
+    review: ReviewFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    grpc: GrpcFlags,
+    #[command(flatten)]
+    service: ServiceFlags,
+}
+
+pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+    // clap would quote a value that it refuses.
+    let token = flags.api_path.parse().context("--api-path")?;
+    let addresses = backend_addresses(&flags.evaluator).context("--evaluator")?;
+    let live = load(&flags)?;
+    let service =
+        live.as_ref().map_or(flags.service.clone(), |live| live.with_log_level(&flags.service));
+    postern_runtime::run("postern-gateway", &service, async |lifecycle| {
+        let limits = flags.review.limits(&flags.limits);
+        let remote = connect(addresses, &flags.grpc, limits)?;
+        let backends = remote.iter().map(|discovery| discovery.backend().clone()).collect();
+        let policy = live.as_ref().map(|live| policy_of(&live.module)).unwrap_or_default();
+        let pipeline = flags.admission.pipeline(backends, policy)?;
+
+        let pair = KeyPair { cert: flags.tls_cert.clone(), key: flags.tls_key.clone() };
+        let tls = ServerTls::from_files(&pair, None)?;
+        let listener = Listener::bind("admission", flags.listen)?.with_tls(tls);
+        if let Some(live) = live {
+            if live.module.spec.backends.len() > remote.len() {
+                tracing::warn!(
+                    "the module lists more backends than --evaluator gives; only those given are called"
+                );
+            }
+            let pipeline = pipeline.clone();
+            live.follow(move |module, ()| pipeline.set_policy(policy_of(module)))?;
+        }
+        flags.admission.serve(listener, (pipeline, remote), token, limits, lifecycle).await;
+        Ok(())
+    })
+}
+
+/// The gateway has no policy engine, so it leaves the module's policies unread.
+fn load(flags: &Flags) -> anyhow::Result<Option<LiveModule<()>>> {
+    if flags.policies.is_empty() {
+        return Ok(None);
+    }
+    let limits = flags.limits.limits();
+    let loaded = LiveModule::load(split_paths(&flags.policies), move |paths, problems| {
+        (Module::load(paths, &[], &limits, problems), ())
+    });
+    loaded.map(|(live, ())| Some(live))
+}
+
+/// A variable holds several backends apart by white space, and a comma binds tighter than that.
+fn backend_addresses(values: &[String]) -> anyhow::Result<Vec<BackendAddress>> {
+    let mut addresses = Vec::new();
+    for value in values {
+        let tight = value.split(',').map(str::trim).collect::<Vec<_>>().join(",");
+        ensure!(!tight.is_empty(), "it is empty; give a URL");
+        for text in tight.split_whitespace() {
+            addresses.push(text.parse()?);
+        }
+    }
+    Ok(addresses)
+}

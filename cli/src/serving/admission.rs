@@ -1,0 +1,151 @@
+//! The webhook's side of `gateway` and `serve`.
+
+use std::collections::HashSet;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZero;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use bytesize::ByteSize;
+use futures::future::join_all;
+use postern_backend::Backend;
+use postern_backend::grpc::{BackendAddress, Discovery, ReviewLimits};
+use postern_gateway::{Limits, Token};
+use postern_module::Module;
+use postern_pipeline::{Pipeline, Policy};
+use postern_runtime::grpc::GrpcFlags;
+use postern_runtime::{Lifecycle, Listener};
+use tokio::task::JoinHandle;
+
+use crate::loading::bytes;
+
+pub const DEFAULT_LISTEN: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8443);
+
+/// Early connections wait this long for the backends' descriptions, and no longer, since probes
+/// are among them.
+const START_PATIENCE: Duration = Duration::from_millis(750);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Admission")]
+pub struct AdmissionFlags {
+    /// Allow everything in this namespace, as in kube-system (may be repeated)
+    #[arg(long, env = "POSTERN_IGNORE_NAMESPACE", value_name = "NAMESPACE", value_delimiter = ',')]
+    ignore_namespace: Vec<String>,
+
+    /// Answer this long before a request's timeout, but never before half of it has passed
+    #[arg(
+        long,
+        env = "POSTERN_DEADLINE_MARGIN",
+        value_name = "DURATION",
+        default_value = "1100ms"
+    )]
+    #[arg(value_parser = humantime::parse_duration)]
+    deadline_margin: Duration,
+
+    /// Close a connection after this long without a request; keep it above the API server's 90s
+    #[arg(long, env = "POSTERN_IDLE_TIMEOUT", value_name = "DURATION", default_value = "2m")]
+    #[arg(value_parser = humantime::parse_duration)]
+    idle_timeout: Duration,
+
+    /// Requests under way at once; the excess gets the failure policy's answer
+    #[arg(long, env = "POSTERN_MAX_CONCURRENT_REQUESTS", value_name = "N", default_value = "1024")]
+    #[arg(help_heading = "Limits")]
+    max_concurrent_requests: NonZero<usize>,
+
+    /// The size of all large reviews under way at once; the excess gets the same answer
+    #[arg(long, env = "POSTERN_MAX_IN_FLIGHT_SIZE", value_name = "SIZE", default_value = "128MiB")]
+    #[arg(help_heading = "Limits")]
+    max_in_flight_size: ByteSize,
+}
+
+impl AdmissionFlags {
+    pub fn pipeline(
+        &self,
+        backends: Vec<Arc<Backend>>,
+        policy: Policy,
+    ) -> anyhow::Result<Arc<Pipeline>> {
+        let mut names = HashSet::new();
+        if let Some(twin) = backends.iter().find(|backend| !names.insert(backend.name())) {
+            bail!(
+                "the backend {} is given twice; give it once, with its replicas in one comma-separated list",
+                twin.name()
+            );
+        }
+        let ignored = self.ignore_namespace.iter().map(|name| name.trim().to_owned()).collect();
+        Ok(Arc::new(Pipeline::new(backends, policy).ignoring(ignored)))
+    }
+
+    /// Serves the webhook, and returns once it is ready: after one attempt to describe each of the
+    /// `remote` backends, however that went.
+    pub async fn serve(
+        &self,
+        listener: Listener,
+        (pipeline, remote): (Arc<Pipeline>, Vec<Discovery>),
+        token: Token,
+        review: ReviewLimits,
+        lifecycle: &Lifecycle,
+    ) {
+        let limits = Limits {
+            review_bytes: review.bytes,
+            nesting: review.nesting,
+            concurrent_requests: self.max_concurrent_requests.get(),
+            bytes_in_flight: bytes(self.max_in_flight_size),
+            deadline_margin: self.deadline_margin,
+        };
+        let backends: Vec<&str> = pipeline.backends().map(|backend| &**backend.name()).collect();
+        tracing::info!(
+            ?backends,
+            ignored_namespaces = ?self.ignore_namespace,
+            max_review_size = limits.review_bytes,
+            max_depth = limits.nesting,
+            max_concurrent_requests = limits.concurrent_requests,
+            max_in_flight_size = limits.bytes_in_flight,
+            deadline_margin = ?limits.deadline_margin,
+            idle_timeout = ?self.idle_timeout,
+            "configuration"
+        );
+        let mut described = std::pin::pin!(join_all(remote.into_iter().map(follow)));
+        let in_time = tokio::time::timeout(START_PATIENCE, &mut described).await.is_ok();
+        lifecycle.set_ready(in_time);
+        let router = postern_gateway::router(pipeline, token, limits, lifecycle);
+        listener
+            .with_idle_timeout(self.idle_timeout.max(Duration::from_secs(1)))
+            .serve(router, lifecycle);
+        if !in_time {
+            described.await;
+            lifecycle.set_ready(true);
+        }
+    }
+}
+
+/// Makes the first attempt on a backend, then follows it in the background.
+async fn follow(mut discovery: Discovery) -> JoinHandle<()> {
+    discovery.refresh().await;
+    let backend = discovery.backend();
+    if let Some(catalog) = backend.catalog() {
+        super::announce(backend.name(), catalog.description());
+    }
+    tokio::spawn(discovery.run())
+}
+
+/// Prepares to call backends in other processes.
+pub fn connect(
+    addresses: Vec<BackendAddress>,
+    grpc: &GrpcFlags,
+    limits: ReviewLimits,
+) -> anyhow::Result<Vec<Discovery>> {
+    let dialer = grpc.dialer()?;
+    let discover = |address: BackendAddress| {
+        let name = address.name.clone();
+        Discovery::new(address, dialer.clone(), limits).with_context(|| format!("backend {name}"))
+    };
+    addresses.into_iter().map(discover).collect()
+}
+
+/// What the pipeline takes from a module's files.
+pub fn policy_of(module: &Module) -> Policy {
+    let exceptions = module.exceptions.iter().map(|declared| declared.exception.clone());
+    Policy { settings: module.settings.clone(), exceptions: exceptions.collect() }
+}

@@ -1,0 +1,130 @@
+//! A module that follows its files.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use clap::ValueEnum;
+use postern_core::Description;
+use postern_module::{Module, fingerprint};
+use postern_runtime::{LogLevel, ServiceFlags};
+use postern_source::{Problems, Severity};
+
+const POLL: Duration = Duration::from_millis(500);
+/// Polling waits this many times as long as it took, so that a huge folder costs little.
+const POLL_THRIFT: u32 = 200;
+/// Half of a file may be a valid module with fewer rules, so files must rest before they count.
+const REST: Duration = Duration::from_millis(100);
+const STACK_BYTES: usize = 16 << 20;
+
+type Load<T> = Box<dyn Fn(&[PathBuf], &mut Problems) -> (Module, T) + Send>;
+
+/// Loads a module, and with it a `T` such as its compiled policies.
+pub struct LiveModule<T> {
+    paths: Vec<PathBuf>,
+    load: Load<T>,
+    seen: u64,
+    /// What the first load remarked on, kept until there is a log.
+    remarks: Problems,
+    /// The revision in force.
+    pub module: Module,
+}
+
+impl<T: 'static> LiveModule<T> {
+    /// The first load. Its errors are printed for a person, since the command ends here.
+    pub fn load(
+        paths: Vec<PathBuf>,
+        load: impl Fn(&[PathBuf], &mut Problems) -> (Module, T) + Send + 'static,
+    ) -> anyhow::Result<(Self, T)> {
+        let (seen, mut remarks) = (fingerprint(&paths), Problems::default());
+        let (module, loaded) = load(&paths, &mut remarks);
+        if remarks.has_errors() {
+            bail!("the module does not load\n\n{}", remarks.render(true).trim_end());
+        }
+        Ok((Self { paths, load: Box::new(load), seen, remarks, module }, loaded))
+    }
+
+    /// `flags`, with the module's `logLevel` where they have none.
+    pub fn with_log_level(&self, flags: &ServiceFlags) -> ServiceFlags {
+        let level = self.module.spec.log_level.as_deref();
+        let level = level.and_then(|level| LogLevel::from_str(level, true).ok());
+        ServiceFlags { log_level: flags.log_level.or(level), ..flags.clone() }
+    }
+
+    /// Hands each later revision to `apply`, from a thread of its own. One that does not load is
+    /// logged, and changes nothing.
+    pub fn follow(
+        mut self,
+        mut apply: impl FnMut(&Module, T) + Send + 'static,
+    ) -> anyhow::Result<()> {
+        log_problems(&std::mem::take(&mut self.remarks));
+        tracing::info!(paths = ?self.paths, revision = self.module.revision, "loaded the module");
+        // A pipe cannot be read again, and a reload would lose its rules.
+        if !self.paths.iter().all(|path| path.is_file() || path.is_dir()) {
+            return Ok(());
+        }
+        let follow = move || {
+            let mut pause = POLL;
+            loop {
+                std::thread::sleep(pause);
+                let began = Instant::now();
+                let now = fingerprint(&self.paths);
+                pause = (began.elapsed() * POLL_THRIFT).clamp(POLL, 10 * POLL);
+                if let Some(loaded) = self.reload(now) {
+                    apply(&self.module, loaded);
+                    tracing::info!(revision = self.module.revision, "reloaded the module");
+                }
+            }
+        };
+        let thread =
+            std::thread::Builder::new().name("module-reload".into()).stack_size(STACK_BYTES);
+        thread.spawn(follow).map(drop).context("cannot watch the module's files")
+    }
+
+    fn reload(&mut self, now: u64) -> Option<T> {
+        if now == self.seen {
+            return None;
+        }
+        std::thread::sleep(REST);
+        let mut problems = Problems::default();
+        let (module, loaded) = (self.load)(&self.paths, &mut problems);
+        if fingerprint(&self.paths) != now {
+            return None;
+        }
+        self.seen = now;
+        log_problems(&problems);
+        if problems.has_errors() {
+            let revision = &self.module.revision;
+            tracing::error!(revision, "the module does not load; keeping the last good revision");
+            return None;
+        }
+        self.module = module;
+        Some(loaded)
+    }
+}
+
+fn log_problems(problems: &Problems) {
+    for problem in problems {
+        let (file, line, help) = (problem.file(), problem.line(), problem.help());
+        let (severity, problem) = (problem.severity(), problem.message());
+        match severity {
+            Severity::Error => tracing::error!(file, line, problem, help, "error in the module"),
+            Severity::Warning => tracing::warn!(file, line, problem, help, "warning in the module"),
+            Severity::Note => tracing::debug!(file, line, problem, help, "note on the module"),
+        }
+    }
+}
+
+/// Logs each capability of a backend.
+pub fn announce(backend: &str, description: &Description) {
+    for capability in &description.capabilities {
+        let bindings: Vec<&str> =
+            capability.bindings.iter().map(|binding| &*binding.name).collect();
+        tracing::info!(
+            backend,
+            capability = capability.name,
+            bindings = bindings.join(","),
+            "capability"
+        );
+    }
+}
