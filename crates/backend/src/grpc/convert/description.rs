@@ -157,7 +157,6 @@ fn encode_settings(settings: &Settings) -> v1::Settings {
         on_error: encode_on_error(settings.on_error).into(),
         timeout_seconds: settings.timeout.as_secs().try_into().unwrap_or(LONGEST_TIMEOUT_SECONDS),
         ignored_namespaces: settings.ignored_namespaces.clone(),
-        gates_system_namespace: false,
         failure_policies: policies.collect(),
     }
 }
