@@ -1,4 +1,4 @@
-//! The flags that name a module and bound its files, and its loading.
+//! The flags that name a module and bound its files.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,6 @@ pub struct PolicyFlags {
     pub limits: LimitFlags,
 }
 
-#[allow(dead_code, reason = "its commands need the evaluator")]
 impl PolicyFlags {
     pub fn paths(&self) -> Vec<PathBuf> {
         split_paths(&self.policies)
@@ -61,6 +60,21 @@ impl LimitFlags {
             alias_bytes: bytes(self.max_alias_size),
             file_bytes: bytes(self.max_file_size),
         }
+    }
+}
+
+/// The evaluator's bounds, for the commands that run one.
+#[derive(clap::Args)]
+pub struct WorkFlags {
+    /// The cost of one CEL expression, in the API server's units; a rule may use ten times that
+    #[arg(long, env = "POSTERN_MAX_CEL_COST", value_name = "N", help_heading = "Limits")]
+    #[arg(default_value_t = postern_evaluator::Limits::default().cel_cost)]
+    max_cel_cost: u64,
+}
+
+impl WorkFlags {
+    pub fn limits(&self) -> postern_evaluator::Limits {
+        postern_evaluator::Limits { cel_cost: self.max_cel_cost }
     }
 }
 

@@ -1,6 +1,8 @@
 //! The commands. Each has a module with its `Flags` and a `run`.
 
+mod evaluator;
 mod gateway;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -9,6 +11,10 @@ use std::process::ExitCode;
 pub enum Command {
     /// Serve the admission webhook in front of backends that run elsewhere
     Gateway(gateway::Flags),
+    /// Run a module's policies as a gRPC backend, for a gateway to call
+    Evaluator(evaluator::Flags),
+    /// Serve the admission webhook and run the policies, all in one process
+    Serve(serve::Flags),
 }
 
 impl Command {
@@ -16,6 +22,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Gateway(flags) => gateway::run(flags),
+            Self::Evaluator(flags) => evaluator::run(flags),
+            Self::Serve(flags) => serve::run(flags),
         }
     }
 }

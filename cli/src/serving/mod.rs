@@ -2,8 +2,12 @@
 
 mod admission;
 mod limits;
+mod live_engine;
 mod live_module;
+mod trial;
 
 pub use admission::{AdmissionFlags, DEFAULT_LISTEN, connect, policy_of};
 pub use limits::ReviewFlags;
+pub use live_engine::LiveEngine;
 pub use live_module::{LiveModule, announce};
+pub use trial::Trial;

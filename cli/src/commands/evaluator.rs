@@ -1,0 +1,49 @@
+//! `postern evaluator`: the built-in backend, over gRPC.
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use postern_backend::grpc;
+use postern_runtime::grpc::{GrpcFlags, Server};
+use postern_runtime::{ServiceFlags, listen_address};
+
+use crate::loading::{PolicyFlags, WorkFlags};
+use crate::serving::{LiveEngine, ReviewFlags};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    policies: PolicyFlags,
+
+    /// The address to serve gRPC on
+    #[arg(long, env = "POSTERN_LISTEN", value_name = "ADDR", value_parser = listen_address)]
+    #[arg(default_value = "127.0.0.1:9443")]
+    listen: SocketAddr,
+
+    #[command(flatten)]
+    review: ReviewFlags,
+    #[command(flatten)]
+    work: WorkFlags,
+    #[command(flatten)]
+    grpc: GrpcFlags,
+    #[command(flatten)]
+    service: ServiceFlags,
+}
+
+pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+    let live = LiveEngine::load(&flags.policies, &flags.work)?;
+    let service = live.files.with_log_level(&flags.service);
+    postern_runtime::run("postern-evaluator", &service, async |lifecycle| {
+        let limits = flags.review.limits(&flags.policies.limits);
+        tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
+        let listener = flags.grpc.listen(flags.listen)?;
+        let evaluator = grpc::service(live.engine.clone(), limits);
+        live.follow(|_| {}).await?;
+        Server::new(postern_proto::DESCRIPTORS)
+            .with_service(evaluator)
+            .serve(listener, lifecycle)
+            .await?;
+        lifecycle.set_ready(true);
+        Ok(())
+    })
+}

@@ -1,0 +1,83 @@
+//! What `serve` gives someone who is trying it: a certificate, and a request to paste.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use postern_gateway::Token;
+use serde_json::json;
+use tempfile::NamedTempFile;
+
+/// Holds the certificate's file, which goes when this is dropped.
+#[derive(Default)]
+pub struct Trial {
+    certificate: Option<NamedTempFile>,
+}
+
+impl Trial {
+    /// Writes the certificate where curl can read it. A read-only file system goes without.
+    pub fn trust(&mut self, pem: &str) {
+        let file = tempfile::Builder::new().prefix("postern-").suffix(".crt").tempfile();
+        self.certificate =
+            file.and_then(|mut file| file.write_all(pem.as_bytes()).map(|()| file)).ok();
+    }
+
+    /// Prints the command. Standard output often ends up in a log, so a token that the user chose
+    /// is not passed here.
+    pub fn print(&self, address: SocketAddr, made_token: Option<&Token>) {
+        let hint = if made_token.is_some() { "" } else { ", with your token in POSTERN_API_PATH" };
+        let command = self.command(address, made_token);
+        // Nobody may be reading.
+        let _ = writeln!(std::io::stdout(), "\nSend it a Pod{hint}:\n\n{command}\n");
+    }
+
+    fn command(&self, mut address: SocketAddr, token: Option<&Token>) -> String {
+        match address {
+            _ if !address.ip().is_unspecified() => {}
+            SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        }
+        let trust = match self.certificate.as_ref().and_then(|file| file.path().to_str()) {
+            Some(path) => format!("--cacert {}", quoted(path)),
+            None => "--insecure".to_owned(),
+        };
+        let url = match token {
+            Some(token) => quoted(&format!("https://{address}/validate/{}", token.reveal())),
+            None => format!("\"https://{address}/validate/$POSTERN_API_PATH\""),
+        };
+        let review = quoted(&sample_review());
+        format!(
+            "curl -sS --noproxy '*' {trust} {url} -H 'Content-Type: application/json' -w '\\n' -d {review}"
+        )
+    }
+}
+
+/// One word of a shell command, unquoted where that is safe.
+fn quoted(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+fn sample_review() -> String {
+    let pod = json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "web", "namespace": "default"},
+        "spec": {"containers": [{"name": "web", "image": "nginx:latest"}]},
+    });
+    let request = json!({
+        "uid": "1",
+        "operation": "CREATE",
+        "kind": {"group": "", "version": "v1", "kind": "Pod"},
+        "resource": {"group": "", "version": "v1", "resource": "pods"},
+        "name": "web",
+        "namespace": "default",
+        "userInfo": {"username": "curl", "groups": ["system:authenticated"]},
+        "dryRun": true,
+        "object": pod,
+    });
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+        .to_string()
+}
