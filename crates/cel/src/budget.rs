@@ -76,6 +76,11 @@ impl Budget {
         self.spent.div_ceil(TICKS_PER_UNIT)
     }
 
+    /// Whether the total limit has been passed, so that nothing more can run.
+    pub fn is_used_up(&self) -> bool {
+        self.spent > self.total_limit
+    }
+
     /// Starts an expression's allowance. Returns what the enclosing one has left, for `resume`.
     pub(crate) fn begin(&mut self) -> u64 {
         let left = self.expression_end.saturating_sub(self.spent);

@@ -17,7 +17,7 @@ pub use exception::{DeclaredException, ExceptionSpec};
 pub use files::{MODULE_FILE, MODULE_FILES, fingerprint};
 pub use manifest::{API_VERSION, Manifest, Metadata};
 pub use module::Module;
-pub use names::{check_label_name, check_subdomain_name};
+pub use names::{check_label_name, check_subdomain_name, is_label_value, is_qualified_name};
 pub use one_or_many::OneOrMany;
 pub use settings::{BackendSpec, ModuleSpec};
 pub use when::{Bounds, Purpose, Selector, When};

@@ -39,13 +39,14 @@ fn check(
 }
 
 /// Whether the API server would accept `key` for a label or an annotation.
-pub(crate) fn is_qualified_name(key: &str) -> bool {
+pub fn is_qualified_name(key: &str) -> bool {
     let (prefix, name) =
         key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
-pub(crate) fn is_label_value(value: &str) -> bool {
+/// Whether the API server would accept `value` for a label.
+pub fn is_label_value(value: &str) -> bool {
     let allowed =
         |character: char| character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.');
     value.len() <= LONGEST_LABEL

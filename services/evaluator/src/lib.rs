@@ -4,12 +4,15 @@
 //! under `formats`. An [`Engine`] runs them, as one `postern.v1.Evaluator` among any others.
 
 mod check;
+#[allow(dead_code, reason = "its readers are on their way")]
 mod cluster;
 mod engine;
 mod expression;
 mod formats;
 mod limits;
 mod policies;
+#[allow(dead_code, reason = "its readers are on their way")]
+mod selector;
 
 pub use engine::Engine;
 pub use formats::CapabilitySpec;

@@ -4,8 +4,10 @@ mod compiler;
 mod pod;
 mod scope;
 mod template;
+mod variables;
 
 pub(crate) use compiler::Compiler;
 pub(crate) use pod::{CONTAINER_LISTS, pod_path};
 pub(crate) use scope::{Scope, container_environment, rule_environment};
 pub(crate) use template::{Run, Template, TextTemplate};
+pub(crate) use variables::{VariableSpec, with_variables};

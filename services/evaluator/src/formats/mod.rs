@@ -1,5 +1,7 @@
 //! The policy formats, a folder each.
 
+#[allow(dead_code, unused_imports, reason = "its readers are on their way")]
+mod admission_policy;
 mod rules;
 mod unclaimed;
 

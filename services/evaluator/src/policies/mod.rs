@@ -64,7 +64,7 @@ impl Policies {
             },
             checks,
             conditions,
-            cluster: Cluster::new(context, problems),
+            cluster: Cluster::new(context, &module.kinds, problems),
             kinds: module.kinds.clone(),
             limits: limits.clone(),
         }

@@ -12,10 +12,9 @@ use postern_core::Capability;
 use postern_module::{API_VERSION, Bounds, Manifest, check_label_name, check_subdomain_name};
 use postern_source::{Document, FieldPath, Problems};
 pub use spec::CapabilitySpec;
-use spec::VariableSpec;
 
 use super::{Compiled, Format, Sources};
-use crate::expression::{Compiler, rule_environment};
+use crate::expression::{rule_environment, with_variables};
 
 pub(super) struct Rules;
 
@@ -92,35 +91,4 @@ fn compile(
         document: document.clone(),
         position,
     }
-}
-
-/// Adds the `variables` that stand under `parent`. Each may read those before it.
-fn with_variables(
-    mut environment: Environment,
-    variables: &[VariableSpec],
-    document: &Document,
-    parent: &FieldPath,
-    problems: &mut Problems,
-) -> Environment {
-    let mut names = HashSet::new();
-    for (index, VariableSpec { name, expression }) in variables.iter().enumerate() {
-        let at = parent.key("variables").index(index);
-        let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
-        if !is_identifier {
-            let problem =
-                document.problem(&at.key("name"), format!("`{name}` is not a CEL identifier"));
-            problems
-                .push(problem.with_help("use letters, digits and `_`, and start with no digit"));
-        } else if !names.insert(name) {
-            problems.push(
-                document
-                    .problem(&at.key("name"), format!("there are two variables named `{name}`")),
-            );
-        }
-        if let Err(errors) = environment.define(name, expression) {
-            problems.extend(Compiler::problems(document, &at.key("expression"), 0, errors));
-        }
-    }
-    environment
 }

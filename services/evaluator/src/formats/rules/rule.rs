@@ -7,9 +7,9 @@ use postern_source::{Document, FieldPath, Problem, Problems};
 
 use super::mutation::Mutation;
 use super::spec::RuleSpec;
-use super::{Surroundings, validation, with_variables};
+use super::{Surroundings, validation};
 use crate::check::{Check, Halt, Request};
-use crate::expression::{Compiler, Scope};
+use crate::expression::{Compiler, Scope, with_variables};
 
 pub(super) fn compile(
     at: &FieldPath,

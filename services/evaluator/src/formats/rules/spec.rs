@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use crate::expression::VariableSpec;
+
 /// A named group of rules.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,15 +29,6 @@ pub struct CapabilitySpec {
         reason = "each is read apart, so that a fault in one hides none in another"
     )]
     rules: Vec<IgnoredAny>,
-}
-
-/// An expression that is evaluated on first use.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct VariableSpec {
-    pub(super) name: String,
-    /// CEL. It may read the variables before it.
-    pub(super) expression: String,
 }
 
 /// A rule has one of `validate` and `mutate`.

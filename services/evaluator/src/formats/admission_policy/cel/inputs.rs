@@ -1,0 +1,62 @@
+//! The variables of an admission policy.
+
+use postern_cel::{Environment, EvalError, Resolver, Slot, Type, Value};
+use postern_json::Node;
+
+use crate::check::Request;
+
+// The slots, in the order of their declaration.
+const OBJECT: usize = 0;
+const OLD_OBJECT: usize = 1;
+const REQUEST: usize = 2;
+const NAMESPACE_OBJECT: usize = 3;
+const PARAMS: usize = 4;
+
+/// What a policy's expressions may read, before its own `variables`.
+pub(crate) fn environment(has_params: bool) -> Environment {
+    let mut environment = Environment::new();
+    environment.declare("object", Type::Dyn);
+    environment.declare("oldObject", Type::Dyn);
+    environment.declare("request", Type::admission_request());
+    environment.declare("namespaceObject", Type::namespace());
+    if has_params {
+        environment.declare("params", Type::Dyn);
+    } else {
+        environment.refuse("params", "the policy has no `paramKind`");
+    }
+    environment.refuse("authorizer", "it needs a cluster, which the evaluator cannot reach");
+    environment
+}
+
+/// The values of those variables for one request and one parameter object.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    pub(crate) request: &'a Request<'a>,
+    /// Stands in for the request's object.
+    pub(crate) object: Option<Node<'a>>,
+    pub(crate) params: Option<Node<'a>>,
+    /// Without it `namespaceObject` is null, as it is in match conditions.
+    pub(crate) sees_namespace: bool,
+}
+
+impl<'a> Inputs<'a> {
+    pub(crate) fn new(request: &'a Request<'a>, params: Option<Node<'a>>) -> Self {
+        Self { request, object: None, params, sees_namespace: true }
+    }
+}
+
+impl<'a> Resolver<'a> for Inputs<'a> {
+    fn resolve(&self, slot: Slot) -> Result<Value<'a>, EvalError> {
+        let node = match slot.index() {
+            OBJECT => self.object.or_else(|| self.request.object()),
+            OLD_OBJECT => self.request.review.old_object(),
+            REQUEST => Some(self.request.review.request()),
+            NAMESPACE_OBJECT if self.sees_namespace => {
+                self.request.namespace_object().map_err(EvalError::new)?
+            }
+            PARAMS => self.params,
+            _ => None,
+        };
+        Ok(node.map_or(Value::Null, Value::from))
+    }
+}

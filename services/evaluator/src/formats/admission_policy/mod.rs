@@ -1,0 +1,3 @@
+//! Kubernetes' ValidatingAdmissionPolicy and MutatingAdmissionPolicy, with their bindings.
+
+pub(super) mod cel;
