@@ -2,6 +2,7 @@
 
 mod commands;
 mod loading;
+mod offline;
 mod serving;
 
 use std::io::Write;

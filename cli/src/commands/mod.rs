@@ -1,14 +1,23 @@
 //! The commands. Each has a module with its `Flags` and a `run`.
 
+mod eval;
 mod evaluator;
 mod gateway;
+mod schema;
 mod serve;
+mod test;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "one is made per process")]
 pub enum Command {
+    /// Say what a cluster would do with manifests or reviews, without a cluster
+    Eval(eval::Flags),
+    /// Run policy tests: Postern's own, and gator's suites
+    Test(test::Flags),
+    /// Print the JSON Schema of Postern's files, for editors
+    Schema(schema::Flags),
     /// Serve the admission webhook in front of backends that run elsewhere
     Gateway(gateway::Flags),
     /// Run a module's policies as a gRPC backend, for a gateway to call
@@ -21,6 +30,9 @@ impl Command {
     /// Runs the command. An error means that it could not run.
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Eval(flags) => eval::run(flags),
+            Self::Test(flags) => test::run(flags),
+            Self::Schema(flags) => schema::run(flags),
             Self::Gateway(flags) => gateway::run(flags),
             Self::Evaluator(flags) => evaluator::run(flags),
             Self::Serve(flags) => serve::run(flags),

@@ -1,0 +1,28 @@
+//! A line of JSON for each object.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::offline::{Admission, Request};
+
+#[derive(Serialize)]
+struct Line<'a> {
+    source: String,
+    allowed: bool,
+    code: u16,
+    message: &'a str,
+    warnings: &'a [String],
+    object: &'a Value,
+}
+
+pub fn write(out: &mut impl Write, request: &Request, admission: &Admission) -> io::Result<()> {
+    let Admission { allowed, code, message, warnings, object, .. } = admission;
+    let source = format!("{}:{}", request.source.file_name(), request.source.line());
+    serde_json::to_writer(
+        &mut *out,
+        &Line { source, allowed: *allowed, code: *code, message, warnings, object },
+    )?;
+    writeln!(out)
+}

@@ -1,0 +1,79 @@
+//! Verdicts for people.
+
+use std::io::{self, Write};
+
+use postern_core::{Finding, Mode, Verdict};
+use postern_source::printable;
+
+use crate::offline::{Admission, BAD, GOOD, NOTICE, QUIET, Request, denials, diff, is_secret};
+
+pub fn write(
+    out: &mut impl Write,
+    request: &Request,
+    admission: &Admission,
+    explain: bool,
+) -> io::Result<()> {
+    let changed = admission.object != request.written;
+    let (style, verdict) = if admission.allowed { (GOOD, "allowed") } else { (BAD, "denied ") };
+    let (title, file, line) =
+        (request.title(), printable(request.source.file_name()), request.source.line());
+    let note = if changed { ", mutated" } else { "" };
+    writeln!(
+        out,
+        "{style}{verdict}{style:#} {}{note} {QUIET}({file}:{line}){QUIET:#}",
+        printable(&title)
+    )?;
+
+    for finding in admission.refusals() {
+        let rule = printable(&finding.binding);
+        for message in denials(finding) {
+            match finding.outcome.verdict {
+                Verdict::Failed(_) => {
+                    writeln!(out, "  {BAD}error:{BAD:#} {}", printable(&message))?
+                }
+                _ => writeln!(out, "  {BAD}{rule}:{BAD:#} {}", printable(&message))?,
+            }
+        }
+    }
+    for warning in &admission.warnings {
+        writeln!(out, "  {NOTICE}warning:{NOTICE:#} {}", printable(warning))?;
+    }
+    let audited = |finding: &&Finding| {
+        finding.mode == Mode::Audit && matches!(finding.outcome.verdict, Verdict::Denied(_))
+    };
+    for finding in admission.findings.iter().filter(audited) {
+        for message in denials(finding) {
+            writeln!(
+                out,
+                "  {NOTICE}audit:{NOTICE:#} {}: {}",
+                printable(&finding.binding),
+                printable(&message)
+            )?;
+        }
+    }
+    if changed {
+        for line in diff(&request.written, &admission.object, is_secret(&request.written)) {
+            writeln!(out, "    {line}")?;
+        }
+    }
+    if explain { write_explanation(out, admission) } else { Ok(()) }
+}
+
+/// A line for each rule: that it ran, or what skipped it.
+fn write_explanation(out: &mut impl Write, admission: &Admission) -> io::Result<()> {
+    for finding in &admission.findings {
+        let (word, detail) = match &finding.outcome.verdict {
+            Verdict::Skipped(reason) => ("skipped", reason.clone()),
+            Verdict::Exempt(exception) => ("skipped", format!("the exception {exception} applies")),
+            verdict if finding.mode == Mode::Enforce => ("ran    ", verdict.as_str().to_owned()),
+            verdict => {
+                ("ran    ", format!("{}, in mode {}", verdict.as_str(), finding.mode.as_str()))
+            }
+        };
+        writeln!(out, "  {word} {}: {}", printable(&finding.binding), printable(&detail))?;
+    }
+    for (rule, reason) in &admission.unmatched {
+        writeln!(out, "  {QUIET}skipped {}: {}{QUIET:#}", printable(rule), printable(reason))?;
+    }
+    Ok(())
+}

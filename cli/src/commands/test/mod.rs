@@ -1,0 +1,94 @@
+//! `postern test`: runs Postern's test files and gator's suites.
+
+mod cases;
+mod discovery;
+mod expectation;
+mod fixtures;
+mod format;
+mod gator;
+mod junit;
+mod results;
+mod text;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use postern_source::{Problem, Problems};
+
+pub use format::Test;
+
+use crate::loading::{LimitFlags, WorkFlags, split_paths};
+use crate::offline::{Loader, Stdout, block_on, report};
+use discovery::Found;
+use results::{Results, Tally};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Test files, or folders to search for them
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+
+    /// Policies for Tests that name none [default: the module that each is in]
+    #[arg(short, long = "policies", env = "POSTERN_POLICIES", value_name = "PATH")]
+    policies: Vec<PathBuf>,
+
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, env = "POSTERN_JUNIT", value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    #[command(flatten)]
+    limits: LimitFlags,
+
+    #[command(flatten)]
+    work: WorkFlags,
+}
+
+pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+    let loader = Loader { files: flags.limits.limits(), work: flags.work.limits() };
+    let mut problems = Problems::default();
+    let found = discovery::find(&flags.paths, &loader.files, &mut problems);
+    if found.is_empty() && !problems.has_errors() {
+        let help = "a test is a document of the kind Test (postern.dev/v1) or Suite (test.gatekeeper.sh/v1alpha1)";
+        problems.push(Problem::general("no tests were found").with_help(help));
+    }
+    report(&problems);
+
+    let (mut out, mut results) = (Stdout::for_people(), Results::new());
+    block_on(async {
+        for test in &found {
+            let shown = results.cases.len();
+            match test {
+                Found::Test(document) => {
+                    cases::run(document, &split_paths(&flags.policies), &loader, &mut results).await
+                }
+                Found::Suite(document) => gator::run(document, &loader, &mut results).await,
+            }
+            report(&std::mem::take(&mut results.remarks));
+            out.print(|out| {
+                results.cases.iter().skip(shown).try_for_each(|case| text::write_case(out, case))
+            });
+        }
+    })?;
+    problems
+        .iter()
+        .filter(|problem| problem.is_error())
+        .for_each(|problem| results.record_unread(problem));
+    if !found.is_empty() {
+        out.print(|out| text::write_summary(out, &results));
+    }
+    out.finish().context("cannot write the results")?;
+    if let Some(path) = &flags.junit {
+        let mut xml = Vec::new();
+        junit::write(&mut xml, &results.cases)
+            .and_then(|()| path.parent().map_or(Ok(()), std::fs::create_dir_all))
+            .and_then(|()| std::fs::write(path, xml))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let tally = Tally::of(&results.cases);
+    Ok(ExitCode::from(if problems.has_errors() {
+        crate::COULD_NOT_RUN
+    } else {
+        u8::from(tally.failed + tally.broken > 0)
+    }))
+}

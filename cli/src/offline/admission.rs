@@ -1,0 +1,46 @@
+use std::sync::Arc;
+
+use postern_core::{Decision, Finding, Verdict};
+use serde_json::Value;
+
+/// What became of a request, over both phases.
+#[derive(Default)]
+pub struct Admission {
+    pub allowed: bool,
+    pub code: u16,
+    pub message: String,
+    pub warnings: Vec<String>,
+    /// The input, with the mutations.
+    pub object: Value,
+    /// What each matching rule found, in the order in which they ran.
+    pub findings: Vec<Finding>,
+    /// The rules that a filter kept from running, each with the reason. Only filled on request.
+    pub unmatched: Vec<(Arc<str>, String)>,
+}
+
+impl Admission {
+    /// Takes in the decision of the next phase.
+    pub fn add(&mut self, decision: Decision) {
+        (self.allowed, self.code, self.message) =
+            (decision.allowed, decision.code, decision.message);
+        self.warnings.extend(decision.warnings);
+        self.findings.extend(decision.findings);
+    }
+
+    /// The findings that refuse the request.
+    pub fn refusals(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.denies())
+    }
+}
+
+/// A finding's objections, one for each violation, whatever its mode.
+pub fn denials(finding: &Finding) -> Vec<String> {
+    match &finding.outcome.verdict {
+        Verdict::Denied(denial) if denial.messages.iter().all(String::is_empty) => {
+            vec![format!("denied by {}", finding.binding)]
+        }
+        Verdict::Denied(denial) => denial.messages.clone(),
+        Verdict::Failed(failure) => vec![format!("{} failed: {}", finding.binding, failure.cause)],
+        _ => Vec::new(),
+    }
+}

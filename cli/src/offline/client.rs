@@ -1,0 +1,38 @@
+use serde_json::{Value, json};
+
+/// Who sends a request, as a kubeconfig would say.
+#[derive(Clone)]
+pub struct Client {
+    /// For a namespaced object that names none. Without it, objects are sent exactly as written.
+    pub namespace: Option<String>,
+    pub username: String,
+    pub groups: Vec<String>,
+}
+
+impl Client {
+    pub const DEFAULT_NAMESPACE: &str = "default";
+    pub const DEFAULT_USER: &str = "postern";
+
+    /// With the groups that authentication adds.
+    pub fn user_info(&self) -> Value {
+        let mut groups = self.groups.clone();
+        if let Some(account) =
+            self.username.strip_prefix("system:serviceaccount:").filter(|_| groups.is_empty())
+        {
+            let namespace = account.split(':').next().unwrap_or_default();
+            groups = vec![
+                "system:serviceaccounts".to_owned(),
+                format!("system:serviceaccounts:{namespace}"),
+            ];
+        }
+        let everyone = if self.username == "system:anonymous" {
+            "system:unauthenticated"
+        } else {
+            "system:authenticated"
+        };
+        if !groups.iter().any(|group| group == everyone) {
+            groups.push(everyone.to_owned());
+        }
+        json!({"username": self.username, "groups": groups})
+    }
+}

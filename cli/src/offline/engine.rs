@@ -1,0 +1,186 @@
+//! Policies loaded into the gateway's pipeline, in this process.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use postern_backend::Backend;
+use postern_core::{Decision, Phase, Review, Settings};
+use postern_evaluator::Policies;
+use postern_module::Module;
+use postern_pipeline::{Pipeline, Policy, Step};
+use postern_runtime::trace::TraceContext;
+use postern_schema::Kinds;
+use postern_source::{Document, FieldPath, Limits, Problem, Problems};
+use serde_json::Value;
+
+use super::{Admission, Request};
+
+pub struct Engine {
+    pipeline: Pipeline,
+    nesting: usize,
+    /// The built-in kinds, and those that the module and the context define.
+    pub kinds: Kinds,
+}
+
+/// Makes engines, within the limits that the flags set.
+pub struct Loader {
+    pub files: Limits,
+    pub work: postern_evaluator::Limits,
+}
+
+impl Loader {
+    /// Loads modules and policy files. Nothing comes of policies with an error.
+    pub async fn load(
+        &self,
+        paths: &[PathBuf],
+        context: &[Document],
+        problems: &mut Problems,
+    ) -> Option<Engine> {
+        let module = Module::load(paths, context, &self.files, problems);
+        self.start(module, context, problems).await
+    }
+
+    /// Like [`Self::load`], but no namespace is left out, since gator leaves out none.
+    pub async fn load_for_gator(
+        &self,
+        paths: &[PathBuf],
+        context: &[Document],
+        problems: &mut Problems,
+    ) -> Option<Engine> {
+        let mut module = Module::load(paths, context, &self.files, problems);
+        module.settings = Some(Settings { gates_system_namespace: true, ..Settings::default() });
+        self.start(module, context, problems).await
+    }
+
+    async fn start(
+        &self,
+        module: Module,
+        context: &[Document],
+        problems: &mut Problems,
+    ) -> Option<Engine> {
+        let policies = Policies::compile(&module, context, &self.work, problems);
+        if !module.spec.backends.is_empty() {
+            let problem =
+                Problem::general("this module has `backends`, which this command cannot run yet");
+            problems.push(problem.with_help("to run the other policies alone, give their folder"));
+        }
+        if problems.has_errors() {
+            return None;
+        }
+        let backend =
+            Backend::local("evaluator", Arc::new(postern_evaluator::Engine::new(policies))).await;
+        // The evaluator describes the module's exceptions itself.
+        let pipeline =
+            Pipeline::new([backend], Policy { settings: module.settings, exceptions: Vec::new() });
+        Some(Engine { pipeline, nesting: self.files.nesting, kinds: module.kinds })
+    }
+}
+
+impl Engine {
+    /// Every rule's id, in declared order.
+    pub fn rules(&self) -> Vec<Arc<str>> {
+        let catalogs: Vec<_> =
+            self.pipeline.backends().filter_map(|backend| backend.catalog()).collect();
+        catalogs
+            .iter()
+            .flat_map(|catalog| catalog.entries())
+            .map(|entry| entry.id.clone())
+            .collect()
+    }
+
+    /// Mutates, then validates, or runs `only` one phase. With `explain`, notes the rules that did not run.
+    pub async fn admit(
+        &self,
+        request: &Request,
+        only: Option<Phase>,
+        explain: bool,
+    ) -> Result<Admission, Problem> {
+        let mut admission =
+            Admission { allowed: true, object: request.written.clone(), ..Admission::default() };
+        let parse = |review: Value| {
+            Review::parse_with_depth(review.to_string().into(), self.nesting)
+                .map_err(|error| request.source.problem(&FieldPath::root(), error.to_string()))
+        };
+        let mut object = request.object().clone();
+        if only != Some(Phase::Validate) {
+            let decision = self
+                .decide(Phase::Mutate, parse(request.for_mutation())?, explain, &mut admission)
+                .await;
+            if let Some(patch) = &decision.patch {
+                json_patch::patch(&mut object, patch).map_err(|error| {
+                    request
+                        .source
+                        .problem(&FieldPath::root(), format!("the mutations do not apply: {error}"))
+                })?;
+                admission.object = request.as_written(&object);
+            }
+            admission.add(decision);
+        }
+        if only != Some(Phase::Mutate) && admission.allowed {
+            let decision = self
+                .decide(
+                    Phase::Validate,
+                    parse(request.for_validation(object))?,
+                    explain,
+                    &mut admission,
+                )
+                .await;
+            admission.add(decision);
+        } else if only.is_none() && explain {
+            // Nothing validates what a mutation has refused.
+            let call = self.call(Phase::Validate, parse(request.for_validation(object))?);
+            self.note_unmatched(&call, &Decision::new(Vec::new(), None), &mut admission);
+        }
+        Ok(admission)
+    }
+
+    async fn decide(
+        &self,
+        phase: Phase,
+        review: Review,
+        explain: bool,
+        admission: &mut Admission,
+    ) -> Decision {
+        let call = self.call(phase, review);
+        let decision = self.pipeline.admit(&call).await;
+        if explain {
+            self.note_unmatched(&call, &decision, admission);
+        }
+        decision
+    }
+
+    fn call(&self, phase: Phase, review: Review) -> postern_pipeline::Request {
+        let deadline = Instant::now() + self.pipeline.timeout();
+        postern_pipeline::Request {
+            phase,
+            review: Arc::new(review),
+            deadline,
+            trace: TraceContext::default(),
+        }
+    }
+
+    fn note_unmatched(
+        &self,
+        call: &postern_pipeline::Request,
+        decision: &Decision,
+        admission: &mut Admission,
+    ) {
+        for explanation in self.pipeline.explain(call, decision) {
+            let reason = match explanation.step {
+                Step::Filtered(mismatch) => mismatch.to_string(),
+                Step::NotReached => "a mutation had already refused the request".to_owned(),
+                Step::Matched(_) => continue,
+            };
+            admission.unmatched.push((explanation.binding, reason));
+        }
+    }
+}
+
+/// Runs a command's work to its end.
+pub fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    Ok(result)
+}

@@ -1,0 +1,19 @@
+//! Admission without a cluster, for `eval` and `test`: this plays the API server's part.
+
+mod admission;
+mod client;
+mod diff;
+mod engine;
+mod envelope;
+mod phase;
+mod preparation;
+mod request;
+mod terminal;
+
+pub use admission::{Admission, denials};
+pub use client::Client;
+pub use diff::{diff, is_secret};
+pub use engine::{Engine, Loader, block_on};
+pub use phase::OnlyPhase;
+pub use request::{Request, is_review, learn_kinds};
+pub use terminal::{BAD, GOOD, NOTICE, QUIET, Stdout, count, report};

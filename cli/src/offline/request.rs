@@ -1,0 +1,191 @@
+//! Builds the review that the API server would send.
+
+use postern_core::Operation;
+use postern_schema::Kinds;
+use postern_source::{Document, FieldPath, Problem, Problems, nearest};
+use serde_json::{Map, Value, json};
+
+use super::envelope::{settle_identity, settle_operation, settle_target, subject, text};
+use super::{Client, preparation};
+
+const REQUEST_FIELDS: [&str; 15] = [
+    "uid",
+    "kind",
+    "resource",
+    "subResource",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
+    "name",
+    "namespace",
+    "operation",
+    "userInfo",
+    "object",
+    "oldObject",
+    "dryRun",
+    "options",
+];
+
+/// One admission request, and the document that it came from.
+pub struct Request {
+    pub source: Document,
+    /// The object as the user wrote it; null on DELETE.
+    pub written: Value,
+    /// The kind is not known, so its resource and scope are guesses.
+    pub guessed: bool,
+    request: Map<String, Value>,
+    /// Validators see a name where the client gave only `generateName`.
+    generates_name: bool,
+}
+
+/// Whether `document` is an AdmissionReview rather than a manifest.
+pub fn is_review(document: &Document) -> bool {
+    document.kind() == Some("AdmissionReview")
+        && document.api_version().is_some_and(|version| version.starts_with("admission.k8s.io/"))
+}
+
+/// Adds the CustomResourceDefinitions among `documents`.
+pub fn learn_kinds<'d>(
+    kinds: &mut Kinds,
+    documents: impl IntoIterator<Item = &'d Document>,
+    problems: &mut Problems,
+) {
+    for document in
+        documents.into_iter().filter(|document| document.kind() == Some("CustomResourceDefinition"))
+    {
+        if let Err(error) = kinds.add_crd(document.value()) {
+            problems.push(
+                document
+                    .problem(&FieldPath::root(), format!("this definition is not used: {error}"))
+                    .as_warning(),
+            );
+        }
+    }
+}
+
+impl Request {
+    /// A manifest is a CREATE. A review is completed with whatever it leaves out.
+    pub fn new(source: &Document, kinds: &Kinds, client: &Client) -> Result<Self, Problem> {
+        if !is_review(source) {
+            return Self::complete(
+                source,
+                Map::from_iter([("object".to_owned(), source.value().clone())]),
+                kinds,
+                client,
+            );
+        }
+        let path = FieldPath::root().key("request");
+        let Some(request) = path.find(source.value()).and_then(Value::as_object) else {
+            return Err(source.problem(&path, "this AdmissionReview has no `request`"));
+        };
+        let misspelt = request.keys().find_map(|key| {
+            Some((key, nearest(key, REQUEST_FIELDS).filter(|known| known != key)?))
+        });
+        if let Some((key, known)) = misspelt {
+            return Err(source
+                .problem_at_key(&path.key(key), format!("unknown field `{key}`"))
+                .with_help(format!("did you mean `{known}`?")));
+        }
+        Self::complete(source, request.clone(), kinds, client)
+    }
+
+    /// Fills in the parts of an AdmissionRequest that `request` lacks.
+    pub fn complete(
+        source: &Document,
+        mut request: Map<String, Value>,
+        kinds: &Kinds,
+        client: &Client,
+    ) -> Result<Self, Problem> {
+        let refuse = |message: String| source.problem(&FieldPath::root(), message);
+        request.retain(|_, value| !value.is_null());
+        // A review that an API server wrote stays as it is.
+        let captured = ["uid", "kind", "resource"].iter().all(|field| request.contains_key(*field));
+        let operation = settle_operation(&mut request).map_err(refuse)?;
+        let written = request.get("object").cloned().unwrap_or_default();
+        let mut guessed = false;
+        if !captured {
+            let target = settle_target(&mut request, kinds).map_err(refuse)?;
+            guessed = target.guessed;
+            settle_identity(&mut request, target.namespaced, client).map_err(refuse)?;
+            request.entry("uid").or_insert_with(|| "00000000-0000-4000-8000-000000000000".into());
+            request.entry("userInfo").or_insert_with(|| client.user_info());
+            request.entry("dryRun").or_insert(false.into());
+            let options = match operation {
+                Operation::Create => Some("CreateOptions"),
+                Operation::Update => Some("UpdateOptions"),
+                Operation::Delete => Some("DeleteOptions"),
+                Operation::Connect => None,
+            };
+            request.entry("options").or_insert_with(|| {
+                options.map(|kind| json!({"apiVersion": "meta.k8s.io/v1", "kind": kind})).into()
+            });
+        }
+        for field in ["object", "oldObject"] {
+            request.entry(field).or_insert(Value::Null);
+        }
+        let generates_name =
+            !captured && client.namespace.is_some() && operation == Operation::Create;
+        Ok(Self { source: source.clone(), written, guessed, request, generates_name })
+    }
+
+    /// The object as the first mutator sees it.
+    pub fn object(&self) -> &Value {
+        self.request.get("object").unwrap_or(&Value::Null)
+    }
+
+    /// `mutated` without what the API server filled in, so it differs from the input only by mutations.
+    pub fn as_written(&self, mutated: &Value) -> Value {
+        preparation::undo(&self.written, self.object(), mutated)
+    }
+
+    /// The review that mutators get.
+    pub fn for_mutation(&self) -> Value {
+        Self::review(self.request.clone())
+    }
+
+    /// The review that validators get, once `object` has been mutated.
+    pub fn for_validation(&self, mut object: Value) -> Value {
+        let mut request = self.request.clone();
+        if self.generates_name
+            && let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut)
+            && text(metadata.get("name")).is_none()
+            && let Some(prefix) = text(metadata.get("generateName"))
+        {
+            let name = prefix.chars().take(58).collect::<String>() + "xxxxx";
+            request.insert("name".to_owned(), name.clone().into());
+            metadata.insert("name".to_owned(), name.into());
+        }
+        request.insert("object".to_owned(), object);
+        Self::review(request)
+    }
+
+    fn review(request: Map<String, Value>) -> Value {
+        let mut review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"});
+        review["request"] = request.into();
+        review
+    }
+
+    /// The kind of object that is sent.
+    pub fn kind(&self) -> &str {
+        text(self.request.get("kind").and_then(|kind| kind.get("kind"))).unwrap_or_default()
+    }
+
+    /// Such as `Pod shop/web`, or `UPDATE Pod shop/web (status)`. It is text from the object.
+    pub fn title(&self) -> String {
+        let field = |name| text(self.request.get(name));
+        let metadata = |name| {
+            text(subject(&self.request).and_then(|object| object.get("metadata")?.get(name)))
+        };
+        let operation =
+            field("operation").filter(|word| *word != "CREATE").map(|word| format!("{word} "));
+        let namespace = field("namespace")
+            .filter(|_| self.kind() != "Namespace")
+            .map(|namespace| format!("{namespace}/"));
+        let name =
+            metadata("name").or(field("name")).or(metadata("generateName")).unwrap_or("(no name)");
+        let subresource = field("subResource").map(|name| format!(" ({name})"));
+        let [operation, namespace, subresource] =
+            [operation, namespace, subresource].map(Option::unwrap_or_default);
+        format!("{operation}{} {namespace}{name}{subresource}", self.kind())
+    }
+}

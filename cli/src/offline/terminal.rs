@@ -1,0 +1,60 @@
+//! Text for people.
+
+use std::io::{self, Write};
+
+use anstream::ColorChoice;
+use anstyle::{AnsiColor, Style};
+use postern_source::Problems;
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const NOTICE: Style = AnsiColor::Yellow.on_default();
+pub const QUIET: Style = Style::new().dimmed();
+
+/// Standard output. When a reader such as `head` leaves early the work goes on, so that the exit
+/// status still tells the truth.
+pub struct Stdout {
+    stream: Box<dyn Write>,
+    outcome: io::Result<()>,
+}
+
+impl Stdout {
+    /// Keeps colours only where they are wanted.
+    pub fn for_people() -> Self {
+        Self { stream: Box::new(anstream::stdout()), outcome: Ok(()) }
+    }
+
+    /// Passes every byte.
+    pub fn for_programs() -> Self {
+        Self { stream: Box::new(io::stdout()), outcome: Ok(()) }
+    }
+
+    /// Prints whatever `compose` writes, in one piece.
+    pub fn print(&mut self, compose: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) {
+        if self.outcome.is_ok() {
+            let mut piece = Vec::new();
+            self.outcome = compose(&mut piece).and_then(|()| self.stream.write_all(&piece));
+        }
+    }
+
+    /// The first error in printing, other than a closed pipe.
+    pub fn finish(mut self) -> io::Result<()> {
+        match self.outcome.and_then(|()| self.stream.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+/// Shows problems on standard error.
+pub fn report(problems: &Problems) {
+    let mut stream = anstream::stderr();
+    let drawn = problems.render(stream.current_choice() != ColorChoice::Never);
+    // There is nowhere left to report that standard error is closed.
+    let _ = stream.write_all(drawn.as_bytes());
+}
+
+/// `1 rule`, `2 rules`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
