@@ -7,7 +7,8 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn error::Error>> {
     println!("cargo::rerun-if-changed=postern");
-    let descriptors = protox::compile(["postern/v1/evaluator.proto"], ["."])?;
+    let descriptors =
+        protox::compile(["postern/v1/evaluator.proto", "postern/v1/store.proto"], ["."])?;
     fs::write(
         PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"),
         descriptors.encode_to_vec(),
@@ -15,6 +16,7 @@ fn main() -> Result<(), Box<dyn error::Error>> {
     tonic_prost_build::configure()
         .bytes(".")
         .btree_map(".")
+        .generate_default_stubs(true)
         .emit_rerun_if_changed(false)
         .compile_fds(descriptors)?;
     Ok(())

@@ -1,9 +1,7 @@
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Exception, Filter, OnError, Settings};
+use crate::{Action, Exception, Filter, Needs, OnError, Schedule, Settings};
 
 /// What a backend offers, as it describes itself.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +14,8 @@ pub struct Description {
     pub exceptions: Vec<Exception>,
     /// Settings for the backend's own bindings.
     pub settings: Settings,
+    /// What it needs of the cluster.
+    pub needs: Needs,
 }
 
 /// A named group of bindings.
@@ -29,6 +29,10 @@ pub struct Capability {
     pub namespaces: Vec<String>,
     /// In declared order.
     pub bindings: Vec<Binding>,
+    /// Work that runs by the clock.
+    pub schedules: Vec<Schedule>,
+    /// Whether it reads or writes its store.
+    pub uses_store: bool,
 }
 
 impl Capability {
@@ -43,8 +47,8 @@ impl Capability {
 pub struct Binding {
     /// Unique in the capability.
     pub name: String,
-    /// When it runs.
-    pub phase: Phase,
+    /// What it does.
+    pub action: Action,
     /// The requests that it wants. It may match too much, never too little.
     pub filter: Filter,
     /// How far its findings count.
@@ -61,10 +65,10 @@ pub struct Binding {
 
 impl Binding {
     /// An enforced binding with no options.
-    pub fn new(name: impl Into<String>, phase: Phase, filter: Filter) -> Self {
+    pub fn new(name: impl Into<String>, action: impl Into<Action>, filter: Filter) -> Self {
         Self {
             name: name.into(),
-            phase,
+            action: action.into(),
             filter,
             mode: Mode::Enforce,
             on_error: None,
@@ -72,31 +76,6 @@ impl Binding {
             also_audit: false,
             reinvoke: false,
         }
-    }
-}
-
-/// The two passes of admission.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Phase {
-    /// Bindings may change the object.
-    Mutate,
-    /// Bindings judge the final object.
-    Validate,
-}
-
-impl Phase {
-    /// The word used in routes, flags and metrics.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Mutate => "mutate",
-            Self::Validate => "validate",
-        }
-    }
-}
-
-impl fmt::Display for Phase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }
 

@@ -1,21 +1,27 @@
 //! Postern's model, without I/O: reviews, bindings, matching, exceptions and verdicts.
 
+mod action;
 mod binding;
 mod decision;
 mod draft;
 mod exception;
 mod matching;
+mod needs;
 mod outcome;
 mod review;
+mod schedule;
 mod settings;
 
-pub use binding::{Binding, Capability, Description, Mode, Phase};
+pub use action::{Action, Generates, Phase, Queue};
+pub use binding::{Binding, Capability, Description, Mode};
 pub use decision::{AUDIT_ERRORS, AUDIT_VIOLATIONS, Decision, Finding};
 pub use draft::{Draft, PatchError, Paths};
 pub use exception::Exception;
 pub use matching::{
     ANY, Catalog, Entry, Filter, InvalidDescription, Match, Matcher, Mismatch, Target,
 };
+pub use needs::{AccessRule, ClusterKind, Needs};
 pub use outcome::{Denial, Failure, Outcome, Verdict};
 pub use review::{GroupVersion, MalformedReview, Operation, Review, Subject};
+pub use schedule::{Schedule, Timing};
 pub use settings::{FailurePolicy, OnError, SYSTEM_NAMESPACE, Settings};

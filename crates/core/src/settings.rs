@@ -7,7 +7,7 @@ use serde::Deserialize;
 /// Never gated, so that a cluster can always repair itself.
 pub const SYSTEM_NAMESPACE: &str = "kube-system";
 
-/// A module's admission settings.
+/// A module's settings.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The module's name, or empty.
@@ -20,6 +20,8 @@ pub struct Settings {
     pub ignored_namespaces: Vec<String>,
     /// Admit [`SYSTEM_NAMESPACE`] like any other. Only for other tools' tests, never for a cluster.
     pub gates_system_namespace: bool,
+    /// Left out of watches.
+    pub watch_ignored_namespaces: Vec<String>,
     /// The `additionalWebhooks` entries, by namespace.
     pub failure_policies: BTreeMap<String, FailurePolicy>,
 }
@@ -32,6 +34,7 @@ impl Default for Settings {
             timeout: Duration::from_secs(10),
             ignored_namespaces: Vec::new(),
             gates_system_namespace: false,
+            watch_ignored_namespaces: Vec::new(),
             failure_policies: BTreeMap::new(),
         }
     }

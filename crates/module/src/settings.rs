@@ -127,7 +127,7 @@ impl ModuleSpec {
         spec
     }
 
-    /// The part that admission needs.
+    /// The part that the services need.
     pub(crate) fn settings(&self, module: &str) -> Settings {
         let seconds =
             self.webhook_timeout.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
@@ -139,6 +139,11 @@ impl ModuleSpec {
             ignored_namespaces: [
                 &self.always_ignore.namespaces[..],
                 &self.admission.always_ignore.namespaces,
+            ]
+            .concat(),
+            watch_ignored_namespaces: [
+                &self.always_ignore.namespaces[..],
+                &self.watch.always_ignore.namespaces,
             ]
             .concat(),
             failure_policies: (self.additional_webhooks.iter())

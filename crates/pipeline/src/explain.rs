@@ -32,7 +32,7 @@ pub(crate) fn explain(
         .iter()
         .flat_map(|catalog| catalog.entries().iter().map(move |entry| (catalog, entry)));
     entries
-        .filter(|(_, entry)| entry.binding.phase == phase)
+        .filter(|(_, entry)| entry.binding.action.phase() == Some(phase))
         .map(|(catalog, entry)| {
             let step = match decision.findings.iter().find(|finding| finding.binding == entry.id) {
                 Some(finding) => Step::Matched(finding.clone()),

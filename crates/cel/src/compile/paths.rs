@@ -93,7 +93,8 @@ impl<'c> Compiler<'c> {
                 Type::Dyn
             }
             _ => {
-                return self.fail(node, format!("type '{holder}' does not support field selection"));
+                return self
+                    .fail(node, format!("type '{holder}' does not support field selection"));
             }
         };
         let selected =

@@ -106,7 +106,7 @@ impl Catalog {
         positions
             .into_iter()
             .filter_map(|at| self.entries.get(at))
-            .filter(move |entry| entry.binding.phase == phase)
+            .filter(move |entry| entry.binding.action.phase() == Some(phase))
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use postern_cel::Program;
-use postern_core::{Capability, Description};
+use postern_core::{Capability, Description, Needs};
 use postern_module::Module;
 use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Problem, Problems};
@@ -61,6 +61,7 @@ impl Policies {
                 capabilities,
                 exceptions,
                 settings,
+                needs: Needs::default(),
             },
             checks,
             conditions,

@@ -6,11 +6,15 @@
 use std::time::Duration;
 
 use postern_core::{
-    Binding, Capability, Description, Exception, FailurePolicy, Mode, OnError, Phase, Settings,
+    Binding, Capability, Description, Exception, FailurePolicy, Mode, Needs, OnError, Settings,
 };
 use postern_proto::v1;
 
 use super::filter::{decode_filter, encode_filter};
+use super::operator::{
+    decode_access, decode_action, decode_kind, decode_schedule, encode_access, encode_action,
+    encode_kind, encode_schedule,
+};
 
 /// The API server waits no longer for a webhook.
 const LONGEST_TIMEOUT_SECONDS: u32 = 30;
@@ -21,6 +25,9 @@ pub(crate) fn encode_description(description: &Description) -> v1::DescribeRespo
         capabilities: description.capabilities.iter().map(encode_capability).collect(),
         exceptions: description.exceptions.iter().map(encode_exception).collect(),
         settings: Some(encode_settings(&description.settings)),
+        reads: description.needs.reads.iter().map(encode_kind).collect(),
+        uses_authorizer: description.needs.authorizer,
+        access: description.needs.access.iter().map(encode_access).collect(),
     }
 }
 
@@ -32,6 +39,11 @@ pub(crate) fn decode_description(message: v1::DescribeResponse) -> Result<Descri
         capabilities: capabilities.collect::<Result<_, _>>()?,
         exceptions: exceptions.collect::<Result<_, _>>()?,
         settings: decode_settings(message.settings.unwrap_or_default()),
+        needs: Needs {
+            reads: message.reads.into_iter().map(decode_kind).collect(),
+            authorizer: message.uses_authorizer,
+            access: message.access.into_iter().map(decode_access).collect(),
+        },
     })
 }
 
@@ -41,11 +53,13 @@ fn encode_capability(capability: &Capability) -> v1::Capability {
         description: capability.description.clone(),
         namespaces: capability.namespaces.clone(),
         bindings: capability.bindings.iter().map(encode_binding).collect(),
+        schedules: capability.schedules.iter().map(encode_schedule).collect(),
+        uses_store: capability.uses_store,
     }
 }
 
 fn decode_capability(message: v1::Capability) -> Result<Capability, String> {
-    let v1::Capability { name, description, namespaces, bindings } = message;
+    let v1::Capability { name, description, namespaces, bindings, schedules, uses_store } = message;
     if name.is_empty() || name.contains('/') {
         return Err(format!("the capability name {name:?} is empty or holds a /"));
     }
@@ -53,14 +67,17 @@ fn decode_capability(message: v1::Capability) -> Result<Capability, String> {
         let id = format!("{name}/{}", binding.name);
         decode_binding(binding).map_err(|fault| format!("binding {id:?}: {fault}")).transpose()
     });
-    Ok(Capability { bindings: bindings.collect::<Result<_, _>>()?, name, description, namespaces })
+    Ok(Capability {
+        bindings: bindings.collect::<Result<_, _>>()?,
+        schedules: schedules.into_iter().map(decode_schedule).collect::<Result<_, _>>()?,
+        name,
+        description,
+        namespaces,
+        uses_store,
+    })
 }
 
 fn encode_binding(binding: &Binding) -> v1::Binding {
-    let phase = match binding.phase {
-        Phase::Mutate => v1::Phase::Mutate,
-        Phase::Validate => v1::Phase::Validate,
-    };
     let mode = match binding.mode {
         Mode::Enforce => v1::Mode::Enforce,
         Mode::Warn => v1::Mode::Warn,
@@ -68,23 +85,18 @@ fn encode_binding(binding: &Binding) -> v1::Binding {
     };
     v1::Binding {
         name: binding.name.clone(),
-        phase: phase.into(),
         filter: Some(encode_filter(&binding.filter)),
         mode: mode.into(),
         on_error: binding.on_error.map_or(v1::OnError::Unspecified, encode_on_error).into(),
         skip_finalizer_removal: binding.skip_finalizer_removal,
         also_audit: binding.also_audit,
         reinvoke: binding.reinvoke,
+        ..encode_action(&binding.action)
     }
 }
 
 fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
-    let phase = match v1::Phase::try_from(message.phase) {
-        Ok(v1::Phase::Mutate) => Phase::Mutate,
-        Ok(v1::Phase::Validate) => Phase::Validate,
-        Ok(v1::Phase::Unspecified) => return Err("it has no phase".to_owned()),
-        Err(_) => return Ok(None),
-    };
+    let Some(action) = decode_action(&message)? else { return Ok(None) };
     let mode = match message.mode() {
         v1::Mode::Unspecified | v1::Mode::Enforce => Mode::Enforce,
         v1::Mode::Warn => Mode::Warn,
@@ -92,7 +104,7 @@ fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
     };
     Ok(Some(Binding {
         name: message.name,
-        phase,
+        action,
         filter: decode_filter(message.filter.unwrap_or_default())?,
         mode,
         on_error: decode_on_error(message.on_error),
@@ -157,6 +169,7 @@ fn encode_settings(settings: &Settings) -> v1::Settings {
         on_error: encode_on_error(settings.on_error).into(),
         timeout_seconds: settings.timeout.as_secs().try_into().unwrap_or(LONGEST_TIMEOUT_SECONDS),
         ignored_namespaces: settings.ignored_namespaces.clone(),
+        watch_ignored_namespaces: settings.watch_ignored_namespaces.clone(),
         failure_policies: policies.collect(),
     }
 }
@@ -176,6 +189,7 @@ fn decode_settings(message: v1::Settings) -> Settings {
             seconds => Duration::from_secs(seconds.min(LONGEST_TIMEOUT_SECONDS).into()),
         },
         ignored_namespaces: message.ignored_namespaces,
+        watch_ignored_namespaces: message.watch_ignored_namespaces,
         gates_system_namespace: false,
         failure_policies: policies.collect(),
     }

@@ -2,6 +2,7 @@
 
 mod description;
 mod filter;
+mod operator;
 mod outcome;
 #[cfg(test)]
 mod tests;

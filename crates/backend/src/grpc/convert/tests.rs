@@ -1,8 +1,35 @@
 use postern_core::Verdict;
 use postern_proto::v1;
 use postern_proto::v1::outcome::Verdict as Wire;
+use postern_proto::v1::schedule::Timing;
 
 use super::*;
+
+fn kind() -> v1::ClusterKind {
+    v1::ClusterKind {
+        group: "apps".into(),
+        version: "v1".into(),
+        kind: "Deployment".into(),
+        resource: "deployments".into(),
+    }
+}
+
+fn binding(number: i32, filter: &v1::Filter) -> v1::Binding {
+    v1::Binding {
+        name: format!("rule-{number}"),
+        phase: 1 + number,
+        filter: Some(filter.clone()),
+        mode: 1 + number % 3,
+        on_error: number % 4,
+        skip_finalizer_removal: number == 1,
+        also_audit: number == 2,
+        reinvoke: number == 3,
+        queue: if number == 3 { v1::Queue::Kind.into() } else { 0 },
+        generates: (number == 3)
+            .then(|| v1::Generates { kind: Some(kind()), namespaces: vec!["shop".into()] }),
+        finalizer: if number == 4 { "example.com/clean".into() } else { String::new() },
+    }
+}
 
 /// No field has its default, so one that is dropped shows.
 fn description() -> v1::DescribeResponse {
@@ -23,23 +50,22 @@ fn description() -> v1::DescribeResponse {
         annotations: [("b".into(), String::new())].into(),
         deleting: Some(false),
     };
-    let binding = |number: i32| v1::Binding {
-        name: format!("rule-{number}"),
-        phase: 1 + number % 2,
-        filter: Some(filter.clone()),
-        mode: 1 + number % 3,
-        on_error: number,
-        skip_finalizer_removal: number == 1,
-        also_audit: number == 2,
-        reinvoke: number == 3,
-    };
     v1::DescribeResponse {
         revision: "r1".into(),
         capabilities: vec![v1::Capability {
             name: "apps".into(),
             description: "for people".into(),
             namespaces: vec!["shop".into()],
-            bindings: (0..4).map(binding).collect(),
+            bindings: (0..5).map(|number| binding(number, &filter)).collect(),
+            schedules: [Timing::EverySeconds(5), Timing::Cron("0 * * * *".into())]
+                .map(|timing| v1::Schedule {
+                    name: "tick".into(),
+                    timing: Some(timing),
+                    start_time: "2027-04-01T00:00:00Z".into(),
+                    completions: 3,
+                })
+                .into(),
+            uses_store: true,
         }],
         exceptions: vec![v1::Exception {
             name: "old".into(),
@@ -54,8 +80,17 @@ fn description() -> v1::DescribeResponse {
             on_error: 2,
             timeout_seconds: 7,
             ignored_namespaces: vec!["sandbox".into()],
+            watch_ignored_namespaces: vec!["noisy".into()],
             failure_policies: [("edge".into(), 2), ("core".into(), 1)].into(),
         }),
+        reads: vec![kind()],
+        uses_authorizer: true,
+        access: vec![v1::AccessRule {
+            api_groups: vec!["apps".into()],
+            resources: vec!["deployments".into()],
+            verbs: vec!["get".into()],
+            resource_names: vec!["web".into()],
+        }],
     }
 }
 
@@ -80,7 +115,7 @@ fn a_binding_that_would_never_run_spoils_the_description() {
 fn a_newer_phase_is_left_to_newer_callers() {
     let mut message = description();
     message.capabilities[0].bindings[0].phase = 99;
-    assert_eq!(decode_description(message).unwrap().capabilities[0].bindings.len(), 3);
+    assert_eq!(decode_description(message).unwrap().capabilities[0].bindings.len(), 4);
 }
 
 fn patch(json: &str) -> Wire {

@@ -85,7 +85,7 @@ fn compile(
             name,
             description: spec.description,
             namespaces: spec.namespaces,
-            bindings: Vec::new(),
+            ..Capability::default()
         },
         bindings,
         document: document.clone(),

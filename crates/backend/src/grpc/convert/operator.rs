@@ -1,0 +1,119 @@
+//! The parts of a description that concern the watcher.
+
+use std::time::Duration;
+
+use postern_core::{AccessRule, Action, ClusterKind, Generates, Phase, Queue, Schedule, Timing};
+use postern_proto::v1;
+
+/// A binding with only the fields that say what it does.
+pub(super) fn encode_action(action: &Action) -> v1::Binding {
+    let of = |phase: v1::Phase| v1::Binding { phase: phase.into(), ..v1::Binding::default() };
+    match action {
+        Action::Admit(Phase::Mutate) => of(v1::Phase::Mutate),
+        Action::Admit(Phase::Validate) => of(v1::Phase::Validate),
+        Action::Watch => of(v1::Phase::Watch),
+        Action::Reconcile { queue, generates } => v1::Binding {
+            queue: encode_queue(*queue).into(),
+            generates: generates.as_ref().map(|generates| v1::Generates {
+                kind: Some(encode_kind(&generates.kind)),
+                namespaces: generates.namespaces.clone(),
+            }),
+            ..of(v1::Phase::Reconcile)
+        },
+        Action::Finalize { finalizer } => v1::Binding {
+            finalizer: finalizer.clone().unwrap_or_default(),
+            ..of(v1::Phase::Finalize)
+        },
+    }
+}
+
+/// `None` is a phase of a later release.
+pub(super) fn decode_action(message: &v1::Binding) -> Result<Option<Action>, String> {
+    Ok(Some(match v1::Phase::try_from(message.phase) {
+        Ok(v1::Phase::Mutate) => Phase::Mutate.into(),
+        Ok(v1::Phase::Validate) => Phase::Validate.into(),
+        Ok(v1::Phase::Watch) => Action::Watch,
+        Ok(v1::Phase::Reconcile) => Action::Reconcile {
+            queue: decode_queue(message.queue()),
+            generates: message.generates.clone().map(|generates| Generates {
+                kind: decode_kind(generates.kind.unwrap_or_default()),
+                namespaces: generates.namespaces,
+            }),
+        },
+        Ok(v1::Phase::Finalize) => Action::Finalize {
+            finalizer: Some(message.finalizer.clone()).filter(|name| !name.is_empty()),
+        },
+        Ok(v1::Phase::Unspecified) => return Err("it has no phase".to_owned()),
+        Err(_) => return Ok(None),
+    }))
+}
+
+fn encode_queue(queue: Queue) -> v1::Queue {
+    match queue {
+        Queue::Object => v1::Queue::Object,
+        Queue::KindAndNamespace => v1::Queue::KindAndNamespace,
+        Queue::Kind => v1::Queue::Kind,
+        Queue::Global => v1::Queue::Global,
+    }
+}
+
+fn decode_queue(queue: v1::Queue) -> Queue {
+    match queue {
+        v1::Queue::Unspecified | v1::Queue::Object => Queue::Object,
+        v1::Queue::KindAndNamespace => Queue::KindAndNamespace,
+        v1::Queue::Kind => Queue::Kind,
+        v1::Queue::Global => Queue::Global,
+    }
+}
+
+pub(super) fn encode_kind(kind: &ClusterKind) -> v1::ClusterKind {
+    let ClusterKind { group, version, kind, resource } = kind.clone();
+    v1::ClusterKind { group, version, kind, resource }
+}
+
+pub(super) fn decode_kind(message: v1::ClusterKind) -> ClusterKind {
+    let v1::ClusterKind { group, version, kind, resource } = message;
+    ClusterKind { group, version, kind, resource }
+}
+
+pub(super) fn encode_access(rule: &AccessRule) -> v1::AccessRule {
+    let AccessRule { api_groups, resources, verbs, resource_names } = rule.clone();
+    v1::AccessRule { api_groups, resources, verbs, resource_names }
+}
+
+pub(super) fn decode_access(message: v1::AccessRule) -> AccessRule {
+    let v1::AccessRule { api_groups, resources, verbs, resource_names } = message;
+    AccessRule { api_groups, resources, verbs, resource_names }
+}
+
+pub(super) fn encode_schedule(schedule: &Schedule) -> v1::Schedule {
+    v1::Schedule {
+        name: schedule.name.clone(),
+        timing: Some(match &schedule.timing {
+            Timing::Every(interval) => v1::schedule::Timing::EverySeconds(interval.as_secs()),
+            Timing::Cron(fields) => v1::schedule::Timing::Cron(fields.clone()),
+        }),
+        start_time: schedule.start_time.map(|time| time.to_string()).unwrap_or_default(),
+        completions: schedule.completions.unwrap_or(0),
+    }
+}
+
+pub(super) fn decode_schedule(message: v1::Schedule) -> Result<Schedule, String> {
+    let v1::Schedule { name, timing, start_time, completions } = message;
+    let at_fault = |fault: &str| format!("schedule {name:?}: {fault}");
+    let timing = match timing {
+        Some(v1::schedule::Timing::EverySeconds(seconds @ 1..)) => {
+            Timing::Every(Duration::from_secs(seconds))
+        }
+        Some(v1::schedule::Timing::Cron(fields)) => Timing::Cron(fields),
+        _ => return Err(at_fault("it needs cron, or every_seconds of 1 or more")),
+    };
+    let start_time = (!start_time.is_empty()).then(|| start_time.parse()).transpose();
+    let start_time = start_time.map_err(|_| at_fault("start_time is not an RFC 3339 time"))?;
+    Ok(Schedule {
+        name,
+        timing,
+        start_time,
+        completions: Some(completions).filter(|count| *count > 0),
+    })
+}

@@ -1,0 +1,96 @@
+use std::fmt;
+
+use crate::ClusterKind;
+
+/// What a binding does, and so who calls it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Takes part in admission.
+    Admit(Phase),
+    /// Gets each change that the watcher sees.
+    Watch,
+    /// Gets an object's newest state.
+    Reconcile {
+        /// Which deliveries wait for each other.
+        queue: Queue,
+        /// What the watcher may write for it.
+        generates: Option<Generates>,
+    },
+    /// Gets an object that is being deleted, which a finalizer holds until it succeeds.
+    Finalize {
+        /// In place of the module's own.
+        finalizer: Option<String>,
+    },
+}
+
+impl Action {
+    /// The phase, for a binding that takes part in admission.
+    pub fn phase(&self) -> Option<Phase> {
+        if let Self::Admit(phase) = self { Some(*phase) } else { None }
+    }
+
+    /// The word used in logs and metrics.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Admit(phase) => phase.as_str(),
+            Self::Watch => "watch",
+            Self::Reconcile { generates: None, .. } => "reconcile",
+            Self::Reconcile { generates: Some(_), .. } => "generate",
+            Self::Finalize { .. } => "finalize",
+        }
+    }
+}
+
+impl From<Phase> for Action {
+    fn from(phase: Phase) -> Self {
+        Self::Admit(phase)
+    }
+}
+
+/// The two passes of admission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    /// Bindings may change the object.
+    Mutate,
+    /// Bindings judge the final object.
+    Validate,
+}
+
+impl Phase {
+    /// The word used in routes, flags and metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// Which deliveries of a capability's reconciling bindings run one at a time, in order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Queue {
+    /// Those of one object.
+    #[default]
+    Object,
+    /// Those of one kind in one namespace.
+    KindAndNamespace,
+    /// Those of one kind.
+    Kind,
+    /// All of them.
+    Global,
+}
+
+/// What a binding may have written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Generates {
+    /// The one kind of object.
+    pub kind: ClusterKind,
+    /// Where it may write beside its trigger's own namespace.
+    pub namespaces: Vec<String>,
+}
