@@ -3,5 +3,6 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "how a test fails")]
 
+mod gateway;
 mod harness;
 mod offline;

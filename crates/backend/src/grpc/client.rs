@@ -1,6 +1,6 @@
 //! Calls one replica.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use http::HeaderMap;
@@ -15,6 +15,10 @@ use tonic::{Code, Extensions, Request, Status};
 use super::ReviewLimits;
 use super::convert::{decode_description, decode_outcome};
 use crate::{Call, CallError, Evaluator, Selection};
+
+/// A server that enforces `grpc-timeout` may give up this much before the caller does. Some then
+/// answer `CANCELLED`, or reset the stream.
+const CLOCK_SLACK: Duration = Duration::from_millis(5);
 
 /// An [`Evaluator`] in another process.
 pub struct Client(EvaluatorClient<Channel>);
@@ -66,7 +70,10 @@ impl Evaluator for Client {
                 client.validate(request).await.map(|answer| answer.into_inner().outcomes)
             }
         };
-        let outcomes = answer.map_err(call_error)?;
+        let outcomes = answer.map_err(|status| match call_error(status) {
+            CallError::Failed(_) if Instant::now() + CLOCK_SLACK >= call.deadline => CallError::TimedOut,
+            error => error,
+        })?;
         let patch_bytes = outcomes.iter().map(|outcome| match &outcome.verdict {
             Some(v1::outcome::Verdict::Patch(patch)) => patch.json_patch.len(),
             _ => 0,

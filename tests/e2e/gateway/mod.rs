@@ -1,0 +1,15 @@
+//! `postern gateway`, `evaluator` and `serve`, as their callers and operators see them.
+
+mod backends;
+mod bad_input;
+mod collector;
+mod commands;
+mod fixtures;
+mod overload;
+mod protocol;
+mod raw;
+mod reload;
+mod scripted;
+mod shutdown;
+mod telemetry;
+mod tls;
