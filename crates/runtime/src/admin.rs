@@ -26,10 +26,15 @@ pub fn probes(lifecycle: &Lifecycle) -> Router {
     Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready))
 }
 
-/// Serves probes and metrics from a thread of their own, so that a busy service still answers.
+/// Serves the usual probes and metrics.
 pub(crate) fn start(address: SocketAddr, lifecycle: &Lifecycle) -> Result<(), Error> {
     let routes = probes(lifecycle)
         .route("/metrics", get(async || ([(CONTENT_TYPE, OPEN_METRICS)], metrics::encode())));
+    serve_admin(address, routes)
+}
+
+/// Serves a service's probes and metrics from a thread of their own, so that it answers when busy.
+pub fn serve_admin(address: SocketAddr, routes: Router) -> Result<(), Error> {
     let runtime = background::runtime("admin")?;
     let _entered = runtime.enter();
     // Under a lifecycle that never ends, it answers throughout the drain.

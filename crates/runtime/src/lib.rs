@@ -17,7 +17,7 @@ mod service;
 pub mod tls;
 pub mod trace;
 
-pub use admin::probes;
+pub use admin::{probes, serve_admin};
 pub use error::{Error, causes};
 pub use flags::{ServiceFlags, listen_address};
 pub use lifecycle::Lifecycle;
