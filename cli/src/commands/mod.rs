@@ -5,6 +5,7 @@ mod evaluator;
 mod gateway;
 mod schema;
 mod serve;
+mod stackset;
 mod test;
 
 use std::process::ExitCode;
@@ -24,6 +25,8 @@ pub enum Command {
     Evaluator(evaluator::Flags),
     /// Serve the admission webhook and run the policies, all in one process
     Serve(serve::Flags),
+    /// Run versioned Stacks of an application, and switch traffic among them
+    Stackset(stackset::Flags),
 }
 
 impl Command {
@@ -36,6 +39,7 @@ impl Command {
             Self::Gateway(flags) => gateway::run(flags),
             Self::Evaluator(flags) => evaluator::run(flags),
             Self::Serve(flags) => serve::run(flags),
+            Self::Stackset(flags) => stackset::run(flags),
         }
     }
 }
