@@ -3,6 +3,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "how a test fails")]
 
+mod admission;
 mod gateway;
 mod harness;
 mod offline;

@@ -1,9 +1,14 @@
 //! Registers webhooks, and knows when the API server has begun to call them.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::{ControlPlane, eventually};
+
+/// Numbers the configurations, as the API server calls them in the order of their names.
+static REGISTERED: AtomicU32 = AtomicU32::new(0);
 
 /// A webhook to register.
 #[derive(Clone, Debug)]
@@ -55,13 +60,12 @@ pub struct Registration<'a> {
 }
 
 impl ControlPlane {
-    /// Registers webhooks, and waits until they take effect. Mutating ones are called in the order given.
+    /// Registers webhooks, and waits until they take effect. Mutating ones are called in the order of registration.
     #[track_caller]
     pub fn register(&self, webhooks: impl IntoIterator<Item = Webhook>) -> Registration<'_> {
         let mut registration = Registration { control_plane: self, paths: Vec::new() };
-        let batch = fastrand::u32(..);
-        for (index, Webhook { kind, entry }) in webhooks.into_iter().enumerate() {
-            let name = format!("test{batch}n{index:02}");
+        for Webhook { kind, entry } in webhooks {
+            let name = format!("test{:06}", REGISTERED.fetch_add(1, Ordering::Relaxed));
             let configuration = json!({
                 "apiVersion": "admissionregistration.k8s.io/v1",
                 "kind": kind,
