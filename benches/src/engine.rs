@@ -1,5 +1,6 @@
 //! The engines, and how each is started.
 
+use std::any::Any;
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -50,7 +51,8 @@ pub struct Running {
     pub address: SocketAddr,
     pub authority: Authority,
     pub client: Client,
-    _cluster: Option<ControlPlane>,
+    /// What the processes need while they run, such as a control plane or their certificates' files.
+    _needs: Box<dyn Any>,
 }
 
 impl Running {
@@ -134,7 +136,7 @@ impl Engine {
             address,
             authority,
             client,
-            _cluster: cluster,
+            _needs: Box::new(cluster),
         }
     }
 
@@ -146,13 +148,13 @@ impl Engine {
         let evaluator = evaluator.arg("-p").arg(rules).start();
         let url = format!("https://{}", evaluator.address("grpc"));
         let gateway = service(binary, "gateway").args(tls).args(["--evaluator", &url]);
-        self.start_postern(gateway, Some(evaluator))
+        Running { _needs: Box::new(authority), ..self.start_postern(gateway, Some(evaluator)) }
     }
 
     fn start_postern(self, command: Postern, evaluator: Option<Process>) -> Running {
         let Admission { server, address, authority, client, .. } = Admission::start(command);
         let processes = [server].into_iter().chain(evaluator).collect();
-        Running { engine: self, processes, address, authority, client, _cluster: None }
+        Running { engine: self, processes, address, authority, client, _needs: Box::new(()) }
     }
 }
 
