@@ -7,6 +7,8 @@ mod explain;
 mod metrics;
 mod mutate;
 mod pipeline;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 pub use explain::{Explanation, Step};

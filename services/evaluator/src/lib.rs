@@ -13,6 +13,8 @@ mod limits;
 mod policies;
 #[allow(dead_code, reason = "its readers are on their way")]
 mod selector;
+#[cfg(test)]
+mod testing;
 
 pub use engine::Engine;
 pub use formats::CapabilitySpec;

@@ -71,7 +71,9 @@ impl Evaluator for Client {
             }
         };
         let outcomes = answer.map_err(|status| match call_error(status) {
-            CallError::Failed(_) if Instant::now() + CLOCK_SLACK >= call.deadline => CallError::TimedOut,
+            CallError::Failed(_) if Instant::now() + CLOCK_SLACK >= call.deadline => {
+                CallError::TimedOut
+            }
             error => error,
         })?;
         let patch_bytes = outcomes.iter().map(|outcome| match &outcome.verdict {

@@ -3,6 +3,8 @@
 mod mutation;
 mod rule;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 use std::collections::HashSet;
