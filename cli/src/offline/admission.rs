@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use postern_core::{Decision, Finding, Verdict};
+use postern_core::{Decision, Finding, Mode, Verdict};
 use serde_json::Value;
 
 /// What became of a request, over both phases.
@@ -41,6 +41,9 @@ pub fn denials(finding: &Finding) -> Vec<String> {
         }
         Verdict::Denied(denial) => denial.messages.clone(),
         Verdict::Failed(failure) => vec![format!("{} failed: {}", finding.binding, failure.cause)],
+        Verdict::Patched(_) if finding.mode != Mode::Enforce => {
+            vec!["this rule would change the object".to_owned()]
+        }
         _ => Vec::new(),
     }
 }

@@ -2,6 +2,7 @@
 
 use postern_core::Operation;
 use postern_schema::{Kind, Kinds, guess_plural};
+use postern_source::nearest;
 use serde_json::{Map, Value, json};
 
 use super::{Client, preparation};
@@ -85,6 +86,9 @@ pub fn settle_target(request: &mut Map<String, Value>, kinds: &Kinds) -> Result<
         }
         (None, None) => same_kind(),
     };
+    if known.is_none() {
+        check_spelling(kinds, group, kind)?;
+    }
     let resource = match known {
         Some(known) if known.kind != kind => {
             json!({"group": known.group, "version": known.version, "resource": known.plural})
@@ -110,6 +114,26 @@ pub fn settle_target(request: &mut Map<String, Value>, kinds: &Kinds) -> Result<
         }
     }
     Ok(Target { namespaced, guessed: known.is_none() })
+}
+
+/// No rule matches a misspelt kind, so the object would pass unjudged. No cluster would take it.
+fn check_spelling(kinds: &Kinds, group: &str, kind: &str) -> Result<(), String> {
+    let alike = kinds
+        .all()
+        .filter(|known| known.group == group && known.kind.len().abs_diff(kind.len()) <= 1);
+    // Only built-in groups are known whole; a custom one may have any number of similar kinds.
+    let is_built_in = || Kinds::builtin().all().any(|known| known.group == group);
+    if group == "admission.k8s.io" || kind == "AdmissionReview" {
+        Err("a review has `apiVersion: admission.k8s.io/v1` and `kind: AdmissionReview`".to_owned())
+    } else if let Some(known) =
+        nearest(kind, alike.map(|known| known.kind.as_str())).filter(|_| is_built_in())
+    {
+        Err(format!("there is no kind `{kind}`; did you mean `{known}`?"))
+    } else if kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        Ok(())
+    } else {
+        Err(format!("`{kind}` cannot be a kind, which has only ASCII letters, digits and `-`"))
+    }
 }
 
 /// The one kind whose `subresource` takes objects of the kind `sent`.

@@ -132,3 +132,26 @@ fn a_definition_among_the_inputs_gives_resource_and_scope() {
         assert_eq!(echoed(&project, arguments, &mouse).0, json!(["mice", ""]));
     }
 }
+
+#[test]
+fn a_misspelt_kind_does_not_pass_unjudged() {
+    let project = echo("Pod", "[]");
+    let eval = |version: &str, kind: &str| {
+        project
+            .postern("eval -")
+            .stdin(
+                json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}}).to_string(),
+            )
+            .run()
+    };
+    for (version, kind) in [
+        ("v1", "pod"),
+        ("v1", "Pods"),
+        ("v1", "Ｐｏｄ"),
+        ("apps/v1", "Deploymnet"),
+        ("v1", "AdmissionReview"),
+    ] {
+        eval(version, kind).exits(2);
+    }
+    super::assert_contains(&eval("example.com/v1", "Pods").exits(0).stderr, &["are guessed"]);
+}

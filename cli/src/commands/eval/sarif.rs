@@ -27,12 +27,7 @@ impl Log {
                 (Verdict::Denied(_) | Verdict::Patched(_), Mode::Audit) => "note",
                 _ => "warning",
             };
-            let mut messages = denials(finding);
-            if finding.mode != Mode::Enforce
-                && matches!(finding.outcome.verdict, Verdict::Patched(_))
-            {
-                messages.push("this rule would change the object".to_owned());
-            }
+            let messages = denials(finding);
             let warnings = finding.outcome.warnings.iter().map(|warning| ("warning", warning));
             for (level, message) in messages.iter().map(|message| (level, message)).chain(warnings)
             {

@@ -39,7 +39,7 @@ pub fn write(
         writeln!(out, "  {NOTICE}warning:{NOTICE:#} {}", printable(warning))?;
     }
     let audited = |finding: &&Finding| {
-        finding.mode == Mode::Audit && matches!(finding.outcome.verdict, Verdict::Denied(_))
+        finding.mode == Mode::Audit && !matches!(finding.outcome.verdict, Verdict::Failed(_))
     };
     for finding in admission.findings.iter().filter(audited) {
         for message in denials(finding) {

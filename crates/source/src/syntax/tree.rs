@@ -237,6 +237,14 @@ impl<'a> TreeBuilder<'a> {
                     let name = name.into_key().map_err(|reason| {
                         Problem::at(file, at.clone(), reason).with_help("quote it")
                     })?;
+                    if name.starts_with('\u{a0}') {
+                        let problem = Problem::at(
+                            file,
+                            at.clone(),
+                            "this key begins with a no-break space (U+00A0), which does not indent",
+                        );
+                        self.problems.push(problem.with_help("use plain spaces").as_warning());
+                    }
                     let mut node = item.into_node(file)?;
                     node.place.set_key(at.clone());
                     if let Some((_, true)) = fields.insert(name, (node, true)) {

@@ -131,7 +131,7 @@ fn feed(tree: &mut TreeBuilder<'_>, text: &str, start: usize, respelt: bool) -> 
             }
             _ => Ok(()),
         }
-        .map_err(|problem| Stop(with_template_hint(problem, text), None))?;
+        .map_err(|problem| Stop(with_likely_cause(problem, text), None))?;
     }
     Ok(())
 }
@@ -151,14 +151,31 @@ fn syntax_error(tree: &TreeBuilder<'_>, error: &ScanError, at: usize) -> Problem
         return tree.too_deep(at..at + 1);
     }
     let problem = Problem::at(tree.file, at..at + 1, format!("invalid YAML: {reason}"));
-    let line = tree.file.line_range(tree.file.line(at)).map_or("", |line| tree.file.slice(line));
-    with_template_hint(problem, line)
+    // The parser often trips one line after the cause.
+    let line = tree.file.line(at);
+    let start = tree.file.line_range(line - 1).map_or(0, |line| line.start);
+    let end = tree.file.line_range(line).map_or(at, |line| line.end);
+    with_likely_cause(problem, tree.file.slice(start..end))
 }
 
-fn with_template_hint(problem: Problem, text: &str) -> Problem {
-    if problem.help().is_none() && text.contains("{{") && text.contains("}}") {
-        return problem
-            .with_help("this looks like a template: render it first, as with `helm template`");
-    }
-    problem
+/// Adds what `text`, around a fault, suggests about where the file came from.
+fn with_likely_cause(problem: Problem, text: &str) -> Problem {
+    let begins_line =
+        |start: &str| text.lines().any(|line| line.trim_start_matches(' ').starts_with(start));
+    let help = if problem.help().is_some() {
+        return problem;
+    } else if text.contains("{{") && text.contains("}}") {
+        "this looks like a template: render it first, as with `helm template`"
+    } else if text.contains(":\u{a0}") || text.contains("-\u{a0}") || begins_line("\u{a0}") {
+        "a no-break space (U+00A0) stands here for a space, as in text copied from a web page"
+    } else if begins_line("```") {
+        "remove the Markdown fence, ```"
+    } else if begins_line("<<<<<<<") || begins_line("=======") {
+        "this looks like a merge conflict: resolve it"
+    } else if begins_line("//") {
+        "neither YAML nor JSON has `//` comments"
+    } else {
+        return problem;
+    };
+    problem.with_help(help)
 }

@@ -94,3 +94,21 @@ fn lists_within_lists_are_unpacked() {
         documents.iter().map(|document| (document.kind().unwrap(), document.line())).collect();
     assert_eq!(found, [("Pod", 5), ("Node", 6)]);
 }
+
+#[test]
+fn a_message_names_what_the_eye_misses() {
+    for (text, cause) in [
+        ("a:\u{a0}1\nb: 2", "no-break space"),
+        ("a: 1\nb:\u{a0}2\nc: 3", "no-break space"),
+        ("a:\n\u{a0}\u{a0}b: 1", "no-break space"),
+        ("```yaml\na: 1\n```", "Markdown"),
+        ("a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2", "merge conflict"),
+        ("// note\n{\"a\": 1}", "`//` comments"),
+        ("a: {{ .Values.a }}", "helm template"),
+        ("a:\n\tb: 1", "tabs"),
+        ("a\0:\0", "UTF-16"),
+    ] {
+        let (_, problems) = read(text);
+        assert!(problems.to_string().contains(cause), "{text:?} gives {problems}");
+    }
+}
