@@ -2,6 +2,7 @@
 //!
 //! Built-in kinds come from a generated table, custom ones from their definitions. There is no I/O.
 
+mod apply;
 mod crd;
 mod error;
 mod kind;
@@ -12,6 +13,7 @@ mod shape;
 mod table;
 mod workloads;
 
+pub use apply::{ApplyError, Empties, apply, check_fields};
 pub use error::Error;
 pub use kind::{Kind, Operation, Subresource, guess_plural};
 pub use kinds::Kinds;

@@ -27,6 +27,25 @@ pub enum JsonType {
     Any,
 }
 
+impl JsonType {
+    /// What this type wants, in words, if `value` is not that. Null fits anywhere.
+    pub fn refuses(self, value: &serde_json::Value) -> Option<&'static str> {
+        let is_whole = value.is_i64() || value.as_f64().is_some_and(|number| number.fract() == 0.0);
+        let (fits, wanted) = match self {
+            Self::Any => return None,
+            Self::Object => (value.is_object(), "a mapping"),
+            Self::Array => (value.is_array(), "a list"),
+            Self::String => (value.is_string(), "a string"),
+            Self::Integer => (is_whole, "a whole number"),
+            Self::Number => (value.is_number(), "a number"),
+            Self::Boolean => (value.is_boolean(), "true or false"),
+            Self::IntOrString => (is_whole || value.is_string(), "a whole number or a string"),
+            Self::Quantity => (value.is_number() || value.is_string(), "a quantity"),
+        };
+        (!fits && !value.is_null()).then_some(wanted)
+    }
+}
+
 /// How two lists merge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ListMerge<'a> {
@@ -125,6 +144,11 @@ impl<'a> Shape<'a> {
             _ => None,
         };
         fields.into_iter().flat_map(BTreeMap::keys).map(String::as_str)
+    }
+
+    /// Whether this is a struct that declares the field `name`.
+    pub fn declares(self, name: &str) -> bool {
+        matches!(self.of, Some(Type::Object { fields, .. }) if fields.contains_key(name))
     }
 
     /// Whether this is a struct that takes only its declared fields, so that any other is a mistake.

@@ -5,7 +5,6 @@ use postern_schema::{Kind, Kinds, Shape, pod_template_path};
 use postern_source::{Document, FieldPath, Problems, nearest};
 use serde_json::Value;
 
-use super::types::mismatch;
 use crate::expression::Template;
 use crate::formats::rules::spec::EditSpec;
 
@@ -86,7 +85,8 @@ impl<'k> Shapes<'k> {
         if value.is_string() && !Template::is_constant(value) {
             return;
         }
-        let wanted: Option<Vec<_>> = self.0.iter().map(|shape| mismatch(value, *shape)).collect();
+        let wanted: Option<Vec<_>> =
+            self.0.iter().map(|shape| shape.json_type().refuses(value)).collect();
         if let Some(wanted) = wanted.as_ref().and_then(|wanted| wanted.first()) {
             let problem = document.problem(at, format!("this must be {wanted}"));
             return problems.push(if *wanted == "a string" {

@@ -24,7 +24,7 @@ pub(super) fn check_patch(patch: &Patch, root: Shape<'_>) -> Result<(), String> 
 
 /// An error is a path below `value`, and what belongs there.
 fn check(value: &Value, shape: Shape<'_>) -> Result<(), (String, &'static str)> {
-    if let Some(wanted) = mismatch(value, shape) {
+    if let Some(wanted) = shape.json_type().refuses(value) {
         return Err((String::new(), wanted));
     }
     let below =
@@ -38,21 +38,4 @@ fn check(value: &Value, shape: Shape<'_>) -> Result<(), (String, &'static str)> 
         }),
         _ => Ok(()),
     }
-}
-
-/// What `shape` wants, if `value` itself is not that.
-pub(super) fn mismatch(value: &Value, shape: Shape<'_>) -> Option<&'static str> {
-    let is_whole = value.is_i64() || value.as_f64().is_some_and(|number| number.fract() == 0.0);
-    let (fits, wanted) = match shape.json_type() {
-        JsonType::Any => return None,
-        JsonType::Object => (value.is_object(), "a mapping"),
-        JsonType::Array => (value.is_array(), "a list"),
-        JsonType::String => (value.is_string(), "a string"),
-        JsonType::Integer => (is_whole, "a whole number"),
-        JsonType::Number => (value.is_number(), "a number"),
-        JsonType::Boolean => (value.is_boolean(), "true or false"),
-        JsonType::IntOrString => (is_whole || value.is_string(), "a whole number or a string"),
-        JsonType::Quantity => (value.is_number() || value.is_string(), "a quantity"),
-    };
-    (!fits && !value.is_null()).then_some(wanted)
 }
