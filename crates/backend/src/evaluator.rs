@@ -42,6 +42,8 @@ pub struct Selection {
     pub id: Arc<str>,
     /// The exceptions whose filters matched, and whose conditions the backend must decide.
     pub exceptions: Vec<Arc<str>>,
+    /// This mutation has already run for this request.
+    pub reinvoked: bool,
 }
 
 /// Why a call gave no outcomes.

@@ -45,7 +45,7 @@ impl Capability {
 /// "When this happens to that kind, do this."
 #[derive(Clone, Debug)]
 pub struct Binding {
-    /// Unique in the capability.
+    /// Unique in the capability, though a mutation and a validation may share one.
     pub name: String,
     /// What it does.
     pub action: Action,
@@ -59,7 +59,7 @@ pub struct Binding {
     pub skip_finalizer_removal: bool,
     /// Record denials in the audit log too, whatever the mode.
     pub also_audit: bool,
-    /// Run this mutation once more if a later one changes the object.
+    /// Run this mutation once more if it, or a later one, changes the object.
     pub reinvoke: bool,
 }
 

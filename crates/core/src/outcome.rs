@@ -42,7 +42,7 @@ impl Verdict {
 
     /// A failure with no code of its own.
     pub fn failed(cause: impl Into<String>) -> Self {
-        Self::Failed(Failure { cause: cause.into(), code: None })
+        Self::Failed(Failure { cause: cause.into(), code: None, in_any_mode: false })
     }
 
     /// A change, or consent when `patch` is empty.
@@ -81,4 +81,6 @@ pub struct Failure {
     pub cause: String,
     /// The HTTP status for the client, if the request is refused for this.
     pub code: Option<u16>,
+    /// Follow `onError` even in the modes warn and audit, as Kubernetes does for missing parameters.
+    pub in_any_mode: bool,
 }

@@ -163,6 +163,7 @@ impl Turn<'_> {
         &self,
         bindings: &[&Match<'_>],
         object: Option<Bytes>,
+        reinvoked: bool,
     ) -> Result<Vec<Outcome>, CallError> {
         let request = self.admission.request;
         let mut span = Span::start("call backend", SpanKind::Client, &request.trace);
@@ -173,6 +174,7 @@ impl Turn<'_> {
         let select = |found: &&Match<'_>| Selection {
             id: found.entry.id.clone(),
             exceptions: found.conditional_exceptions.clone(),
+            reinvoked,
         };
         let call = Call {
             phase: request.phase,

@@ -39,8 +39,10 @@ impl Work for Object<'_> {
             findings: Vec::new(),
             settled: Vec::new(),
             due: BTreeSet::new(),
+            reinvoking: false,
         };
         chain.run(0..turn.bindings.len()).await?;
+        chain.reinvoking = true;
         let mut next = 0;
         while let Some(&position) = chain.due.range(next..).next() {
             next = position + 1;
@@ -60,6 +62,7 @@ struct Chain<'a, 't> {
     settled: Vec<usize>,
     /// Those that have not. Each runs once more, as in the API server.
     due: BTreeSet<usize>,
+    reinvoking: bool,
 }
 
 impl Chain<'_, '_> {
@@ -67,7 +70,7 @@ impl Chain<'_, '_> {
         let turn = self.turn;
         while !positions.is_empty() && !self.findings.iter().any(Finding::denies) {
             let batch = next_batch(turn.bindings.get(positions.clone()).unwrap_or_default());
-            let outcomes = match turn.call(batch, self.object.json()).await {
+            let outcomes = match turn.call(batch, self.object.json(), self.reinvoking).await {
                 Ok(outcomes) => outcomes,
                 Err(error @ (CallError::Stale | CallError::Unavailable(_))) => return Err(error),
                 Err(error) => {
@@ -92,6 +95,11 @@ impl Chain<'_, '_> {
     fn accept(&mut self, position: usize, found: &Match<'_>, mut outcome: Outcome) -> bool {
         let binding = &found.entry.binding;
         let mut in_step = true;
+        // In the API server a binding's own change is enough to run it again.
+        if binding.reinvoke && !matches!(outcome.verdict, Verdict::Skipped(_) | Verdict::Exempt(_))
+        {
+            self.settled.push(position);
+        }
         if let Verdict::Patched(patch) = &outcome.verdict {
             match self
                 .object
@@ -111,10 +119,6 @@ impl Chain<'_, '_> {
                     outcome.verdict = Verdict::Skipped("DELETE and CONNECT take no changes".into())
                 }
             }
-        }
-        if binding.reinvoke && !matches!(outcome.verdict, Verdict::Skipped(_) | Verdict::Exempt(_))
-        {
-            self.settled.push(position);
         }
         let finding = self.turn.finding(found, outcome);
         in_step &= !finding.denies();

@@ -21,7 +21,7 @@ struct Validation;
 
 impl Work for Validation {
     async fn run(&mut self, turn: &Turn<'_>) -> Result<Vec<Finding>, CallError> {
-        let mut outcomes = turn.call(&turn.bindings, None).await?;
+        let mut outcomes = turn.call(&turn.bindings, None, false).await?;
         for outcome in
             outcomes.iter_mut().filter(|outcome| matches!(outcome.verdict, Verdict::Patched(_)))
         {

@@ -58,6 +58,8 @@ pub(crate) struct Request<'a> {
     pub(crate) deadline: Instant,
     /// The object so far, in a mutation of a CREATE or UPDATE.
     pub(crate) mutated: Option<&'a Mutated<'a>>,
+    /// This mutation has already run for this request.
+    pub(crate) reinvoked: bool,
 }
 
 impl<'a> Request<'a> {
@@ -102,6 +104,11 @@ impl<'a> Mutated<'a> {
     /// `changed` says whether `object` already differs from the one in the review.
     pub(crate) fn new(object: Node<'a>, changed: bool) -> Self {
         Self { draft: Draft::new(object), changed, snapshot: OnceCell::new() }
+    }
+
+    /// A copy to change further.
+    pub(crate) fn fork(&self) -> Self {
+        Self { draft: self.draft.clone(), changed: self.changed, snapshot: OnceCell::new() }
     }
 
     pub(crate) fn apply(

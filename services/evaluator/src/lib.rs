@@ -11,7 +11,6 @@ mod expression;
 mod formats;
 mod limits;
 mod policies;
-#[allow(dead_code, reason = "its readers are on their way")]
 mod selector;
 #[cfg(test)]
 mod testing;

@@ -90,6 +90,7 @@ fn encode_selection(selection: &Selection) -> v1::Selection {
     v1::Selection {
         id: selection.id.as_ref().to_owned(),
         exceptions: selection.exceptions.iter().map(|name| name.as_ref().to_owned()).collect(),
+        reinvoked: selection.reinvoked,
     }
 }
 

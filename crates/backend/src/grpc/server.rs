@@ -120,6 +120,7 @@ fn decode_selection(message: v1::Selection) -> Selection {
     Selection {
         id: message.id.into(),
         exceptions: message.exceptions.into_iter().map(Arc::from).collect(),
+        reinvoked: message.reinvoked,
     }
 }
 

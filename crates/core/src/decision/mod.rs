@@ -48,12 +48,14 @@ impl Finding {
 
     /// Whether this finding refuses the request.
     pub fn denies(&self) -> bool {
-        self.mode == Mode::Enforce
-            && match self.outcome.verdict {
-                Verdict::Denied(_) => true,
-                Verdict::Failed(_) => self.on_error == OnError::Reject,
-                _ => false,
+        let enforced = self.mode == Mode::Enforce;
+        match &self.outcome.verdict {
+            Verdict::Denied(_) => enforced,
+            Verdict::Failed(failure) => {
+                (enforced || failure.in_any_mode) && self.on_error == OnError::Reject
             }
+            _ => false,
+        }
     }
 }
 
@@ -83,9 +85,11 @@ impl Decision {
     pub fn new(findings: Vec<Finding>, patch: Option<Patch>) -> Self {
         let mut tally = Tally::default();
         findings.iter().for_each(|finding| tally.add(finding));
+        let mut audit_annotations: BTreeMap<_, _> =
+            tally.annotations.into_iter().map(|(key, values)| (key, values.join(", "))).collect();
         for (key, records) in [(AUDIT_VIOLATIONS, tally.violations), (AUDIT_ERRORS, tally.errors)] {
             if !records.is_empty() {
-                tally.audit_annotations.insert(key.to_owned(), Value::Array(records).to_string());
+                audit_annotations.insert(key.to_owned(), Value::Array(records).to_string());
             }
         }
         let allowed = tally.status.is_none();
@@ -96,7 +100,7 @@ impl Decision {
             reason,
             message: tally.messages.join("; "),
             warnings: tally.warnings,
-            audit_annotations: tally.audit_annotations,
+            audit_annotations,
             patch: patch.filter(|patch| allowed && !patch.0.is_empty()),
             findings,
         }
@@ -109,7 +113,8 @@ struct Tally {
     status: Option<(u16, Option<String>)>,
     messages: Vec<String>,
     warnings: Vec<String>,
-    audit_annotations: BTreeMap<String, String>,
+    /// The distinct values that bindings gave each audit annotation.
+    annotations: BTreeMap<String, Vec<String>>,
     violations: Vec<Value>,
     errors: Vec<Value>,
 }
@@ -117,7 +122,12 @@ struct Tally {
 impl Tally {
     fn add(&mut self, finding: &Finding) {
         self.warnings.extend_from_slice(&finding.outcome.warnings);
-        self.audit_annotations.extend(finding.outcome.audit_annotations.iter().cloned());
+        for (key, value) in &finding.outcome.audit_annotations {
+            let values = self.annotations.entry(key.clone()).or_default();
+            if !values.contains(value) {
+                values.push(value.clone());
+            }
+        }
         match &finding.outcome.verdict {
             Verdict::Denied(denial) => self.add_denial(finding, denial),
             Verdict::Failed(failure) => self.add_failure(finding, failure),

@@ -31,7 +31,7 @@ pub enum InvalidDescription {
     /// Without a revision, a change of policies could not be noticed.
     #[error("its description has no revision; set one that changes with its content")]
     NoRevision,
-    /// Calls name bindings by id.
+    /// Calls name bindings by phase and id.
     #[error("it describes the binding {0:?} twice; give each a name of its own")]
     Duplicate(String),
     /// The binding would silently never run.
@@ -56,7 +56,7 @@ impl Catalog {
                 if !has_usable_targets(&binding.filter) {
                     return Err(InvalidDescription::NoTarget(id));
                 }
-                if !ids.insert(id.clone()) {
+                if !ids.insert((binding.action == Phase::Mutate.into(), id.clone())) {
                     return Err(InvalidDescription::Duplicate(id));
                 }
                 entries.push(Entry {

@@ -86,9 +86,10 @@ impl Job {
                 limits: &policies.limits,
                 deadline: turn.map_or(deadline, |turn| deadline.min(now + turn)),
                 mutated: mutated.as_ref(),
+                reinvoked: selection.reinvoked,
             };
             progress.start(call, selection);
-            let mut outcome = match run(policies, selection, &request) {
+            let mut outcome = match run(policies, call.phase, selection, &request) {
                 Ok(outcome) => outcome,
                 Err(Halt::Failed(cause)) => Verdict::failed(cause).into(),
                 Err(Halt::OutOfTime) if call.phase == Phase::Mutate => return,
@@ -153,10 +154,14 @@ fn chain(mutated: &mut Option<Mutated<'_>>, outcome: &mut Outcome) {
     }
 }
 
-fn run(policies: &Policies, selection: &Selection, request: &Request<'_>) -> Result<Outcome, Halt> {
+fn run(
+    policies: &Policies,
+    phase: Phase,
+    selection: &Selection,
+    request: &Request<'_>,
+) -> Result<Outcome, Halt> {
     let check = policies
-        .checks
-        .get(&*selection.id)
+        .check(phase, &selection.id)
         .ok_or_else(|| Halt::Failed("there is no such binding".into()))?;
     for name in &selection.exceptions {
         match policies

@@ -1,6 +1,5 @@
 //! The policy formats, a folder each.
 
-#[allow(dead_code, unused_imports, reason = "its readers are on their way")]
 mod admission_policy;
 mod rules;
 mod unclaimed;
@@ -44,7 +43,7 @@ trait Format {
     fn compile(&self, sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled>;
 }
 
-const FORMATS: &[&dyn Format] = &[&rules::Rules];
+const FORMATS: &[&dyn Format] = &[&rules::Rules, &admission_policy::AdmissionPolicies];
 
 /// Compiles every format's documents into capabilities, in declared order.
 pub(crate) fn compile(sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled> {

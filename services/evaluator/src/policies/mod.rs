@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use postern_cel::Program;
-use postern_core::{Capability, Description, Needs};
+use postern_core::{Capability, Description, Needs, Phase};
 use postern_module::Module;
 use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Problem, Problems};
@@ -19,7 +19,9 @@ use crate::formats::{self, Compiled, Sources};
 /// A module's policies, ready to run.
 pub struct Policies {
     description: Description,
-    pub(crate) checks: HashMap<String, Box<dyn Check>>,
+    /// Apart, because a mutation and a validation may share an id.
+    mutations: HashMap<String, Box<dyn Check>>,
+    validations: HashMap<String, Box<dyn Check>>,
     /// The conditions of exceptions, by the exception's name.
     pub(crate) conditions: HashMap<Arc<str>, Program>,
     pub(crate) cluster: Cluster,
@@ -42,15 +44,19 @@ impl Policies {
         check_names(&compiled, problems);
         let conditions = exceptions::compile(module, &compiled, problems);
 
-        let (mut capabilities, mut checks) = (Vec::new(), HashMap::new());
+        let mut capabilities = Vec::new();
+        let (mut mutations, mut validations) = (HashMap::new(), HashMap::new());
         for Compiled { mut capability, bindings, .. } in compiled {
             for (binding, check) in bindings {
+                let mutates = binding.action == Phase::Mutate.into();
+                let checks = if mutates { &mut mutations } else { &mut validations };
                 checks.insert(capability.id_of(&binding), check);
                 capability.bindings.push(binding);
             }
             capabilities.push(capability);
         }
-        if checks.is_empty() && module.spec.backends.is_empty() && !problems.has_errors() {
+        let is_idle = mutations.is_empty() && validations.is_empty();
+        if is_idle && module.spec.backends.is_empty() && !problems.has_errors() {
             problems.push(nothing_to_run(module, &capabilities));
         }
         let exceptions =
@@ -63,7 +69,8 @@ impl Policies {
                 settings,
                 needs: Needs::default(),
             },
-            checks,
+            mutations,
+            validations,
             conditions,
             cluster: Cluster::new(context, &module.kinds, problems),
             kinds: module.kinds.clone(),
@@ -74,6 +81,11 @@ impl Policies {
     /// The capabilities, bindings and exceptions, as `Describe` gives them.
     pub fn description(&self) -> &Description {
         &self.description
+    }
+
+    pub(crate) fn check(&self, phase: Phase, id: &str) -> Option<&dyn Check> {
+        let checks = if phase == Phase::Mutate { &self.mutations } else { &self.validations };
+        checks.get(id).map(Box::as_ref)
     }
 }
 

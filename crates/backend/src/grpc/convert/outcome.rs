@@ -5,8 +5,8 @@ use postern_proto::v1;
 use postern_proto::v1::outcome::Verdict as Wire;
 
 pub(crate) fn encode_outcome(outcome: Outcome) -> v1::Outcome {
-    let failure = |cause, code: Option<u16>| {
-        Wire::Failure(v1::Failure { cause, code: code.unwrap_or(0).into() })
+    let failure = |cause, code: Option<u16>, in_any_mode| {
+        Wire::Failure(v1::Failure { cause, code: code.unwrap_or(0).into(), in_any_mode })
     };
     let verdict = match outcome.verdict {
         Verdict::Allowed => Wire::Allow(v1::Allow {}),
@@ -17,11 +17,11 @@ pub(crate) fn encode_outcome(outcome: Outcome) -> v1::Outcome {
         }),
         Verdict::Patched(patch) => match serde_json::to_vec(&patch) {
             Ok(json) => Wire::Patch(v1::Patch { json_patch: json.into() }),
-            Err(error) => failure(format!("its patch cannot be written: {error}"), None),
+            Err(error) => failure(format!("its patch cannot be written: {error}"), None, false),
         },
         Verdict::Skipped(reason) => Wire::Skip(v1::Skip { reason }),
         Verdict::Exempt(exception) => Wire::Exempt(v1::Exempt { exception }),
-        Verdict::Failed(Failure { cause, code }) => failure(cause, code),
+        Verdict::Failed(Failure { cause, code, in_any_mode }) => failure(cause, code, in_any_mode),
     };
     v1::Outcome {
         verdict: Some(verdict),
@@ -42,8 +42,8 @@ pub(crate) fn decode_outcome(message: v1::Outcome) -> Outcome {
         Some(Wire::Patch(patch)) => decode_patch(patch),
         Some(Wire::Skip(skip)) => Verdict::Skipped(skip.reason),
         Some(Wire::Exempt(exempt)) => Verdict::Exempt(exempt.exception),
-        Some(Wire::Failure(v1::Failure { cause, code })) => {
-            Verdict::Failed(Failure { cause, code: error_code(code) })
+        Some(Wire::Failure(v1::Failure { cause, code, in_any_mode })) => {
+            Verdict::Failed(Failure { cause, code: error_code(code), in_any_mode })
         }
         None => Verdict::failed("the backend gave no verdict"),
     };

@@ -132,7 +132,7 @@ fn outcomes_survive_the_round_trip() {
         patch(&format!(r#"[{{"op":"add","path":"/a","value":{deep}}}]"#)),
         Wire::Skip(v1::Skip { reason: "condition".into() }),
         Wire::Exempt(v1::Exempt { exception: "old".into() }),
-        Wire::Failure(v1::Failure { cause: "broke".into(), code: 503 }),
+        Wire::Failure(v1::Failure { cause: "broke".into(), code: 503, in_any_mode: true }),
     ] {
         let message = v1::Outcome {
             verdict: Some(verdict),

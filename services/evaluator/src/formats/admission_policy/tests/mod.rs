@@ -1,0 +1,1 @@
+//! Admission policies, from their documents to the pipeline's decision.
