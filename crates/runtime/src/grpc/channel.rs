@@ -22,6 +22,7 @@ use tonic::{Code, Status};
 use tower::{BoxError, Service};
 
 use super::Target;
+use super::batching::Batching;
 use crate::causes;
 use crate::tls::ClientTls;
 
@@ -135,7 +136,7 @@ async fn connect(
         .timer(TokioTimer::new())
         .keep_alive_interval(PING_INTERVAL)
         .keep_alive_timeout(PING_TIMEOUT)
-        .handshake(TokioIo::new(stream))
+        .handshake(TokioIo::new(Batching::new(stream)))
         .await?;
     // Its failure reaches the calls that were under way.
     tokio::spawn(connection);

@@ -1,5 +1,6 @@
 //! gRPC between Postern's processes: mutual TLS, or plain on loopback.
 
+mod batching;
 mod channel;
 mod security;
 mod server;
