@@ -72,9 +72,10 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let tls = ServerTls::from_files(&pair, None)?;
         let listener = Listener::bind("admission", flags.listen)?.with_tls(tls);
         if let Some(live) = live {
-            if live.module.spec.backends.len() > remote.len() {
+            let has_evaluator = !live.module.documents.is_empty();
+            if live.module.spec.backends.len() + usize::from(has_evaluator) > remote.len() {
                 tracing::warn!(
-                    "the module lists more backends than --evaluator gives; only those given are called"
+                    "the module has more backends than --evaluator gives; only those given are called"
                 );
             }
             let pipeline = pipeline.clone();
