@@ -49,7 +49,6 @@ struct Open {
 pub(super) struct Checkpoint {
     documents: usize,
     problems: usize,
-    copy_budget: usize,
 }
 
 pub(super) struct TreeBuilder<'a> {
@@ -81,19 +80,14 @@ impl<'a> TreeBuilder<'a> {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint {
-            documents: self.documents.len(),
-            problems: self.problems.len(),
-            copy_budget: self.copy_budget,
-        }
+        Checkpoint { documents: self.documents.len(), problems: self.problems.len() }
     }
 
-    /// Forgets whatever came after the checkpoint.
+    /// Forgets whatever came after the checkpoint. The work spent on aliases stays spent.
     pub fn rewind(&mut self, to: &Checkpoint) {
         self.end_document(Ok(()));
         self.documents.truncate(to.documents);
         self.problems.truncate(to.problems);
-        self.copy_budget = to.copy_budget;
     }
 
     /// Takes the outcome of one document, and makes ready for the next.

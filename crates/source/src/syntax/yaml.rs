@@ -55,16 +55,17 @@ fn parse_document(tree: &mut TreeBuilder<'_>, body: Range<usize>) -> Result<(), 
     // Each respelling costs another parse, so there is a bound on their number.
     let mut respellings = (16 + (1 << 20) / text.len()).min(200);
     loop {
-        match feed(tree, &text, body.start, matches!(text, Cow::Owned(_))) {
-            Ok(()) => return Ok(()),
-            Err(Stop(_, Some(Respelling { at, with })))
+        let outcome = feed(tree, &text, body.start, matches!(text, Cow::Owned(_)));
+        let Err(Stop(problem, respelling)) = outcome else { return Ok(()) };
+        tree.rewind(&checkpoint);
+        match respelling {
+            Some(Respelling { at, with })
                 if respellings > 0 && text.get(at..at + with.len()).is_some() =>
             {
                 text.to_mut().replace_range(at..at + with.len(), with);
-                tree.rewind(&checkpoint);
                 respellings -= 1;
             }
-            Err(Stop(problem, _)) => return Err(problem),
+            _ => return Err(problem),
         }
     }
 }

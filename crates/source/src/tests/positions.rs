@@ -45,7 +45,7 @@ fn a_problem_points_inside_every_style_of_scalar() {
 #[test]
 fn a_broken_document_leaves_the_others_readable() {
     let (documents, problems) =
-        read("a: 1\n---\nb: [\n---\nkind: List\nitems:\n- c: 1\n- d: 1\n  d: 2\n");
+        read("a: 1\n---\n{b: 1} ]\n---\nkind: List\nitems:\n- c: 1\n- d: 1\n  d: 2\n");
     assert_eq!(documents.iter().map(|document| document.line()).collect::<Vec<_>>(), [1, 7, 9]);
     assert_eq!(
         problems.iter().map(Problem::is_error).collect::<Vec<_>>(),
