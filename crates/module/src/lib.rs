@@ -20,4 +20,4 @@ pub use module::Module;
 pub use names::{check_label_name, check_subdomain_name, is_label_value, is_qualified_name};
 pub use one_or_many::OneOrMany;
 pub use settings::{BackendSpec, ModuleSpec};
-pub use when::{Bounds, Purpose, Selector, When};
+pub use when::{Bounds, Event, Purpose, Selector, When};

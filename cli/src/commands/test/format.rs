@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use postern_core::Operation;
+use postern_module::Event;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -72,32 +72,6 @@ pub struct Case {
     /// Run only this phase.
     pub phase: Option<OnlyPhase>,
     pub expect: Expectation,
-}
-
-/// A request's operation.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(rename = "TestOperation")]
-pub enum Event {
-    #[serde(alias = "CREATE")]
-    Create,
-    #[serde(alias = "UPDATE")]
-    Update,
-    #[serde(alias = "DELETE")]
-    Delete,
-    #[serde(alias = "CONNECT")]
-    Connect,
-}
-
-impl From<Event> for Operation {
-    fn from(event: Event) -> Self {
-        match event {
-            Event::Create => Self::Create,
-            Event::Update => Self::Update,
-            Event::Delete => Self::Delete,
-            Event::Connect => Self::Connect,
-        }
-    }
 }
 
 /// Who sends the request.

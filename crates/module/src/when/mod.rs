@@ -48,9 +48,11 @@ pub struct When {
     pub condition: Option<String>,
 }
 
+/// An operation, as Postern's files spell it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Event {
+#[allow(missing_docs, reason = "each variant's name says it")]
+pub enum Event {
     Create,
     Update,
     Delete,
