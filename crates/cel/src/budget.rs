@@ -1,7 +1,7 @@
 //! The bound on an evaluation's time and memory.
 //!
-//! A unit is the API server's: reading a variable or a field, or calling a function. Work that
-//! grows with its input is charged in ticks, at rates below the API server's wherever it has one.
+//! Limits are in the API server's units, and work is charged in ticks, at rates below the API
+//! server's wherever it has one.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,6 +12,8 @@ use postern_re2::Regex;
 use crate::error::{EvalError, Result};
 
 const TICKS_PER_UNIT: u64 = 1024;
+/// The API server charges a unit for most steps, and nothing for a few, such as `in` on a literal.
+const TICKS_PER_STEP: u64 = TICKS_PER_UNIT / 2;
 const TICKS_PER_BYTE_READ: u64 = 1;
 const TICKS_PER_BYTE_WRITTEN: u64 = 16;
 const TICKS_PER_ITEM_READ: u64 = 32;
@@ -118,9 +120,10 @@ impl Budget {
         Ok(())
     }
 
+    /// For reading a variable or a field, or calling a function.
     #[inline]
-    pub(crate) fn steps(&mut self, units: usize) -> Result<()> {
-        self.charge(units, TICKS_PER_UNIT)
+    pub(crate) fn steps(&mut self, count: usize) -> Result<()> {
+        self.charge(count, TICKS_PER_STEP)
     }
 
     #[inline]

@@ -11,6 +11,8 @@ mod error;
 mod eval;
 mod library;
 mod program;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 

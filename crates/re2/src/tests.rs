@@ -48,7 +48,7 @@ fn patterns_mean_what_they_mean_in_re2() {
 fn what_re2_refuses_is_refused() {
     let refused = r"a** a{2}{3} a*?? * (|+) {2} a{1001} a{2,1} (a{100}){11} ( ) [ [] [z-a] [a-\d] \ \1 \8
         \C \Z \h \e \u0041 \x4 \x{} \x{110000} (?x)a (?u)a (?-)a (?i-:a) (?=a) (?<!a) (?P<>a) (?P=x) [\b]
-        [[:foo:]] \p{greek} \p{Grek} \p{Alphabetic} \p{sc=Greek} \p \E";
+        [[:foo:]] \p{IsL} \p{Grek} \p{Alphabetic} \p{sc=Greek} \p \E";
     for pattern in refused.split_whitespace() {
         assert!(translate(pattern).is_err(), "{pattern}");
     }

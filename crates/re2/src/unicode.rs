@@ -1,9 +1,7 @@
-//! The names that `\p` takes. RE2 knows fewer than the `regex` crate, and spells each one way.
+//! The names that `\p` takes. Go knows categories and scripts, but none of the other properties
+//! that the `regex` crate has.
 
 use crate::escape::NOTHING;
-
-const CATEGORIES: &str = "Cc Cf Co L Ll Lm Lo Lt Lu M Mc Me Mn N Nd Nl No P Pc Pd Pe Pf Pi Po Ps \
-    S Sc Sk Sm So Z Zl Zp Zs";
 
 /// The scripts of Unicode 15.
 const SCRIPTS: &str = "\
@@ -27,16 +25,27 @@ const SCRIPTS: &str = "\
     Warang_Citi Yezidi Yi Zanabazar_Square \
 ";
 
+/// Case, spaces, dashes and underscores do not matter in a name.
+fn canonical(name: &str) -> String {
+    name.replace([' ', '-', '_'], "").to_ascii_lowercase()
+}
+
 /// The members of the class `name`, to be put between brackets.
 pub(crate) fn members(name: &str) -> Option<String> {
-    let is_in = |names: &str| names.split_whitespace().any(|known| known == name);
-    match name {
-        "Any" => Some(r"\x00-\x{10FFFF}".into()),
-        // Unassigned code points are in no category of RE2's.
-        "C" => Some(r"\p{gc=Cc}\p{gc=Cf}\p{gc=Co}".into()),
-        "Cs" => Some(NOTHING.into()),
-        _ if is_in(CATEGORIES) => Some(format!(r"\p{{gc={name}}}")),
-        _ if is_in(SCRIPTS) => Some(format!(r"\p{{sc={name}}}")),
-        _ => None,
+    let name = canonical(name);
+    if name == "cs" || name == "surrogate" {
+        return Some(NOTHING.into());
     }
+    // The `regex` crate would skip a leading `is`.
+    if name.starts_with("is") || !name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return None;
+    }
+    let category = format!(r"\p{{gc={name}}}");
+    if regex_syntax::parse(&category).is_ok() {
+        return Some(category);
+    }
+    SCRIPTS
+        .split_whitespace()
+        .any(|script| canonical(script) == name)
+        .then(|| format!(r"\p{{sc={name}}}"))
 }

@@ -7,8 +7,8 @@ use postern_re2::Regex;
 use super::macros::{self, MACROS};
 use super::names::{hint, qualified_name};
 use super::{Compiler, Typed, paths};
-use crate::eval::Expr;
-use crate::library::{self, Implementation, Native, Overload};
+use crate::eval::{Call, Callee, Expr, check_key};
+use crate::library::{self, Implementation, Overload};
 use crate::{Type, Value};
 
 /// The API server runs these while it compiles, when their argument is a literal.
@@ -112,45 +112,45 @@ impl<'c> Compiler<'c> {
         is_method: bool,
         operands: Vec<Typed>,
     ) -> Option<Typed> {
-        let (overloads, result) = self.choose_overloads(node, name, is_method, &operands)?;
-        let mut natives: Vec<Native> = Vec::new();
-        let mut previous_group = None;
-        for overload in overloads {
-            match overload.implementation {
-                Implementation::Syntax => {
-                    return Some(Typed::new(special_form(name, operands)?, result));
-                }
-                Implementation::Search(search, dynamic) => match operands
-                    .get(1)
-                    .and_then(Typed::constant)
-                    .and_then(Value::as_str)
-                    .map(Regex::new)
-                {
-                    Some(Ok(regex)) => {
-                        return Some(Typed::new(
-                            Expr::Search(search, regex.into(), expressions(operands)),
-                            result,
-                        ));
+        let (mut overloads, result) = self.choose_overloads(node, name, is_method, &operands)?;
+        if let (operators::INDEX | operators::OPT_INDEX, [_, key]) = (name, operands.as_slice())
+            && let Some(Err(error)) = key.constant().filter(|_| key.is_literal).map(check_key)
+        {
+            return self.fail(node, error.to_string());
+        }
+        overloads.dedup_by_key(|overload| overload.group);
+        let first = *overloads.first()?;
+        let callee = match first.implementation {
+            Implementation::Syntax => {
+                return Some(Typed::new(special_form(name, operands)?, result));
+            }
+            Implementation::Search(search, dynamic) => {
+                match self.constant_pattern(operands.get(1)?) {
+                    Ok(regex) => {
+                        regex.map_or(Callee::Native(dynamic), |regex| Callee::Search(search, regex))
                     }
-                    Some(Err(error))
-                        if operands.get(1).is_some_and(|pattern| pattern.is_literal) =>
-                    {
+                    Err(error) => {
                         return self.fail(node, format!("invalid {name} argument: {error}"));
                     }
-                    _ => natives = vec![dynamic],
-                },
-                Implementation::Native(native)
-                    if previous_group.replace(overload.group) != Some(overload.group) =>
-                {
-                    natives.push(native)
                 }
-                Implementation::Native(_) => {}
             }
-        }
-        match natives.as_slice() {
-            [native] => self.fold(node, name, *native, operands, result),
-            _ => Some(Typed::new(Expr::Dispatch(natives, expressions(operands)), result)),
-        }
+            Implementation::Native(native) if overloads.len() == 1 => Callee::Native(native),
+            Implementation::Native(_) => {
+                Callee::FirstOf(overloads.iter().filter_map(|overload| overload.native()).collect())
+            }
+        };
+        self.fold(node, &first.signature.name, callee, operands, result)
+    }
+
+    /// Compiles a pattern now if it is a constant, and the expression has room for it. A bad one
+    /// is refused if it is a literal, and otherwise fails when it is run.
+    fn constant_pattern(&mut self, pattern: &Typed) -> Result<Option<Regex>, postern_re2::Error> {
+        let Some(text) = pattern.constant().and_then(Value::as_str) else { return Ok(None) };
+        let compiled = postern_re2::weigh(text).and_then(|states| {
+            let has_room = self.folding.steps(states as usize).is_ok();
+            has_room.then(|| Regex::new(text)).transpose()
+        });
+        if pattern.is_literal { compiled } else { Ok(compiled.ok().flatten()) }
     }
 
     /// The overloads that the operands' types allow, and the type of the result.
@@ -198,8 +198,8 @@ impl<'c> Compiler<'c> {
     fn fold(
         &mut self,
         node: &IdedExpr,
-        name: &str,
-        native: Native,
+        name: &'static str,
+        callee: Callee,
         operands: Vec<Typed>,
         static_type: Type,
     ) -> Option<Typed> {
@@ -207,16 +207,17 @@ impl<'c> Compiler<'c> {
             operands.iter().map(|operand| operand.constant().cloned()).collect();
         let is_literal =
             CONVERSIONS.contains(&name) && operands.iter().all(|operand| operand.is_literal);
-        let expr = match constants.map(|constants| native(&constants, &mut self.folding)) {
+        let is_in_nothing =
+            name == operators::IN && operands.last().is_some_and(is_empty_list_literal);
+        let call = Call { name, callee, operands: expressions(operands) };
+        let expr = match constants.map(|constants| call.run(&constants, &mut self.folding)) {
             Some(Ok(value)) => Expr::Constant(value),
             Some(Err(error)) if is_literal && !error.is_fatal() => {
                 return self.fail(node, format!("invalid {name} argument: {error}"));
             }
             // The API server skips the left side of `in []`, and so any error in it.
-            _ if name == operators::IN && operands.last().is_some_and(is_empty_list_literal) => {
-                Expr::Constant(false.into())
-            }
-            _ => Expr::Call(native, expressions(operands)),
+            _ if is_in_nothing => Expr::Constant(false.into()),
+            _ => Expr::Call(call.into()),
         };
         Some(Typed { expr, static_type, is_literal })
     }

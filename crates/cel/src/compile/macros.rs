@@ -25,7 +25,6 @@ pub(super) const MACROS: &[(&str, &[usize], Macro)] = &[
     ("exists", &[3], Macro::Loop(LoopKind::Exists, 2)),
     ("exists_one", &[2], Macro::Loop(LoopKind::ExistsOne, 1)),
     ("exists_one", &[3], Macro::Loop(LoopKind::ExistsOne, 2)),
-    ("existsOne", &[2], Macro::Loop(LoopKind::ExistsOne, 1)),
     ("existsOne", &[3], Macro::Loop(LoopKind::ExistsOne, 2)),
     ("filter", &[2], Macro::Filter),
     ("map", &[2, 3], Macro::Loop(LoopKind::Collect, 1)),

@@ -23,8 +23,9 @@ use crate::{Budget, CompileError, Environment, Program, Slot, Type, Value};
 /// How deep evaluation may recurse, counting through lazy variables. It fits a 2 MiB stack.
 const MAX_DEPTH: usize = 400;
 const MAX_ERRORS: usize = 20;
-/// What folding all the constants of one expression may cost. The rest is left for run time.
-const FOLDING_LIMIT: u64 = 100_000;
+/// What folding the constants and compiling the patterns of one expression may cost. The rest is
+/// left for run time.
+const FOLDING_LIMIT: u64 = 200_000;
 /// The parser recurses through a dozen large frames per level. Only the pages it touches are used.
 const COMPILER_STACK_BYTES: usize = 256 << 20;
 

@@ -77,7 +77,10 @@ impl<'c> Compiler<'c> {
             Some(Some(program)) => {
                 self.reads.extend(&program.reads);
                 self.deepest = self.deepest.max(self.depth + program.depth);
-                Some(Typed::new(Expr::Variable(program.clone()), program.result_type.as_variable()))
+                Some(Typed::new(
+                    Expr::Variable(name.into(), program.clone()),
+                    program.result_type.as_variable(),
+                ))
             }
             Some(None) => Some(Typed::new(
                 Expr::Fail(EvalError::new(format!("{VARIABLES}.{name} did not compile"))),

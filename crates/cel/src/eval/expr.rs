@@ -13,7 +13,7 @@ pub(crate) enum Expr {
     Input(Slot),
     /// A macro's variable, counted from the innermost.
     Local(usize),
-    Variable(Arc<Program>),
+    Variable(Box<str>, Arc<Program>),
     Path(Box<Path>),
     Has(Box<Path>),
     Not(Box<Expr>),
@@ -26,11 +26,7 @@ pub(crate) enum Expr {
     Or(Box<[Expr; 2]>),
     OrValue(Box<[Expr; 2]>),
     HasValue(Box<Expr>),
-    Call(Native, Vec<Expr>),
-    /// A call that several libraries may answer, depending on the operands' types at run time.
-    Dispatch(Vec<Native>, Vec<Expr>),
-    /// A call whose pattern is a constant. The operands still include it.
-    Search(Search, Box<Regex>, Vec<Expr>),
+    Call(Box<Call>),
     List(Vec<Item>),
     Map(Vec<(Expr, Item)>),
     Struct(Arc<str>, Vec<(Expr, Item)>),
@@ -40,6 +36,20 @@ pub(crate) enum Expr {
         flatten: bool,
         parts: Box<[Expr; 2]>,
     },
+}
+
+pub(crate) struct Call {
+    pub name: &'static str,
+    pub callee: Callee,
+    pub operands: Vec<Expr>,
+}
+
+pub(crate) enum Callee {
+    Native(Native),
+    /// Several libraries may answer, depending on the operands' types at run time.
+    FirstOf(Vec<Native>),
+    /// The pattern is a constant. The operands still include it.
+    Search(Search, Regex),
 }
 
 /// A value in a literal. An optional one, written with `?`, is left out when it is empty.

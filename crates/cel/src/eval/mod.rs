@@ -1,5 +1,6 @@
 //! Runs compiled expressions.
 
+mod calls;
 mod expr;
 mod literals;
 mod loops;
@@ -8,14 +9,12 @@ mod path;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use postern_re2::Regex;
 use smallvec::SmallVec;
 
-pub(crate) use expr::{Expr, Item, Key, Loop, LoopKind, Path, Step};
-pub(crate) use path::no_such_key;
+pub(crate) use expr::{Call, Callee, Expr, Item, Key, Loop, LoopKind, Path, Step};
+pub(crate) use path::{check_key, no_such_key};
 
 use crate::error::{EvalError, NO_OVERLOAD, Result};
-use crate::library::{Native, Search};
 use crate::{Budget, Program, Slot, Value};
 
 /// Supplies the declared variables.
@@ -24,7 +23,7 @@ pub trait Resolver<'a> {
     fn resolve(&self, slot: Slot) -> Result<Value<'a>, EvalError>;
 }
 
-impl<'a, F: Fn(Slot) -> Result<Value<'a>, EvalError>> Resolver<'a> for F {
+impl<'a, 'v: 'a, F: Fn(Slot) -> Result<Value<'v>, EvalError>> Resolver<'a> for F {
     fn resolve(&self, slot: Slot) -> Result<Value<'a>, EvalError> {
         self(slot)
     }
@@ -76,7 +75,7 @@ impl<'a> Maybe<'a> {
         match self {
             Self::None => Ok(None),
             Self::Some(value) => Ok(Some(value)),
-            Self::NotOptional(_) => Err(NO_OVERLOAD),
+            Self::NotOptional(value) => Err(wrong_type("an optional", &value)),
         }
     }
 }
@@ -124,7 +123,7 @@ impl<'a, 'r, 'm> Machine<'a, 'r, 'm> {
             Expr::Fail(error) => Err(error.clone()),
             Expr::Input(slot) => self.input(*slot),
             Expr::Local(distance) => self.local(*distance),
-            Expr::Variable(program) => self.variable(program),
+            Expr::Variable(name, program) => self.variable(name, program),
             Expr::Path(_) | Expr::Or(_) | Expr::MapOptional { .. } => {
                 self.maybe(expr).map(Maybe::into_value)
             }
@@ -133,9 +132,7 @@ impl<'a, 'r, 'm> Machine<'a, 'r, 'm> {
             }
             Expr::Conditional(parts) => self.conditional(parts),
             Expr::OrValue(parts) => self.or_value(parts),
-            Expr::Call(native, operands) => self.call(*native, operands),
-            Expr::Dispatch(natives, operands) => self.dispatch(natives, operands),
-            Expr::Search(search, regex, operands) => self.search(*search, regex, operands),
+            Expr::Call(call) => self.call(call),
             Expr::List(items) => self.list(items),
             Expr::Map(entries) => self.map(entries),
             Expr::Struct(name, fields) => self.structure(name, fields),
@@ -151,7 +148,9 @@ impl<'a, 'r, 'm> Machine<'a, 'r, 'm> {
             Expr::HasValue(operand) => {
                 self.maybe(operand).and_then(Maybe::into_option).map(|inner| inner.is_some())
             }
-            _ => self.value(expr).and_then(|value| value.as_bool().ok_or(NO_OVERLOAD)),
+            _ => self
+                .value(expr)
+                .and_then(|value| value.as_bool().ok_or_else(|| wrong_type("a bool", &value))),
         }
     }
 
@@ -178,14 +177,14 @@ impl<'a, 'r, 'm> Machine<'a, 'r, 'm> {
         self.locals.iter().rev().nth(distance).cloned().ok_or(NO_OVERLOAD)
     }
 
-    fn variable(&mut self, program: &'a Program) -> Result<Value<'a>> {
+    fn variable(&mut self, name: &str, program: &'a Program) -> Result<Value<'a>> {
         self.budget.steps(1)?;
         let address = std::ptr::from_ref(program).addr();
         if let Some(known) = self.evaluation.variables.get(&address) {
             return known.clone();
         }
         let left = self.budget.begin();
-        let result = self.value(&program.root);
+        let result = self.value(&program.root).map_err(|error| in_variable(name, error));
         self.budget.resume(left);
         self.evaluation.variables.insert(address, result.clone());
         result
@@ -226,43 +225,17 @@ impl<'a, 'r, 'm> Machine<'a, 'r, 'm> {
         self.locals.pop();
         result
     }
+}
 
-    fn call(&mut self, native: Native, operands: &'a [Expr]) -> Result<Value<'a>> {
-        self.with_operands(operands, native)
-    }
+#[cold]
+fn wrong_type(expected: &str, found: &Value<'_>) -> EvalError {
+    EvalError::new(format!("{NO_OVERLOAD}: expected {expected} but got {}", found.type_name()))
+}
 
-    fn dispatch(&mut self, natives: &[Native], operands: &'a [Expr]) -> Result<Value<'a>> {
-        self.with_operands(operands, |operands, budget| {
-            let mut answers = natives.iter().map(|native| native(operands, budget));
-            answers
-                .find(|answer| answer.as_ref().err() != Some(&NO_OVERLOAD))
-                .unwrap_or(Err(NO_OVERLOAD))
-        })
+#[cold]
+fn in_variable(name: &str, error: EvalError) -> EvalError {
+    if error.is_fatal() {
+        return error;
     }
-
-    fn search(&mut self, search: Search, regex: &Regex, operands: &'a [Expr]) -> Result<Value<'a>> {
-        self.with_operands(operands, |operands, budget| search(regex, operands, budget))
-    }
-
-    #[inline]
-    fn with_operands(
-        &mut self,
-        operands: &'a [Expr],
-        run: impl FnOnce(&[Value<'a>], &mut Budget) -> Result<Value<'a>>,
-    ) -> Result<Value<'a>> {
-        self.budget.steps(1)?;
-        match operands {
-            [only] => run(&[self.value(only)?], self.budget),
-            [first, second] => run(&[self.value(first)?, self.value(second)?], self.budget),
-            _ => run(&self.values(operands)?, self.budget),
-        }
-    }
-
-    fn values(&mut self, operands: &'a [Expr]) -> Result<Vec<Value<'a>>> {
-        let mut values = Vec::with_capacity(operands.len());
-        for operand in operands {
-            values.push(self.value(operand)?);
-        }
-        Ok(values)
-    }
+    EvalError::new(format!("composited variable {name:?} fails to evaluate: {error}"))
 }

@@ -9,6 +9,16 @@ pub(crate) fn no_such_key(key: &str) -> EvalError {
     EvalError::new(format!("no such key: {}", excerpt(key)))
 }
 
+/// Whether a value of this type can index anything at all.
+pub(crate) fn check_key(key: &Value<'_>) -> Result<()> {
+    match key {
+        Value::String(_) | Value::Int(_) | Value::Uint(_) | Value::Double(_) | Value::Bool(_) => {
+            Ok(())
+        }
+        _ => Err(EvalError::new(format!("invalid qualifier type: {}", key.type_name()))),
+    }
+}
+
 impl<'a> Machine<'a, '_, '_> {
     pub(super) fn path(&mut self, path: &'a Path) -> Result<Maybe<'a>> {
         let base = self.value(&path.base)?;
@@ -70,12 +80,7 @@ impl<'a> Machine<'a, '_, '_> {
 }
 
 fn look_up<'a>(holder: &Value<'a>, key: &Value<'_>, optional: bool) -> Result<Option<Value<'a>>> {
-    if !matches!(
-        key,
-        Value::String(_) | Value::Int(_) | Value::Uint(_) | Value::Double(_) | Value::Bool(_)
-    ) {
-        return Err(EvalError::new(format!("invalid qualifier type: {}", key.type_name())));
-    }
+    check_key(key)?;
     let found = match holder {
         Value::Map(map) => map.get(key),
         Value::List(list) => return index(list, key, optional),

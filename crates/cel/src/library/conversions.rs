@@ -154,6 +154,7 @@ fn parse_double(text: &str) -> Option<f64> {
         "inf" | "infinity" => f64::INFINITY,
         _ if unsigned.starts_with(['+', '-']) => return None,
         _ => {
+            let unsigned = without_separators(&unsigned)?;
             let parsed = unsigned
                 .strip_prefix("0x")
                 .map_or_else(|| unsigned.parse().ok(), parse_hexadecimal);
@@ -161,6 +162,17 @@ fn parse_double(text: &str) -> Option<f64> {
         }
     };
     Some(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
+/// An underscore may stand between two digits, or after `0x`.
+fn without_separators(number: &str) -> Option<String> {
+    let radix = if number.starts_with("0x") { 16 } else { 10 };
+    let is_digit = |c: char| c.is_digit(radix);
+    let is_separator = |(at, _)| {
+        let (before, after) = number.split_at(at);
+        (before == "0x" || before.ends_with(is_digit)) && after.chars().nth(1).is_some_and(is_digit)
+    };
+    number.match_indices('_').all(is_separator).then(|| number.replace('_', ""))
 }
 
 fn parse_hexadecimal(text: &str) -> Option<f64> {

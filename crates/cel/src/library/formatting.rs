@@ -167,7 +167,7 @@ fn localized(verb: char, precision: usize, value: f64) -> String {
         let (mantissa, exponent) = split_exponent(&scientific).unwrap_or_default();
         let raised = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
         let power: String = format!("{:02}", exponent.abs()).chars().filter_map(raised).collect();
-        format!("{mantissa}\u{202F}×\u{202F}10{}{power}", if exponent < 0 { "⁻" } else { "" })
+        format!("{mantissa}×10{}{power}", if exponent < 0 { "⁻" } else { "" })
     };
     let width = if verb == 'e' { precision } else { 0 };
     format!("{:>width$}", format!("{sign}{digits}"))

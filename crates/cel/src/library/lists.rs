@@ -1,9 +1,8 @@
-//! Kubernetes' list functions, the list extensions, and lists as sets.
+//! Searching lists, the list extensions, and lists as sets.
 
-use std::cmp::Ordering;
 use std::mem::discriminant;
 
-use super::{Function, function, operators};
+use super::{Function, function};
 use crate::error::{EvalError, NO_OVERLOAD, Result};
 use crate::value::{equal, order};
 use crate::{Budget, List, Value};
@@ -12,23 +11,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("<list(A)>.indexOf(A) -> int", |operands, budget| index_of(operands, budget, false)),
     function("<list(A)>.lastIndexOf(A) -> int", |operands, budget| {
         index_of(operands, budget, true)
-    }),
-    function("<list(ORDERED)>.isSorted() -> bool", is_sorted),
-    function("<list(ORDERED)>.min() -> ORDERED", |operands, budget| {
-        extreme(operands, budget, Ordering::Greater, "min")
-    }),
-    function("<list(ORDERED)>.max() -> ORDERED", |operands, budget| {
-        extreme(operands, budget, Ordering::Less, "max")
-    }),
-    function("<list(int)>.sum() -> int", |operands, budget| sum(operands, budget, Value::Int(0))),
-    function("<list(uint)>.sum() -> uint", |operands, budget| {
-        sum(operands, budget, Value::Uint(0))
-    }),
-    function("<list(double)>.sum() -> double", |operands, budget| {
-        sum(operands, budget, Value::Double(0.0))
-    }),
-    function("<list(duration)>.sum() -> duration", |operands, budget| {
-        sum(operands, budget, Value::Duration(0))
     }),
     function("<list(A)>.slice(int, int) -> list(A)", slice),
     function(
@@ -109,53 +91,13 @@ fn index_of<'a>(operands: &[Value<'a>], budget: &mut Budget, last: bool) -> Resu
     Ok(Value::Int(found.map_or(-1, |index| index as i64)))
 }
 
-fn orderable(value: Value<'_>) -> Result<Value<'_>> {
+pub(super) fn orderable(value: Value<'_>) -> Result<Value<'_>> {
     use Value::{Bool, Bytes, Double, Duration, Int, String, Timestamp, Uint};
     match value {
         Bool(_) | Bytes(_) | Double(_) | Duration(_) | Int(_) | String(_) | Timestamp(_)
         | Uint(_) => Ok(value),
         _ => Err(NO_OVERLOAD),
     }
-}
-
-/// Like the API server, this and `extreme` pass over neighbours that have no order between them.
-fn is_sorted<'a>(operands: &[Value<'a>], budget: &mut Budget) -> Result<Value<'a>> {
-    let mut previous = Value::Null;
-    for item in only(operands)?.iter() {
-        budget.read_items(1)?;
-        let item = orderable(item)?;
-        if order(&previous, &item, budget)? == Some(Ordering::Greater) {
-            return Ok(false.into());
-        }
-        previous = item;
-    }
-    Ok(true.into())
-}
-
-fn extreme<'a>(
-    operands: &[Value<'a>],
-    budget: &mut Budget,
-    replaced_when: Ordering,
-    name: &str,
-) -> Result<Value<'a>> {
-    let mut items = only(operands)?.iter().map(orderable);
-    let mut best =
-        items.next().ok_or_else(|| EvalError::new(format!("{name} called on empty list")))??;
-    for item in items {
-        budget.read_items(1)?;
-        let item = item?;
-        if order(&best, &item, budget)? == Some(replaced_when) {
-            best = item;
-        }
-    }
-    Ok(best)
-}
-
-fn sum<'a>(operands: &[Value<'a>], budget: &mut Budget, zero: Value<'a>) -> Result<Value<'a>> {
-    only(operands)?.iter().try_fold(zero, |total, item| {
-        budget.read_items(1)?;
-        operators::add(&[total, item], budget)
-    })
 }
 
 fn slice<'a>(operands: &[Value<'a>], budget: &mut Budget) -> Result<Value<'a>> {

@@ -1,5 +1,6 @@
 //! The functions that expressions can call. Each file declares its own in a table of signatures.
 
+mod aggregates;
 mod conversions;
 mod formatting;
 mod lists;
@@ -62,6 +63,7 @@ const LIBRARIES: &[&[Function]] = &[
     formatting::FUNCTIONS,
     patterns::FUNCTIONS,
     lists::FUNCTIONS,
+    aggregates::FUNCTIONS,
     time::FUNCTIONS,
     quantity::FUNCTIONS,
     url::FUNCTIONS,
@@ -75,6 +77,12 @@ pub(crate) struct Overload {
     pub implementation: Implementation,
     /// Overloads of one group share their implementation.
     pub group: usize,
+}
+
+impl Overload {
+    pub fn native(&self) -> Option<Native> {
+        if let Implementation::Native(native) = self.implementation { Some(native) } else { None }
+    }
 }
 
 static OVERLOADS: LazyLock<BTreeMap<String, Vec<Overload>>> = LazyLock::new(|| {

@@ -59,7 +59,10 @@ impl Opaque {
         Ok(match (&self.0, &other.0) {
             (Kind::Ip(left), Kind::Ip(right)) => left == right,
             (Kind::Cidr(left), Kind::Cidr(right)) => left == right,
-            (Kind::Quantity(left), Kind::Quantity(right)) => left.compare(right, budget)?.is_eq(),
+            // The API server does not recognise the result of `add` or `sub` on the right.
+            (Kind::Quantity(left), Kind::Quantity(right)) => {
+                !right.is_computed && left.compare(right, budget)?.is_eq()
+            }
             (Kind::Url(left), Kind::Url(right)) => {
                 budget.read_bytes(left.len())?;
                 left == right

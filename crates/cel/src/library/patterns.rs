@@ -28,7 +28,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ),
 ];
 
-/// What compiling costs, in units, beyond one for each state of the automaton.
+/// What compiling costs, in steps, beyond one for each state of the automaton.
 const COMPILE_COST: usize = 50;
 /// The compiled patterns that a thread keeps may have cost this much.
 const MAX_KEPT_COST: usize = 30_000;
