@@ -2,7 +2,7 @@
 
 use postern_core::GroupVersion;
 use postern_json::Node;
-use postern_schema::pod_template_path;
+use postern_schema::{Kind, Kinds, pod_template_path};
 
 /// The fields of a Pod's `spec` that hold containers.
 pub(crate) const CONTAINER_LISTS: [&str; 3] =
@@ -19,4 +19,12 @@ pub(crate) fn pod_path(
     const USUAL: &[&str] = &["spec", "template"];
     pod_template_path(kind.group, kind.name)
         .or_else(|| object.at(USUAL)?.at(&["spec", "containers"]).map(|_| USUAL))
+}
+
+/// Whether a kind's definition shows that [`pod_path`] finds nothing in any object of it.
+pub(crate) fn lacks_pod(kind: &Kind, kinds: &Kinds) -> bool {
+    let spec = kinds.shape(&kind.group, &kind.version, &kind.kind).field("spec");
+    let is_builtin = Kinds::builtin().get(&kind.group, &kind.version, &kind.kind).is_some();
+    pod_template_path(&kind.group, &kind.kind).is_none()
+        && (is_builtin || spec.is_closed() && !spec.field("template").is_known())
 }

@@ -1,6 +1,7 @@
 //! The policy formats, a folder each.
 
 mod admission_policy;
+mod pod_security;
 mod rules;
 mod unclaimed;
 

@@ -32,9 +32,9 @@ pub(super) fn compile(
         .condition
         .as_ref()
         .map(|source| compiler.condition(source, &at.key("when").key("condition")));
-    let validation = spec
-        .validate
-        .and_then(|spec| validation::compile(&spec, &at.key("validate"), &mut compiler));
+    let validation = spec.validate.and_then(|spec| {
+        validation::compile(&spec, &selector, kinds, &at.key("validate"), &mut compiler)
+    });
     let mutation = spec
         .mutate
         .map(|spec| Mutation::compile(spec, &selector, kinds, &at.key("mutate"), &mut compiler));

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use crate::expression::VariableSpec;
+use crate::formats::pod_security::PodSecuritySpec;
 
 /// A named group of rules.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -65,8 +66,8 @@ pub(super) struct ValidateSpec {
     pub(super) message: Option<String>,
     /// The denial's HTTP status, from 400 to 599. The default is 422.
     pub(super) code: Option<u16>,
-    #[schemars(skip)]
-    pub(super) pod_security: Option<IgnoredAny>,
+    /// A Pod Security Standard, in place of `expression`. A `message` comes before its findings.
+    pub(super) pod_security: Option<PodSecuritySpec>,
 }
 
 /// Changes the object. The steps run in the order below; `${…}` in a string is CEL.

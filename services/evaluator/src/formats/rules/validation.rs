@@ -2,14 +2,19 @@
 
 use postern_cel::{Evaluation, Program};
 use postern_core::{Denial, Outcome, Verdict};
+use postern_module::Selector;
+use postern_schema::Kinds;
 use postern_source::FieldPath;
 
 use super::spec::ValidateSpec;
 use crate::check::{Check, Halt, Request};
 use crate::expression::{Compiler, Run, Scope, TextTemplate};
+use crate::formats::pod_security::PodSecurity;
 
 pub(super) fn compile(
     spec: &ValidateSpec,
+    selector: &Selector,
+    kinds: &Kinds,
     at: &FieldPath,
     compiler: &mut Compiler<'_>,
 ) -> Option<Box<dyn Check>> {
@@ -21,14 +26,21 @@ pub(super) fn compile(
     }
     let message =
         spec.message.as_ref().map(|text| TextTemplate::compile(text, &at.key("message"), compiler));
-    if spec.pod_security.is_some() {
-        compiler.problems.push(
-            document.problem_at_key(&at.key("podSecurity"), "`podSecurity` is not supported yet"),
-        );
-        return None;
+    if let Some(standard) = &spec.pod_security {
+        let at = at.key("podSecurity");
+        if spec.expression.is_some() {
+            let problem = document
+                .problem_at_key(&at, "`validate` cannot have both `expression` and `podSecurity`");
+            compiler.problems.push(problem.with_help("write two rules"));
+        }
+        let standard =
+            PodSecurity::compile(standard, selector, kinds, document, &at, compiler.problems);
+        return Some(Box::new(Standard { standard, message, code: spec.code }));
     }
     let Some(source) = &spec.expression else {
-        compiler.problems.push(document.problem(at, "`validate` needs an `expression`"));
+        compiler
+            .problems
+            .push(document.problem(at, "`validate` needs an `expression` or `podSecurity`"));
         return None;
     };
     let expression = compiler.condition(source, &at.key("expression"))?;
@@ -54,5 +66,27 @@ impl Check for Validation {
         };
         Ok(Verdict::Denied(Denial { messages: vec![message], code: self.code, reason: None })
             .into())
+    }
+}
+
+/// A Pod Security Standard, with the rule's own `message` and `code`.
+struct Standard {
+    standard: PodSecurity,
+    message: Option<TextTemplate>,
+    code: Option<u16>,
+}
+
+impl Check for Standard {
+    fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {
+        let mut outcome = self.standard.run(request)?;
+        if let Verdict::Denied(denial) = &mut outcome.verdict {
+            denial.code = self.code;
+            if let Some(message) = &self.message {
+                let (scope, mut budget) = (Scope::current(request), request.cel_budget());
+                let mut run = Run { evaluation: Evaluation::new(&scope), budget: &mut budget };
+                denial.messages.insert(0, message.render_leniently(&mut run)?);
+            }
+        }
+        Ok(outcome)
     }
 }

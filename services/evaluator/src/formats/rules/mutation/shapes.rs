@@ -1,11 +1,11 @@
 //! Checks at load that what a mutation writes fits the kinds that it is for.
 
 use postern_module::Selector;
-use postern_schema::{Kind, Kinds, Shape, pod_template_path};
+use postern_schema::{Kind, Kinds, Shape};
 use postern_source::{Document, FieldPath, Problems, nearest};
 use serde_json::Value;
 
-use crate::expression::Template;
+use crate::expression::{Template, lacks_pod};
 use crate::formats::rules::spec::EditSpec;
 
 /// The same place in each of the kinds that a rule names.
@@ -21,12 +21,7 @@ pub(super) fn check_pod_part(
     selector: &Selector,
     kinds: &Kinds,
 ) -> Option<&'static str> {
-    let has_no_pod = |kind: &Kind| {
-        let spec = kinds.shape(&kind.group, &kind.version, &kind.kind).field("spec");
-        let is_builtin = Kinds::builtin().get(&kind.group, &kind.version, &kind.kind).is_some();
-        pod_template_path(&kind.group, &kind.kind).is_none()
-            && (is_builtin || spec.is_closed() && !spec.field("template").is_known())
-    };
+    let has_no_pod = |kind: &Kind| lacks_pod(kind, kinds);
     if part.is_empty() {
         Some("this changes nothing; give it `merge`, `defaults` or `remove`")
     } else if selector.kinds.as_ref().is_some_and(|kinds| kinds.iter().all(has_no_pod)) {
