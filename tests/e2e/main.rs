@@ -8,3 +8,4 @@ mod cel_differential;
 mod gateway;
 mod harness;
 mod offline;
+mod pod_security;
