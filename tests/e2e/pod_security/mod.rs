@@ -5,6 +5,7 @@
 mod generator;
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use postern_tests::*;
 use serde_json::{Value, json};
@@ -74,6 +75,7 @@ fn standards(plane: &ControlPlane) -> (Vec<String>, Value) {
 #[test]
 fn generated_pods_break_the_same_controls_as_in_the_api_server() {
     let plane = ControlPlane::shared();
+    let started = Instant::now();
     let (namespaces, capability) = standards(plane);
     let mut generator = Generator::new(setting("POSTERN_TEST_SEED", 1));
     let cases = usize::try_from(setting("POSTERN_TEST_CASES", 600)).unwrap();
@@ -89,7 +91,9 @@ fn generated_pods_break_the_same_controls_as_in_the_api_server() {
 
     let (mut allowed, mut seen) = (0, BTreeSet::new());
     for (pod, answer) in pods.iter().zip(answers) {
-        let response = plane.dry_run(pod);
+        // `dry_run` would look up the resource for each Pod.
+        let namespace = pod["metadata"]["namespace"].as_str().unwrap();
+        let response = plane.post(&format!("/api/v1/namespaces/{namespace}/pods?dryRun=All"), pod);
         let theirs = if response.is_ok() { String::new() } else { response.refusal() };
         assert!(theirs.is_empty() || theirs.contains("violates PodSecurity"), "{theirs}\n{pod}");
         let ours = answer["message"].as_str().unwrap();
@@ -101,7 +105,11 @@ fn generated_pods_break_the_same_controls_as_in_the_api_server() {
         }
         allowed += usize::from(response.is_ok());
     }
-    println!("{cases} Pods under {} standards: {allowed} allowed", namespaces.len());
+    println!(
+        "{cases} Pods under {} standards: {allowed} allowed, in {:?}",
+        namespaces.len(),
+        started.elapsed()
+    );
     assert!((cases / 5..cases * 4 / 5).contains(&allowed), "{allowed} of {cases} were allowed");
     assert_eq!(seen.len(), REASONS.len(), "only these were broken: {seen:?}");
 }

@@ -6,7 +6,7 @@ mod suite;
 
 use std::time::{Duration, Instant};
 
-use postern_core::{Outcome, Review, Verdict};
+use postern_core::{Outcome, Phase, Review, Verdict};
 use postern_module::Module;
 use postern_source::{Problems, read_bytes};
 use serde_json::{Value, json};
@@ -54,7 +54,7 @@ impl Rule {
         json_patch::merge(&mut request, &changes);
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
         let review = Review::from_value(&review).unwrap();
-        self.0.checks["pods/standard"].run(&Request {
+        self.0.check(Phase::Validate, "pods/standard").unwrap().run(&Request {
             review: &review,
             subject: &review.subject(),
             cluster: &self.0.cluster,
@@ -62,6 +62,7 @@ impl Rule {
             limits: &self.0.limits,
             deadline: Instant::now() + time,
             mutated: None,
+            reinvoked: false,
         })
     }
 
