@@ -7,13 +7,12 @@ use postern_backend::grpc;
 use postern_runtime::grpc::{GrpcFlags, Server};
 use postern_runtime::{ServiceFlags, listen_address};
 
-use crate::loading::{PolicyFlags, WorkFlags};
-use crate::serving::{LiveEngine, ReviewFlags};
+use crate::serving::{EngineFlags, LiveEngine, ReviewFlags};
 
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    policies: PolicyFlags,
+    engine: EngineFlags,
 
     /// The address to serve gRPC on
     #[arg(long, env = "POSTERN_LISTEN", value_name = "ADDR", value_parser = listen_address)]
@@ -23,18 +22,16 @@ pub struct Flags {
     #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
-    work: WorkFlags,
-    #[command(flatten)]
     grpc: GrpcFlags,
     #[command(flatten)]
     service: ServiceFlags,
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
-    let live = LiveEngine::load(&flags.policies, &flags.work)?;
+    let live = LiveEngine::load(&flags.engine)?;
     let service = live.files.with_log_level(&flags.service);
     postern_runtime::run("postern-evaluator", &service, async |lifecycle| {
-        let limits = flags.review.limits(&flags.policies.limits);
+        let limits = flags.review.limits(&flags.engine.policies.limits);
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
         let listener = flags.grpc.listen(flags.listen)?;
         let evaluator = grpc::service(live.engine.clone(), limits);

@@ -91,9 +91,9 @@ fn load(flags: &Flags) -> anyhow::Result<Option<LiveModule<()>>> {
     if flags.policies.is_empty() {
         return Ok(None);
     }
-    let limits = flags.limits.limits();
-    let loaded = LiveModule::load(split_paths(&flags.policies), move |paths, problems| {
-        (Module::load(paths, &[], &limits, problems), ())
+    let (paths, limits) = (split_paths(&flags.policies), flags.limits.limits());
+    let loaded = LiveModule::load(paths.clone(), move |problems| {
+        (Module::load(&paths, &[], &limits, problems), ())
     });
     loaded.map(|(live, ())| Some(live))
 }

@@ -14,15 +14,14 @@ use postern_runtime::tls::{KeyPair, SelfSigned, ServerTls, random_secret};
 use postern_runtime::{Listener, ServiceFlags, listen_address};
 use tokio::runtime::Handle;
 
-use crate::loading::{PolicyFlags, WorkFlags};
 use crate::serving::{
-    AdmissionFlags, DEFAULT_LISTEN, LiveEngine, ReviewFlags, Trial, connect, policy_of,
+    AdmissionFlags, DEFAULT_LISTEN, EngineFlags, LiveEngine, ReviewFlags, Trial, connect, policy_of,
 };
 
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    policies: PolicyFlags,
+    engine: EngineFlags,
 
     /// The address to serve HTTPS on [default: 127.0.0.1:8443, or a free port if that is taken]
     #[arg(long, env = "POSTERN_LISTEN", value_name = "ADDR", value_parser = listen_address)]
@@ -46,8 +45,6 @@ pub struct Flags {
     #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
-    work: WorkFlags,
-    #[command(flatten)]
     grpc: GrpcFlags,
     #[command(flatten)]
     service: ServiceFlags,
@@ -57,12 +54,12 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let token = flags.api_path.clone().map_or_else(random_secret, Ok)?;
     // clap would quote a value that it refuses.
     let token: Token = token.parse().context("--api-path")?;
-    let live = LiveEngine::load(&flags.policies, &flags.work)?;
+    let live = LiveEngine::load(&flags.engine)?;
     let addresses = other_backends(&live.files.module)?;
     let service = live.files.with_log_level(&flags.service);
     let mut trial = Trial::default();
     postern_runtime::run("postern", &service, async |lifecycle| {
-        let limits = flags.review.limits(&flags.policies.limits);
+        let limits = flags.review.limits(&flags.engine.policies.limits);
         let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
         let remote = connect(addresses.clone(), &flags.grpc, limits)?;
         let others = remote.iter().map(|discovery| discovery.backend().clone());

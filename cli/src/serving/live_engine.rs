@@ -1,14 +1,29 @@
 //! The built-in evaluator, following its module's files.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use postern_backend::Evaluator;
 use postern_evaluator::{Engine, Policies};
 use postern_module::Module;
+use postern_source::read_path;
 use tokio::runtime::Handle;
 
 use super::{LiveModule, announce};
-use crate::loading::{PolicyFlags, WorkFlags};
+use crate::loading::{PolicyFlags, WorkFlags, split_paths};
+
+#[derive(clap::Args)]
+pub struct EngineFlags {
+    #[command(flatten)]
+    pub policies: PolicyFlags,
+
+    /// Cluster objects for policies to read, such as Namespaces, parameters and CRDs (may be repeated)
+    #[arg(long, env = "POSTERN_CONTEXT", value_name = "PATH")]
+    context: Vec<PathBuf>,
+
+    #[command(flatten)]
+    work: WorkFlags,
+}
 
 pub struct LiveEngine {
     pub engine: Arc<Engine>,
@@ -19,13 +34,17 @@ impl LiveEngine {
     /// The backend's name in messages and metrics.
     pub const NAME: &str = "evaluator";
 
-    pub fn load(flags: &PolicyFlags, work: &WorkFlags) -> anyhow::Result<Self> {
-        let (limits, work) = (flags.limits(), work.limits());
-        let (files, policies) = LiveModule::load(flags.paths(), move |paths, problems| {
-            let module = Module::load(paths, &[], &limits, problems);
-            let policies = Policies::compile(&module, &[], &work, problems);
-            (module, policies)
-        })?;
+    pub fn load(flags: &EngineFlags) -> anyhow::Result<Self> {
+        let (limits, work) = (flags.policies.limits(), flags.work.limits());
+        let (paths, context) = (flags.policies.paths(), split_paths(&flags.context));
+        let (files, policies) =
+            LiveModule::load([&paths[..], &context].concat(), move |problems| {
+                let context: Vec<_> =
+                    context.iter().flat_map(|path| read_path(path, &limits, problems)).collect();
+                let module = Module::load(&paths, &context, &limits, problems);
+                let policies = Policies::compile(&module, &context, &work, problems);
+                (module, policies)
+            })?;
         Ok(Self { engine: Arc::new(Engine::new(policies)), files })
     }
 

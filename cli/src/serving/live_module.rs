@@ -17,7 +17,7 @@ const POLL_THRIFT: u32 = 200;
 const REST: Duration = Duration::from_millis(100);
 const STACK_BYTES: usize = 16 << 20;
 
-type Load<T> = Box<dyn Fn(&[PathBuf], &mut Problems) -> (Module, T) + Send>;
+type Load<T> = Box<dyn Fn(&mut Problems) -> (Module, T) + Send>;
 
 /// Loads a module, and with it a `T` such as its compiled policies.
 pub struct LiveModule<T> {
@@ -31,13 +31,13 @@ pub struct LiveModule<T> {
 }
 
 impl<T: 'static> LiveModule<T> {
-    /// The first load. Its errors are printed for a person, since the command ends here.
+    /// The first load, from `paths` alone. Its errors are printed for a person, since the command ends here.
     pub fn load(
         paths: Vec<PathBuf>,
-        load: impl Fn(&[PathBuf], &mut Problems) -> (Module, T) + Send + 'static,
+        load: impl Fn(&mut Problems) -> (Module, T) + Send + 'static,
     ) -> anyhow::Result<(Self, T)> {
         let (seen, mut remarks) = (fingerprint(&paths), Problems::default());
-        let (module, loaded) = load(&paths, &mut remarks);
+        let (module, loaded) = load(&mut remarks);
         if remarks.has_errors() {
             bail!("the module does not load\n\n{}", remarks.render(true).trim_end());
         }
@@ -87,7 +87,7 @@ impl<T: 'static> LiveModule<T> {
         }
         std::thread::sleep(REST);
         let mut problems = Problems::default();
-        let (module, loaded) = (self.load)(&self.paths, &mut problems);
+        let (module, loaded) = (self.load)(&mut problems);
         if fingerprint(&self.paths) != now {
             return None;
         }

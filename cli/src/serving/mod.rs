@@ -8,6 +8,6 @@ mod trial;
 
 pub use admission::{AdmissionFlags, DEFAULT_LISTEN, connect, policy_of};
 pub use limits::ReviewFlags;
-pub use live_engine::LiveEngine;
+pub use live_engine::{EngineFlags, LiveEngine};
 pub use live_module::{LiveModule, announce};
 pub use trial::Trial;

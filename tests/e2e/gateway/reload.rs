@@ -75,6 +75,22 @@ fn a_config_map_volume_reloads() {
 }
 
 #[test]
+fn cluster_objects_from_context_reach_rules_and_reload() {
+    let namespace = |owner: &str| {
+        format!(
+            "apiVersion: v1\nkind: Namespace\nmetadata: {{name: shop, labels: {{owner: {owner}}}}}"
+        )
+    };
+    let policies =
+        folder(&RULES.replace("pin the image", "ask ${namespaceObject.metadata.labels.owner}"));
+    let context = folder(&namespace("sales"));
+    let admission = Admission::start(serve(&policies).arg("--context").arg(context.path()));
+    assert_eq!(denial(&admission.review("validate", &latest())), "ask sales");
+    fs::write(context.path().join("rules.yaml"), namespace("billing")).unwrap();
+    wait_for_denial(&admission, "ask billing");
+}
+
+#[test]
 fn the_gateway_reloads_its_own_exceptions() {
     let backend = Scripted::answering("checks", deny("no"));
     let policies = folder(&module("{}"));
