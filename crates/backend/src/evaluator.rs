@@ -3,8 +3,10 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use postern_core::{Description, Outcome, Phase, Review};
+use postern_core::{Description, Handled, Outcome, Phase, Review};
 use postern_runtime::trace::TraceContext;
+
+use crate::Delivery;
 
 /// The service `postern.v1.Evaluator`, whether it is in this process or across a socket.
 #[async_trait]
@@ -14,6 +16,11 @@ pub trait Evaluator: Send + Sync {
 
     /// Runs the selected bindings, and gives one outcome for each, in order.
     async fn evaluate(&self, call: Call) -> Result<Vec<Outcome>, CallError>;
+
+    /// Serves `Handle`, `Finalize` and `Run`. A backend for admission alone need not.
+    async fn deliver(&self, _delivery: Delivery) -> Result<Handled, CallError> {
+        Err(CallError::Failed("it does not implement Handle, Finalize or Run".to_owned()))
+    }
 }
 
 /// A request to run some bindings.

@@ -29,6 +29,16 @@ impl Action {
         if let Self::Admit(phase) = self { Some(*phase) } else { None }
     }
 
+    /// For a binding that finalizes, the name of its finalizer in the module called `module`.
+    pub fn finalizer(&self, module: &str) -> Option<String> {
+        match self {
+            Self::Finalize { finalizer: Some(name) } => Some(name.clone()),
+            Self::Finalize { .. } if module.is_empty() => Some("postern.dev/finalizer".to_owned()),
+            Self::Finalize { .. } => Some(format!("{module}.postern.dev/finalizer")),
+            _ => None,
+        }
+    }
+
     /// The word used in logs and metrics.
     pub fn as_str(&self) -> &'static str {
         match self {

@@ -37,6 +37,11 @@ impl Exception {
 
     /// Whether it is in force for this request, its condition aside.
     pub fn covers(&self, subject: &Subject<'_>, now: Timestamp) -> bool {
-        self.expires.is_none_or(|expires| now < expires) && self.filter.check(subject).is_ok()
+        self.is_in_force(now) && self.filter.check(subject).is_ok()
+    }
+
+    /// Whether it has yet to expire.
+    pub fn is_in_force(&self, now: Timestamp) -> bool {
+        self.expires.is_none_or(|expires| now < expires)
     }
 }

@@ -5,6 +5,7 @@ mod binding;
 mod decision;
 mod draft;
 mod exception;
+mod handled;
 mod matching;
 mod needs;
 mod outcome;
@@ -17,6 +18,7 @@ pub use binding::{Binding, Capability, Description, Mode};
 pub use decision::{AUDIT_ERRORS, AUDIT_VIOLATIONS, Decision, Finding};
 pub use draft::{Draft, PatchError, Paths};
 pub use exception::Exception;
+pub use handled::Handled;
 pub use matching::{
     ANY, Catalog, Entry, Filter, InvalidDescription, Match, Matcher, Mismatch, Target,
 };

@@ -4,17 +4,20 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use http::HeaderMap;
-use postern_core::{Description, Outcome, Phase};
+use postern_core::{Description, Handled, Outcome, Phase};
 use postern_proto::v1;
 use postern_proto::v1::evaluator_client::EvaluatorClient;
 use postern_runtime::grpc::{Channel, is_unavailable, write_timeout};
+use postern_runtime::trace::TraceContext;
 use postern_runtime::{causes, offload};
 use tonic::metadata::MetadataMap;
-use tonic::{Code, Extensions, Request, Status};
+use tonic::{Code, Extensions, Request, Response, Status};
 
 use super::ReviewLimits;
-use super::convert::{decode_description, decode_outcome};
-use crate::{Call, CallError, Evaluator, Selection};
+use super::convert::{
+    decode_description, decode_handled, decode_outcome, encode_operation, encode_selection,
+};
+use crate::{Call, CallError, Delivery, Evaluator, Task};
 
 /// A server that enforces `grpc-timeout` may give up this much before the caller does. Some then
 /// answer `CANCELLED`, or reset the stream.
@@ -47,12 +50,7 @@ impl Evaluator for Client {
     }
 
     async fn evaluate(&self, call: Call) -> Result<Vec<Outcome>, CallError> {
-        let left = call.deadline.checked_duration_since(Instant::now());
-        let mut headers = HeaderMap::with_capacity(6);
-        write_timeout(&mut headers, left.ok_or(CallError::TimedOut)?);
-        call.trace.inject(&mut headers);
-        let metadata = MetadataMap::from_headers(headers);
-
+        let metadata = metadata(call.deadline, &call.trace)?;
         let revision = call.revision.as_ref().to_owned();
         let review = call.review.bytes().clone();
         let bindings = call.bindings.iter().map(encode_selection).collect();
@@ -70,12 +68,7 @@ impl Evaluator for Client {
                 client.validate(request).await.map(|answer| answer.into_inner().outcomes)
             }
         };
-        let outcomes = answer.map_err(|status| match call_error(status) {
-            CallError::Failed(_) if Instant::now() + CLOCK_SLACK >= call.deadline => {
-                CallError::TimedOut
-            }
-            error => error,
-        })?;
+        let outcomes = answer.map_err(|status| timed_error(status, call.deadline))?;
         let patch_bytes = outcomes.iter().map(|outcome| match &outcome.verdict {
             Some(v1::outcome::Verdict::Patch(patch)) => patch.json_patch.len(),
             _ => 0,
@@ -84,13 +77,54 @@ impl Evaluator for Client {
             .await
             .map_err(|error| CallError::Failed(error.to_string()))
     }
+
+    async fn deliver(&self, delivery: Delivery) -> Result<Handled, CallError> {
+        let metadata = metadata(delivery.deadline, &delivery.trace)?;
+        let revision = delivery.revision.as_ref().to_owned();
+        let mut client = self.0.clone();
+        let answer = match delivery.task {
+            Task::Handle { binding, operation, object, failures } => {
+                let (binding, operation) =
+                    (Some(encode_selection(&binding)), encode_operation(operation).into());
+                let message = v1::HandleRequest { revision, binding, operation, object, failures };
+                let answer =
+                    client.handle(Request::from_parts(metadata, Extensions::new(), message)).await;
+                answer.map(Response::into_inner).map(|answer| (answer.handled, answer.generated))
+            }
+            Task::Finalize { binding, object, failures } => {
+                let binding = Some(encode_selection(&binding));
+                let message = v1::FinalizeRequest { revision, binding, object, failures };
+                let answer = client
+                    .finalize(Request::from_parts(metadata, Extensions::new(), message))
+                    .await;
+                answer.map(|answer| (answer.into_inner().handled, Vec::new()))
+            }
+            Task::Run { schedule, due, number } => {
+                let (schedule, due) = (schedule.as_ref().to_owned(), due.to_string());
+                let message = v1::RunRequest { revision, schedule, due, number };
+                let answer =
+                    client.run(Request::from_parts(metadata, Extensions::new(), message)).await;
+                answer.map(|answer| (answer.into_inner().handled, Vec::new()))
+            }
+        };
+        let (handled, generated) =
+            answer.map_err(|status| timed_error(status, delivery.deadline))?;
+        Ok(decode_handled(handled, generated))
+    }
 }
 
-fn encode_selection(selection: &Selection) -> v1::Selection {
-    v1::Selection {
-        id: selection.id.as_ref().to_owned(),
-        exceptions: selection.exceptions.iter().map(|name| name.as_ref().to_owned()).collect(),
-        reinvoked: selection.reinvoked,
+fn metadata(deadline: Instant, trace: &TraceContext) -> Result<MetadataMap, CallError> {
+    let left = deadline.checked_duration_since(Instant::now());
+    let mut headers = HeaderMap::with_capacity(6);
+    write_timeout(&mut headers, left.ok_or(CallError::TimedOut)?);
+    trace.inject(&mut headers);
+    Ok(MetadataMap::from_headers(headers))
+}
+
+fn timed_error(status: Status, deadline: Instant) -> CallError {
+    match call_error(status) {
+        CallError::Failed(_) if Instant::now() + CLOCK_SLACK >= deadline => CallError::TimedOut,
+        error => error,
     }
 }
 

@@ -14,11 +14,17 @@ use postern_runtime::trace::{Span, SpanKind, TraceContext};
 use tonic::{Request, Response, Status};
 
 use super::ReviewLimits;
-use super::convert::{encode_description, encode_outcome};
-use crate::{Call, CallError, Evaluator, Selection};
+use super::convert::{
+    DecodedTask, decode_finalize, decode_handle, decode_run, decode_selection, encode_description,
+    encode_handled, encode_outcome,
+};
+use crate::{Call, CallError, Delivery, Evaluator};
 
 /// For a caller that sets no deadline, or a later one: the longest that the API server waits.
 const LONGEST_CALL: Duration = Duration::from_secs(30);
+
+/// The same for a handler, for which no API server waits.
+const LONGEST_DELIVERY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The gRPC service `postern.v1.Evaluator`, answered by `evaluator`.
 pub fn service(
@@ -66,9 +72,58 @@ impl evaluator_server::Evaluator for Adapter {
         let outcomes = self.traced(Phase::Validate, metadata.into_headers(), message).await?;
         Ok(Response::new(v1::ValidateResponse { outcomes }))
     }
+
+    async fn handle(
+        &self,
+        request: Request<v1::HandleRequest>,
+    ) -> Result<Response<v1::HandleResponse>, Status> {
+        let (handled, generated) =
+            self.deliver("postern.v1.Evaluator/Handle", request, decode_handle).await?;
+        Ok(Response::new(v1::HandleResponse { handled, generated }))
+    }
+
+    async fn finalize(
+        &self,
+        request: Request<v1::FinalizeRequest>,
+    ) -> Result<Response<v1::FinalizeResponse>, Status> {
+        let (handled, _) =
+            self.deliver("postern.v1.Evaluator/Finalize", request, decode_finalize).await?;
+        Ok(Response::new(v1::FinalizeResponse { handled }))
+    }
+
+    async fn run(
+        &self,
+        request: Request<v1::RunRequest>,
+    ) -> Result<Response<v1::RunResponse>, Status> {
+        let (handled, _) = self.deliver("postern.v1.Evaluator/Run", request, decode_run).await?;
+        Ok(Response::new(v1::RunResponse { handled }))
+    }
 }
 
 impl Adapter {
+    async fn deliver<M>(
+        &self,
+        method: &'static str,
+        request: Request<M>,
+        decode: fn(M) -> DecodedTask,
+    ) -> Result<(Option<v1::Handled>, Vec<bytes::Bytes>), Status> {
+        let (metadata, _, message) = request.into_parts();
+        let headers = metadata.into_headers();
+        let (revision, task) = decode(message).map_err(Status::invalid_argument)?;
+        let mut span = Span::start(method, SpanKind::Server, &TraceContext::from_headers(&headers));
+        span.set("rpc.system", "grpc");
+        let timeout =
+            read_timeout(&headers).map_or(LONGEST_DELIVERY, |time| time.min(LONGEST_DELIVERY));
+        let deadline = Instant::now() + timeout;
+        let delivery =
+            Delivery { revision: revision.into(), task, deadline, trace: span.context() };
+        let answer = self.evaluator.deliver(delivery).await.map_err(status);
+        if let Err(status) = &answer {
+            span.fail(status.code().description());
+        }
+        answer.map(encode_handled)
+    }
+
     async fn traced(
         &self,
         phase: Phase,
@@ -113,14 +168,6 @@ impl Adapter {
         };
         let outcomes = self.evaluator.evaluate(call).await.map_err(status)?;
         Ok(outcomes.into_iter().map(encode_outcome).collect())
-    }
-}
-
-fn decode_selection(message: v1::Selection) -> Selection {
-    Selection {
-        id: message.id.into(),
-        exceptions: message.exceptions.into_iter().map(Arc::from).collect(),
-        reinvoked: message.reinvoked,
     }
 }
 

@@ -95,7 +95,6 @@ impl Catalog {
     /// The bindings that may be for the request's kind, in declared order.
     pub(super) fn candidates(
         &self,
-        phase: Phase,
         subject: &Subject<'_>,
     ) -> impl Iterator<Item = &Entry> + use<'_> {
         let named = |name| self.by_type.get(name).map(Vec::as_slice).unwrap_or_default();
@@ -103,10 +102,7 @@ impl Catalog {
             [named(subject.kind.name), named(subject.resource.name), &self.for_any_type].concat();
         positions.sort_unstable();
         positions.dedup();
-        positions
-            .into_iter()
-            .filter_map(|at| self.entries.get(at))
-            .filter(move |entry| entry.binding.action.phase() == Some(phase))
+        positions.into_iter().filter_map(|at| self.entries.get(at))
     }
 }
 

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use postern_re2::Regex;
 
+use super::Extent;
 use crate::{Subject, Target};
 
 /// Selects requests by their envelope and the object's metadata.
@@ -64,8 +65,12 @@ pub enum Mismatch {
 impl Filter {
     /// Says whether the request matches, or else which field does not.
     pub fn check(&self, subject: &Subject<'_>) -> Result<(), Mismatch> {
+        self.check_over(subject, Extent::Event)
+    }
+
+    pub(super) fn check_over(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
         let require = |holds: bool, mismatch| if holds { Ok(()) } else { Err(mismatch) };
-        self.check_targets(subject)?;
+        self.check_targets(subject, extent)?;
         require(is_listed(&self.names, subject.name), Mismatch::Name)?;
         require(is_matched(&self.name_regexes, subject.name), Mismatch::NameRegex)?;
         require(is_listed(&self.namespaces, subject.namespace), Mismatch::Namespace)?;
@@ -73,15 +78,16 @@ impl Filter {
         require(has_all(&self.labels, |key| subject.label(key)), Mismatch::Labels)?;
         require(has_all(&self.annotations, |key| subject.annotation(key)), Mismatch::Annotations)?;
         require(
-            self.deleting.is_none_or(|deleting| deleting == subject.is_deleting()),
+            extent == Extent::Lifetime
+                || self.deleting.is_none_or(|deleting| deleting == subject.is_deleting()),
             Mismatch::Deleting,
         )
     }
 
-    fn check_targets(&self, subject: &Subject<'_>) -> Result<(), Mismatch> {
+    fn check_targets(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
         let mut nearest = Mismatch::Kind;
         for target in &self.targets {
-            match target.check(subject) {
+            match target.check(subject, extent) {
                 Ok(()) => return Ok(()),
                 Err(mismatch) => nearest = nearest.max(mismatch),
             }

@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::Extent;
 use super::filter::is_listed;
-use crate::{Catalog, Entry, Exception, Mismatch, Phase, Settings, Subject};
+use crate::{Action, Catalog, Entry, Exception, Mismatch, Phase, Settings, Subject};
 
 /// Matches one request against backends' catalogs.
 pub struct Matcher<'a> {
@@ -31,8 +32,18 @@ pub struct Match<'c> {
 impl Matcher<'_> {
     /// The bindings that the request is for, in declared order.
     pub fn matches<'c>(&self, catalog: &'c Catalog, phase: Phase) -> Vec<Match<'c>> {
-        let mut matches: Vec<_> = (catalog.candidates(phase, self.subject))
-            .filter(|entry| self.check(catalog, entry).is_ok())
+        self.select(catalog, |action| action.phase() == Some(phase))
+    }
+
+    /// The same, among the bindings whose action is `wanted`. Those that generate or finalize match
+    /// an object whatever its last operation was.
+    pub fn select<'c>(
+        &self,
+        catalog: &'c Catalog,
+        wanted: impl Fn(&Action) -> bool,
+    ) -> Vec<Match<'c>> {
+        let mut matches: Vec<_> = (catalog.candidates(self.subject))
+            .filter(|entry| wanted(&entry.binding.action) && self.check(catalog, entry).is_ok())
             .map(|entry| Match { entry, exempted_by: None, conditional_exceptions: Vec::new() })
             .collect();
         if matches.is_empty() {
@@ -41,8 +52,18 @@ impl Matcher<'_> {
         // Only the backend that described a conditional exception can decide it.
         let of_module = self.exceptions.iter().filter(|exception| !exception.conditional);
         let exceptions = of_module.chain(&catalog.description().exceptions);
-        for exception in exceptions.filter(|exception| exception.covers(self.subject, self.now)) {
-            for found in matches.iter_mut().filter(|found| exception.names(&found.entry.id)) {
+        for exception in exceptions.filter(|exception| exception.is_in_force(self.now)) {
+            // Filters can be costly, and most requests need only one extent.
+            let mut last: Option<(Extent, bool)> = None;
+            for found in &mut matches {
+                let extent = Extent::of_exception(&found.entry.binding.action);
+                let known = last.filter(|(asked, _)| *asked == extent);
+                let (_, covers) = *last.insert(known.unwrap_or_else(|| {
+                    (extent, exception.filter.check_over(self.subject, extent).is_ok())
+                }));
+                if !(covers && exception.names(&found.entry.id)) {
+                    continue;
+                }
                 if exception.conditional {
                     found.conditional_exceptions.push(exception.name.clone());
                 } else {
@@ -55,16 +76,30 @@ impl Matcher<'_> {
 
     /// Says whether the request is for one binding, or else what rules it out.
     pub fn check(&self, catalog: &Catalog, entry: &Entry) -> Result<(), Mismatch> {
-        entry.binding.filter.check(self.subject)?;
+        let (action, own) = (&entry.binding.action, &catalog.description().settings);
+        entry.binding.filter.check_over(self.subject, Extent::of_binding(action))?;
+        let is_ignored = || match action {
+            Action::Admit(_) => self.is_ignored_by(own),
+            _ => self.is_unwatched_by(own),
+        };
         if !is_listed(&entry.capability_namespaces, self.subject.namespace) {
             Err(Mismatch::CapabilityNamespace)
-        } else if self.is_ignored_by(&catalog.description().settings) {
+        } else if is_ignored() {
             Err(Mismatch::IgnoredNamespace)
         } else if entry.binding.skip_finalizer_removal && self.subject.only_removes_finalizers() {
             Err(Mismatch::FinalizerRemoval)
         } else {
             Ok(())
         }
+    }
+
+    fn is_unwatched_by(&self, own: &Settings) -> bool {
+        let mut ignored = self
+            .settings
+            .into_iter()
+            .chain([own])
+            .flat_map(|settings| &settings.watch_ignored_namespaces);
+        ignored.any(|namespace| Some(namespace.as_str()) == self.subject.namespace)
     }
 
     /// Whether the module, or a backend with `own` settings, leaves out the request's namespace.

@@ -1,6 +1,7 @@
 //! The one matcher: which bindings a request is for.
 
 mod catalog;
+mod extent;
 mod filter;
 mod matcher;
 mod target;
@@ -8,6 +9,7 @@ mod target;
 mod tests;
 
 pub use catalog::{Catalog, Entry, InvalidDescription};
+use extent::Extent;
 pub use filter::{Filter, Mismatch};
 pub use matcher::{Match, Matcher};
 pub use target::{ANY, Target};

@@ -1,3 +1,4 @@
+use super::Extent;
 use crate::{GroupVersion, Mismatch, Operation, Subject};
 
 /// Stands for every group, version, kind, resource or subresource.
@@ -32,7 +33,7 @@ impl Target {
         }
     }
 
-    pub(super) fn check(&self, subject: &Subject<'_>) -> Result<(), Mismatch> {
+    pub(super) fn check(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
         // On a subresource the kind may be `Scale` or `Eviction`, and only the resource names the parent.
         let by_resource =
             self.kind.is_empty() || !(subject.subresource.is_empty() || self.resource.is_empty());
@@ -48,7 +49,7 @@ impl Target {
             Err(Mismatch::Lease)
         } else if !fits(&self.subresource, subject.subresource) {
             Err(Mismatch::Subresource)
-        } else if !self.operations.contains(&subject.operation) {
+        } else if !self.operations.iter().any(|wanted| extent.includes(*wanted, subject)) {
             Err(Mismatch::Event)
         } else {
             Ok(())

@@ -61,14 +61,33 @@ impl<'a> Subject<'a> {
             resource: group_version("resource"),
             subresource: text(Some(request), "subResource").unwrap_or_default(),
             name,
-            namespace: if kind.group.is_empty() && kind.name == "Namespace" {
-                name
-            } else {
-                identity("namespace")
-            },
+            namespace: if is_namespace(kind) { name } else { identity("namespace") },
             object,
             metadata,
             old_object,
+            only_removes_finalizers: OnceLock::new(),
+        }
+    }
+
+    /// An object that a watch saw. CREATE, UPDATE and DELETE stand for added, modified and deleted.
+    pub fn watched(
+        operation: Operation,
+        kind: GroupVersion<'a>,
+        plural: &'a str,
+        object: Node<'a>,
+    ) -> Self {
+        let metadata = object.get("metadata");
+        let name = text(metadata, "name");
+        Self {
+            operation,
+            kind,
+            resource: GroupVersion { name: plural, ..kind },
+            subresource: "",
+            name,
+            namespace: if is_namespace(kind) { name } else { text(metadata, "namespace") },
+            object: Some(object),
+            metadata,
+            old_object: None,
             only_removes_finalizers: OnceLock::new(),
         }
     }
@@ -108,6 +127,10 @@ impl<'a> Subject<'a> {
     fn entry(&self, map: &str, key: &str) -> Option<&'a str> {
         self.metadata?.at(&[map, key]).map(|value| value.as_str().unwrap_or_default())
     }
+}
+
+fn is_namespace(kind: GroupVersion<'_>) -> bool {
+    kind.group.is_empty() && kind.name == "Namespace"
 }
 
 fn text<'a>(parent: Option<Node<'a>>, key: &str) -> Option<&'a str> {

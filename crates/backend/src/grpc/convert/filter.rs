@@ -38,13 +38,17 @@ fn compile(patterns: &[String]) -> Result<Vec<Regex>, String> {
     patterns.iter().map(compile).collect()
 }
 
-fn encode_target(target: &Target) -> v1::Target {
-    let operations = target.operations.iter().map(|operation| match operation {
+pub(crate) fn encode_operation(operation: Operation) -> v1::Operation {
+    match operation {
         Operation::Create => v1::Operation::Create,
         Operation::Update => v1::Operation::Update,
         Operation::Delete => v1::Operation::Delete,
         Operation::Connect => v1::Operation::Connect,
-    });
+    }
+}
+
+fn encode_target(target: &Target) -> v1::Target {
+    let operations = target.operations.iter().copied().map(encode_operation);
     v1::Target {
         group: target.group.clone(),
         version: target.version.clone(),
@@ -57,13 +61,7 @@ fn encode_target(target: &Target) -> v1::Target {
 
 fn decode_target(message: v1::Target) -> Result<Target, String> {
     // An operation that is not known here cannot be in a review that is accepted here.
-    let operations = message.operations().map(|operation| match operation {
-        v1::Operation::Create => Ok(Operation::Create),
-        v1::Operation::Update => Ok(Operation::Update),
-        v1::Operation::Delete => Ok(Operation::Delete),
-        v1::Operation::Connect => Ok(Operation::Connect),
-        v1::Operation::Unspecified => Err("a target has an unspecified operation"),
-    });
+    let operations = message.operations().map(decode_operation);
     Ok(Target {
         operations: operations.collect::<Result<_, _>>()?,
         group: message.group,
@@ -72,4 +70,14 @@ fn decode_target(message: v1::Target) -> Result<Target, String> {
         resource: message.resource,
         subresource: message.subresource,
     })
+}
+
+pub(super) fn decode_operation(operation: v1::Operation) -> Result<Operation, &'static str> {
+    match operation {
+        v1::Operation::Create => Ok(Operation::Create),
+        v1::Operation::Update => Ok(Operation::Update),
+        v1::Operation::Delete => Ok(Operation::Delete),
+        v1::Operation::Connect => Ok(Operation::Connect),
+        v1::Operation::Unspecified => Err("a target has an unspecified operation"),
+    }
 }

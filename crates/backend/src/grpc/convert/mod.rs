@@ -1,5 +1,6 @@
 //! Between the protocol's messages and the core's types.
 
+mod delivery;
 mod description;
 mod filter;
 mod operator;
@@ -7,5 +8,10 @@ mod outcome;
 #[cfg(test)]
 mod tests;
 
+pub(super) use delivery::{
+    DecodedTask, decode_finalize, decode_handle, decode_handled, decode_run, decode_selection,
+    encode_handled, encode_selection,
+};
 pub(super) use description::{decode_description, encode_description};
+pub(super) use filter::encode_operation;
 pub(super) use outcome::{decode_outcome, encode_outcome};
