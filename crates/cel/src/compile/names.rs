@@ -130,9 +130,7 @@ impl<'c> Compiler<'c> {
             library::CIDR => Type::Opaque(library::CIDR),
             _ => Type::of_initializer(name).filter(|_| self.environment.mutation_types)?,
         };
-        Some(Typed::new(
-            Expr::Constant(Value::Type(name.to_owned().into())),
-            Type::Type(named.into()),
-        ))
+        let expr = Expr::Constant(Value::Type(name.to_owned().into()));
+        Some(Typed { expr, static_type: Type::Type(named.into()), is_literal: true })
     }
 }

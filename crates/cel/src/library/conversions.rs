@@ -11,11 +11,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("bytes(bytes) -> bytes; bytes(string) -> bytes", to_bytes),
     function("double(NUMBER) -> double; double(string) -> double", to_double),
     function(
-        "int(NUMBER) -> int; int(string) -> int; int(duration) -> int; int(timestamp) -> int",
+        "int(int) -> int; int(double) -> int; int(uint) -> int;
+         int(string) -> int; int(duration) -> int; int(timestamp) -> int",
         to_int,
     ),
-    function("uint(NUMBER) -> uint; uint(string) -> uint", to_uint),
-    function("string(ORDERED) -> string", to_string),
+    function(
+        "uint(uint) -> uint; uint(double) -> uint; uint(int) -> uint; uint(string) -> uint",
+        to_uint,
+    ),
+    function("string(string) -> string; string(ORDERED) -> string", to_string),
     function("dyn(A) -> dyn", |operands, _| operands.first().cloned().ok_or(NO_OVERLOAD)),
     function("type(A) -> type(A)", |operands, _| {
         Ok(Value::Type(operands.first().ok_or(NO_OVERLOAD)?.type_name().to_owned().into()))

@@ -17,9 +17,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "<list(list(A))>.flatten() -> list(A); <list(dyn)>.flatten(int) -> list(dyn)",
         flatten,
     ),
-    function("<list(ORDERED)>.sort() -> list(ORDERED)", |operands, budget| {
-        sort_by_keys(only(operands)?, only(operands)?, budget)
-    }),
+    function(
+        "<list(int)>.sort() -> list(int); <list(ORDERED)>.sort() -> list(ORDERED)",
+        |operands, budget| sort_by_keys(only(operands)?, only(operands)?, budget),
+    ),
     function("<list(A)>.reverse() -> list(A)", reverse),
     function("<list(A)>.distinct() -> list(A)", distinct),
     function("lists.range(int) -> list(int)", range),

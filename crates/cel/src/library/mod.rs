@@ -55,14 +55,15 @@ const fn function(signatures: &'static str, native: Native) -> Function {
     Function(signatures, Implementation::Native(native))
 }
 
+/// In the API server's order: an operand whose type is still open takes that of the first overload.
 const LIBRARIES: &[&[Function]] = &[
     operators::FUNCTIONS,
     conversions::FUNCTIONS,
     optionals::FUNCTIONS,
+    lists::FUNCTIONS,
     strings::FUNCTIONS,
     formatting::FUNCTIONS,
     patterns::FUNCTIONS,
-    lists::FUNCTIONS,
     aggregates::FUNCTIONS,
     time::FUNCTIONS,
     quantity::FUNCTIONS,

@@ -7,9 +7,9 @@ use crate::types::Inference;
 
 /// A signature that holds one of these words stands for one signature per type.
 const FAMILIES: [(&str, &str); 3] = [
-    ("ORDERED", "int uint double bool duration timestamp string bytes"),
+    ("ORDERED", "bool int uint double duration timestamp string bytes"),
     ("OTHER_NUMBER", "int uint double"),
-    ("NUMBER", "int uint double"),
+    ("NUMBER", "double int uint"),
 ];
 
 pub(super) fn expand(signatures: &str) -> Vec<String> {

@@ -166,3 +166,17 @@ fn damaged_source_is_refused_with_a_usable_span() {
         }
     }
 }
+
+#[test]
+fn long_flat_expressions_compile_and_run() {
+    for (source, expected) in [
+        ("object == 0 || ".repeat(1000) + "object == 1", json!(true)),
+        (format!("object in [{}1]", "0, ".repeat(2000)), json!(true)),
+        ("!".repeat(2001) + "true", json!(false)),
+        ("-".repeat(2001) + "object", json!(-1)),
+        (format!("{}object{}", "(".repeat(240), ")".repeat(240)), json!(1)),
+        (format!("{}object", "object + ".repeat(240)), json!(241)),
+    ] {
+        assert_eq!(evaluate(&source, &json!(1)), Ok(expected), "{source:.20}");
+    }
+}
