@@ -1,6 +1,8 @@
 //! Selecting fields, indexing, and `has`.
 
-use super::{Key, Machine, Maybe, Path, Step};
+use postern_json::Object;
+
+use super::{Expr, Key, Machine, Maybe, Path, Step};
 use crate::error::{EvalError, Result, excerpt};
 use crate::library::scalar_text;
 use crate::{List, Value};
@@ -21,17 +23,15 @@ pub(crate) fn check_key(key: &Value<'_>) -> Result<()> {
 
 impl<'a> Machine<'a, '_, '_> {
     pub(super) fn path(&mut self, path: &'a Path) -> Result<Maybe<'a>> {
-        let base = self.value(&path.base)?;
-        Ok(match self.follow(base, &path.steps)? {
-            Maybe::NotOptional(value) => Maybe::new(value),
-            optional => optional,
-        })
+        match self.follow(&path.base, &path.steps) {
+            Ok(Maybe::NotOptional(value @ Value::Optional(_))) => Ok(Maybe::new(value)),
+            other => other,
+        }
     }
 
     pub(super) fn has(&mut self, path: &'a Path) -> Result<bool> {
-        let base = self.value(&path.base)?;
         let Some((last, steps)) = path.steps.split_last() else { return Ok(true) };
-        match self.follow(base, steps)? {
+        match self.follow(&path.base, steps)? {
             Maybe::None => Ok(false),
             Maybe::Some(holder) | Maybe::NotOptional(holder) => {
                 Ok(self.step(&holder, &last.key, true)?.is_some())
@@ -39,11 +39,52 @@ impl<'a> Machine<'a, '_, '_> {
         }
     }
 
-    fn follow(&mut self, base: Value<'a>, steps: &'a [Step]) -> Result<Maybe<'a>> {
+    #[inline]
+    fn follow(&mut self, base: &'a Expr, steps: &'a [Step]) -> Result<Maybe<'a>> {
+        if let Expr::Local(distance) = base
+            && let Some(Value::Map(map)) = self.locals.iter().rev().nth(*distance)
+            && let Some(object) = map.as_json()
+        {
+            self.budget.steps(1)?;
+            return self.follow_json(object, steps);
+        }
+        match self.value(base)? {
+            Value::Map(map) if let Some(object) = map.as_json() => self.follow_json(object, steps),
+            other => self.follow_values(other, false, steps),
+        }
+    }
+
+    /// The usual path: named fields of the input, with no value made until the last.
+    fn follow_json(&mut self, mut object: Object<'a>, mut steps: &'a [Step]) -> Result<Maybe<'a>> {
+        let mut optional = false;
+        while let [Step { key: Key::Field { name, missing }, optional: marked }, rest @ ..] = steps
+        {
+            optional |= marked;
+            let Some(node) = object.get(name) else {
+                return if optional { Ok(Maybe::None) } else { Err(missing.clone()) };
+            };
+            self.budget.steps(1)?;
+            steps = rest;
+            match node.as_object() {
+                _ if rest.is_empty() && optional => return Ok(Maybe::Some(node.into())),
+                _ if rest.is_empty() => return Ok(Maybe::NotOptional(node.into())),
+                Some(inner) => object = inner,
+                None => return self.follow_values(node.into(), optional, rest),
+            }
+        }
+        self.follow_values(Value::Map(object.into()), optional, steps)
+    }
+
+    fn follow_values(
+        &mut self,
+        base: Value<'a>,
+        optional: bool,
+        steps: &'a [Step],
+    ) -> Result<Maybe<'a>> {
         let (mut value, mut optional) = match Maybe::new(base) {
             Maybe::None => return Ok(Maybe::None),
             Maybe::Some(value) => (value, true),
-            Maybe::NotOptional(value) => (value, false),
+            Maybe::NotOptional(value) => (value, optional),
         };
         for step in steps {
             optional |= step.optional;
