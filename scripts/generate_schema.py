@@ -6,25 +6,18 @@ crates/schema/src/table.rs describes the format.
 """
 
 import argparse
-import contextlib
 import json
-import secrets
-import socket
-import ssl
-import subprocess
 import sys
 import tempfile
-import time
-import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from api_server import Json, api_server
+
 Get = Callable[[str], Json]
 
 TABLE = Path(__file__).resolve().parent.parent / "crates/schema/src/builtin.txt"
-START_SECONDS = 300
+EVERYTHING_ON = ["--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true"]
 OPERATIONS = {
     "create": "create",
     "update": "update",
@@ -32,78 +25,6 @@ OPERATIONS = {
     "delete": "delete",
     "deletecollection": "delete",
 }
-
-
-def free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
-
-
-@contextlib.contextmanager
-def running(command: list[str], log: Path) -> Iterator["subprocess.Popen[bytes]"]:
-    with log.open("ab") as output, subprocess.Popen(command, stdout=output, stderr=output) as child:
-        try:
-            yield child
-        finally:
-            child.kill()
-
-
-@contextlib.contextmanager
-def api_server(folder: Path) -> Iterator[Get]:
-    """Runs an API server on loopback, with every API version and feature on."""
-    client, peer, port = free_ports(3)
-    token = secrets.token_hex(16)
-    (folder / "tokens").write_text(f"{token},admin,admin,system:masters\n")
-    etcd = [
-        "etcd",
-        f"--data-dir={folder}/etcd",
-        f"--listen-client-urls=http://127.0.0.1:{client}",
-        f"--advertise-client-urls=http://127.0.0.1:{client}",
-        f"--listen-peer-urls=http://127.0.0.1:{peer}",
-    ]
-    # The server writes its own serving key first, and signs tokens with that too.
-    server = [
-        "kube-apiserver",
-        f"--etcd-servers=http://127.0.0.1:{client}",
-        f"--cert-dir={folder}",
-        f"--secure-port={port}",
-        "--bind-address=127.0.0.1",
-        "--advertise-address=127.0.0.1",
-        "--endpoint-reconciler-type=none",
-        f"--token-auth-file={folder}/tokens",
-        "--service-account-issuer=https://kubernetes.default.svc",
-        f"--service-account-key-file={folder}/apiserver.key",
-        f"--service-account-signing-key-file={folder}/apiserver.key",
-        "--service-cluster-ip-range=10.0.0.0/24",
-        "--runtime-config=api/all=true",
-        "--feature-gates=AllAlpha=true,AllBeta=true",
-    ]
-
-    def get(path: str) -> Json:
-        trust = ssl.create_default_context(cafile=folder / "apiserver.crt")
-        opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
-        )
-        opener.addheaders = [("Authorization", f"Bearer {token}"), ("Accept", "application/json")]
-        with opener.open(f"https://127.0.0.1:{port}{path}", timeout=START_SECONDS) as response:
-            body = response.read()
-        return {} if body == b"ok" else dict(json.loads(body))
-
-    log = folder / "log"
-    with running(etcd, log), running(server, log) as child:
-        deadline = time.monotonic() + START_SECONDS
-        while True:
-            try:
-                get("/readyz")
-                break
-            except OSError as error:
-                if child.poll() is not None or time.monotonic() > deadline:
-                    sys.exit(f"the API server did not start: {error}\n{log.read_text()[-3000:]}")
-                time.sleep(0.2)
-        yield get
 
 
 def kind_name(group: str, version: str, kind: str) -> str:
@@ -214,8 +135,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if the table would change")
     check = parser.parse_args().check
-    with tempfile.TemporaryDirectory() as folder, api_server(Path(folder)) as get:
-        text = table(get)
+    with tempfile.TemporaryDirectory() as folder, api_server(Path(folder), EVERYTHING_ON) as server:
+        text = table(server.get)
     if not check:
         TABLE.write_text(text)
         return
