@@ -5,6 +5,7 @@
 
 mod admission;
 mod cel_differential;
+mod admission_policy;
 mod gateway;
 mod harness;
 mod offline;

@@ -27,7 +27,7 @@ pub enum ApplyError {
     UnknownList(String),
 }
 
-/// What becomes of an empty list or map that the object lacks.
+/// What becomes of an empty map that the object lacks. An empty list is never added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Empties {
     /// It is left out, as a built-in kind's Go type leaves it out.
@@ -52,6 +52,7 @@ pub fn apply(
 fn merge(target: &mut Value, patch: &Value, shape: Shape<'_>, empties: Empties) {
     match patch {
         Value::Object(patch) if !shape.is_atomic() => {
+            let stays = target.is_object() || shape.is_closed() || empties == Empties::Kept;
             let mut fields = match target.take() {
                 Value::Object(fields) => fields,
                 _ => Map::new(),
@@ -61,19 +62,17 @@ fn merge(target: &mut Value, patch: &Value, shape: Shape<'_>, empties: Empties) 
                 merge(field, value, shape.field(name), empties);
             }
             fields.retain(|name, field| !(field.is_null() && patch.contains_key(name)));
-            if !fields.is_empty() || shape.is_closed() || empties == Empties::Kept {
+            if stays || !fields.is_empty() {
                 *target = fields.into();
             }
         }
+        Value::Array(patch) if patch.is_empty() && shape.list_merge() != ListMerge::Atomic => {}
         Value::Array(patch) if shape.list_merge() != ListMerge::Atomic => {
             let present = match target.take() {
                 Value::Array(items) => items,
                 _ => Vec::new(),
             };
-            let items = merge_items(present, patch, shape, empties);
-            if !items.is_empty() || empties == Empties::Kept {
-                *target = items.into();
-            }
+            *target = merge_items(present, patch, shape, empties).into();
         }
         _ => target.clone_from(patch),
     }

@@ -43,11 +43,15 @@ struct Walk {
 impl Walk {
     /// The API server looks for atomic places only along `declared` fields, not in a map's values.
     fn visit(&mut self, value: &Value, shape: Shape<'_>, declared: bool) -> Result<(), ApplyError> {
-        if declared && shape.is_atomic() && !value.is_null() {
+        if declared && shape.is_atomic() {
             self.atomic.push(self.path.clone());
         }
         let parent = self.path.len();
         match value {
+            Value::Null => {
+                let fault = "expected a value, not null; only a JSON patch can remove a field";
+                return Err(ApplyError::Mistyped(format!("{}: {fault}", self.path)));
+            }
             Value::Object(fields) => {
                 for (name, field) in fields {
                     self.path.extend([".", name]);

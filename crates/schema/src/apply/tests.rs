@@ -52,6 +52,7 @@ fn a_configuration_must_fit_the_schema() {
     for (spec, fault) in [
         (json!({"hostNetwerk": true}), ".spec.hostNetwerk: field not declared"),
         (json!({"hostNetwork": "yes"}), ".spec.hostNetwork: expected true or false"),
+        (json!({"hostNetwork": null}), ".spec.hostNetwork: expected a value, not null"),
         (json!({"volumes": [{"name": "a"}, {"name": "a"}]}), "element 1: duplicate entries"),
     ] {
         let error = on_pod(json!({}), json!({"spec": spec})).unwrap_err().to_string();

@@ -20,13 +20,30 @@ pub(crate) struct VariableSpec {
 
 /// Adds the `variables` that stand under `parent`. Each may read those before it.
 pub(crate) fn with_variables(
-    mut environment: Environment,
+    environment: Environment,
     variables: &[VariableSpec],
     document: &Document,
     parent: &FieldPath,
     problems: &mut Problems,
 ) -> Environment {
     let mut names = HashSet::new();
+    for (index, VariableSpec { name, .. }) in variables.iter().enumerate() {
+        if !names.insert(name) {
+            let at = parent.key("variables").index(index).key("name");
+            problems.push(document.problem(&at, format!("there are two variables named `{name}`")));
+        }
+    }
+    with_shadowing_variables(environment, variables, document, parent, problems)
+}
+
+/// Like [`with_variables`], but a later one may hide an earlier one of its name.
+pub(crate) fn with_shadowing_variables(
+    mut environment: Environment,
+    variables: &[VariableSpec],
+    document: &Document,
+    parent: &FieldPath,
+    problems: &mut Problems,
+) -> Environment {
     for (index, VariableSpec { name, expression }) in variables.iter().enumerate() {
         let at = parent.key("variables").index(index);
         let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
@@ -36,11 +53,6 @@ pub(crate) fn with_variables(
                 document.problem(&at.key("name"), format!("`{name}` is not a CEL identifier"));
             problems
                 .push(problem.with_help("use letters, digits and `_`, and start with no digit"));
-        } else if !names.insert(name) {
-            problems.push(
-                document
-                    .problem(&at.key("name"), format!("there are two variables named `{name}`")),
-            );
         }
         if let Err(errors) = environment.define(name, expression) {
             problems.extend(Compiler::problems(document, &at.key("expression"), 0, errors));

@@ -3,12 +3,14 @@
 mod conditions;
 mod inputs;
 mod validations;
+mod variables;
 
 pub(crate) use conditions::{ConditionSpec, Conditions};
 pub(crate) use inputs::{Inputs, environment};
 use postern_cel::{EvalError, Program, Type};
 use postern_source::FieldPath;
 pub(crate) use validations::{Objection, Reason, ValidationSpec, Validations};
+pub(crate) use variables::with_variables;
 
 use crate::check::Halt;
 use crate::expression::Compiler;

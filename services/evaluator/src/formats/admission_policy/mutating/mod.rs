@@ -12,12 +12,12 @@ use postern_core::{Binding, Phase};
 use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 
-use super::cel::{ConditionSpec, Conditions};
+use super::cel::{ConditionSpec, Conditions, with_variables};
 use super::shared::{
     BindingScope, FailurePolicy, MatchResources, ParamKind, Parameters, Policy, PolicyScope,
 };
 use crate::check::Check;
-use crate::expression::{Compiler, VariableSpec, with_variables};
+use crate::expression::{Compiler, VariableSpec};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

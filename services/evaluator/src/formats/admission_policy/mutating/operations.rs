@@ -18,7 +18,7 @@ struct Step {
     op: String,
     path: PointerBuf,
     from: PointerBuf,
-    value: Value,
+    value: Option<Value>,
 }
 
 /// What a list of `JSONPatch` values changes in `draft`. A `test` that fails leaves it all undone.
@@ -88,7 +88,7 @@ impl Step {
             op: text("op").unwrap_or_default(),
             path: pointer("path")?,
             from: pointer("from")?,
-            value: step.get("value").as_ref().map(to_json).transpose()?.unwrap_or_default(),
+            value: step.get("value").as_ref().map(to_json).transpose()?,
         })
     }
 }
@@ -102,10 +102,10 @@ impl Target {
     /// Says whether the patch goes on.
     fn apply(&mut self, Step { op, path, from, value }: Step) -> Result<bool, String> {
         let value = match &*op {
-            "add" | "replace" => value,
+            "add" | "replace" => value.unwrap_or_default(),
             "remove" => return self.place(&op, &path)?.remove().map(|_| true),
-            "test" if path.is_root() => return Ok(is_same(&self.root, &value)),
-            "test" => return Ok(is_same(self.place(&op, &path)?.get()?, &value)),
+            "test" if path.is_root() => return Ok(passes(&self.root, value)),
+            "test" => return Ok(passes(self.place(&op, &path)?.get()?, value)),
             "move" => self.place(&op, &from)?.remove()?,
             "copy" => {
                 let copy = self.place(&op, &from)?.get()?.clone();
@@ -130,8 +130,9 @@ impl Target {
 
     fn place(&mut self, op: &str, path: &PointerBuf) -> Result<Place<'_>, String> {
         let missing = || {
-            let path = path.as_str();
-            format!("{op} operation does not apply: doc is missing path: {path:?}: missing value")
+            let quote = if op == "replace" { "" } else { "\"" };
+            let path = format!("{quote}{path}{quote}");
+            format!("{op} operation does not apply: doc is missing path: {path}: missing value")
         };
         let (parents, last) = path.split_back().ok_or_else(missing)?;
         let parent = parents.tokens().try_fold(&mut self.root, |value, token| match value {
@@ -195,8 +196,12 @@ fn index(key: &str, length: usize) -> Result<usize, String> {
     position(key, length).ok_or_else(|| format!("Unable to access invalid index: {key}"))
 }
 
-fn is_same(one: &Value, other: &Value) -> bool {
-    ItemKey::of_value(one) == ItemKey::of_value(other)
+/// What is absent passes only a `test` that has no `value`, not one whose `value` is null.
+fn passes(found: &Value, wanted: Option<Value>) -> bool {
+    match wanted {
+        Some(wanted) => !found.is_null() && ItemKey::of_value(found) == ItemKey::of_value(&wanted),
+        None => found.is_null(),
+    }
 }
 
 fn depth(value: &Value) -> usize {

@@ -11,10 +11,10 @@ use postern_core::{Binding, Phase};
 use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 
-use super::cel::{ConditionSpec, Conditions, ValidationSpec, Validations};
+use super::cel::{ConditionSpec, Conditions, ValidationSpec, Validations, with_variables};
 use super::shared::{FailurePolicy, MatchResources, ParamKind, Parameters, Policy, PolicyScope};
 use crate::check::Check;
-use crate::expression::{Compiler, VariableSpec, with_variables};
+use crate::expression::{Compiler, VariableSpec};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -1,0 +1,88 @@
+# Each row is what is unusual about a policy and its binding. See `documents` in mod.rs.
+accepted:
+  - {}
+  - {rule: {resources: [pods, "*"]}}
+  - {rule: {resources: ["*", pods/status]}}
+  - {rule: {resources: [pods/status, pods/*]}}
+  - {rule: {scope: "*", resourceNames: [A b]}}
+  - {policy: {validations: null, auditAnnotations: [{key: a, valueExpression: "null"}]}}
+  - {policy: {validations: [{expression: "true &&\ntrue"}]}}
+  - {policy: {validations: [{expression: "true", message: "text\n", messageExpression: ""}]}}
+  - {policy: {validations: [{expression: "true", reason: RequestEntityTooLarge}]}}
+  - {policy: {variables: [{name: a, expression: "1"}, {name: a, expression: "2"}]}}
+  - {policy: {matchConditions: [{name: example.com/a, expression: "namespaceObject == null"}]}}
+  - {policy: {paramKind: {apiVersion: example.com/v1, kind: Absent}}}
+  - {binding: {paramRef: {name: a, parameterNotFoundAction: Deny}}}
+  - {binding: {validationActions: [Audit, Warn]}}
+  - {binding: {policyName: another}}
+  - {binding: {matchResources: {resourceRules: [{apiGroups: [x], apiVersions: [v1], operations: ["*"], resources: [xs]}]}}}
+  - {apply: "Object{}"}
+  - {apply: "Object{spec: Object.anything{at: 1}}"}
+  - {patch: "[JSONPatch{op: 'add', path: '/a', value: 1}, JSONPatch{op: 'add', path: '/b', value: 'x'}]"}
+  - {patch: "true ? [JSONPatch{op: 'remove', path: '/a'}] : []"}
+refused:
+  - {policy: {matchConstraints: null}}
+  - {policy: {matchConstraints: {resourceRules: []}}}
+  - {policy: {matchConstraints: {matchPolicy: Loose}}}
+  - {policy: {matchConstraints: {objectSelector: {matchLabels: {"a b": c}}}}}
+  - {policy: {matchConstraints: {namespaceSelector: {matchExpressions: [{key: a, operator: In}]}}}}
+  - {policy: {matchConstraints: {namespaceSelector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}}}
+  - {rule: {apiGroups: []}}
+  - {rule: {apiGroups: ["*", apps]}}
+  - {rule: {apiVersions: [""]}}
+  - {rule: {operations: [create]}}
+  - {rule: {operations: ["*", CREATE]}}
+  - {rule: {resources: ["*", pods]}}
+  - {rule: {resources: ["*/*", pods]}}
+  - {rule: {resources: [pods/*, pods/status]}}
+  - {rule: {resources: [""]}}
+  - {rule: {resourceNames: [a, a]}}
+  - {rule: {resourceNames: [a/b]}}
+  - {rule: {scope: Everywhere}}
+  - {policy: {validation: []}}
+  - {policy: {validations: []}}
+  - {policy: {failurePolicy: Warn}}
+  - {validate: ""}
+  - {validate: "1"}
+  - {validate: object.spec.hostNetwork}
+  - {validate: params == null}
+  - {validate: request.uid == ''}
+  - {validate: variables.absent}
+  - {validate: "Object{} == Object{}"}
+  - {policy: {validations: [{expression: "true", message: "a\nb"}]}}
+  - {policy: {validations: [{expression: "true", message: " "}]}}
+  - {policy: {validations: [{expression: "true", messageExpression: " "}]}}
+  - {policy: {validations: [{expression: "true", messageExpression: object.metadata.name}]}}
+  - {policy: {validations: [{expression: "true", reason: Conflict}]}}
+  - {policy: {validations: [{expression: "true", reason: Unauthorized}]}}
+  - {policy: {variables: [{name: a-b, expression: "1"}]}}
+  - {policy: {variables: [{name: namespace, expression: "1"}]}}
+  - {policy: {variables: [{name: a, expression: variables.b}, {name: b, expression: "1"}]}}
+  - {policy: {variables: [{name: a, expression: "true"}], matchConditions: [{name: a, expression: variables.a}]}}
+  - {policy: {matchConditions: [{name: a, expression: "true"}, {name: a, expression: "true"}]}}
+  - {policy: {matchConditions: [{name: a b, expression: "true"}]}}
+  - {policy: {auditAnnotations: [{key: a/b, valueExpression: "'x'"}]}}
+  - {policy: {auditAnnotations: [{key: a, valueExpression: "1"}]}}
+  - {policy: {auditAnnotations: [{key: a, valueExpression: object.kind}]}}
+  - {policy: {paramKind: {apiVersion: example.com/, kind: A}}}
+  - {policy: {paramKind: {apiVersion: v1}}}
+  - {binding: {policyName: null}}
+  - {binding: {validationActions: null}}
+  - {binding: {validationActions: [Deny, Warn]}}
+  - {binding: {validationActions: [Deny, Deny]}}
+  - {binding: {paramRef: {name: a}}}
+  - {binding: {paramRef: {parameterNotFoundAction: Deny}}}
+  - {binding: {paramRef: {name: a, selector: {}, parameterNotFoundAction: Deny}}}
+  - {apply: "{}"}
+  - {apply: "dyn(Object{})"}
+  - {apply: "Object.spec{}"}
+  - {patch: "[]"}
+  - {patch: "JSONPatch{op: 'remove', path: '/a'}"}
+  - {apply: "Object{}", rule: {operations: [DELETE]}}
+  - {apply: "Object{}", binding: {matchResources: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}]}}}
+  - {apply: "Object{}", binding: {paramRef: {name: a}}}
+  - {apply: "Object{}", binding: {validationActions: [Deny]}}
+  - {apply: "Object{}", policy: {reinvocationPolicy: null}}
+  - {apply: "Object{}", policy: {mutations: []}}
+  - {apply: "Object{}", policy: {mutations: [{patchType: JSONPatch, applyConfiguration: {expression: "Object{}"}}]}}
+  - {apply: "Object{}", policy: {variables: [{name: a, expression: "Object.spec{}"}]}}
