@@ -4,8 +4,8 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "how a test fails")]
 
 mod admission;
-mod cel_differential;
 mod admission_policy;
+mod cel_differential;
 mod gateway;
 mod harness;
 mod offline;

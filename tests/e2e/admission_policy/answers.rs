@@ -135,9 +135,7 @@ fn difference(
     let our_warnings = ours["warnings"].as_array().unwrap();
     let is_given = |header: &String| {
         let text: String = serde_json::from_str(header.trim_start_matches("299 - ")).unwrap();
-        our_warnings
-            .iter()
-            .any(|ours| ours.as_str().unwrap().contains(&text))
+        our_warnings.iter().any(|ours| ours.as_str().unwrap().contains(&text))
     };
     if theirs.is_ok() != case.allowed || ours["allowed"] != case.allowed {
         return Some("the verdict".into());
