@@ -104,6 +104,11 @@ impl ControlPlane {
         write_kubeconfig(&self.folder, &self.url, &self.authority, &identity)
     }
 
+    /// The path of the administrator's kubeconfig for another way to the API server.
+    pub(crate) fn kubeconfig_at(&self, url: &str) -> String {
+        write_kubeconfig(&self.folder, url, &self.authority, &self.admin)
+    }
+
     /// Runs kubectl with this standard input.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str], input: impl Into<Vec<u8>>) -> Output {

@@ -13,6 +13,7 @@ mod janitor;
 mod ports;
 mod postern;
 mod process;
+mod proxy;
 mod wait;
 
 pub use admission::Admission;
@@ -23,5 +24,6 @@ pub use ports::free_port;
 pub use postern::{Postern, binary};
 pub use postern_testdata::{shared, workspace_root};
 pub use process::{Output, Process, run};
+pub use proxy::{Fault, Proxy};
 pub use rustix::process::Signal;
 pub use wait::{Outcome, PATIENCE, eventually};
