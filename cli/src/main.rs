@@ -4,6 +4,7 @@ mod commands;
 mod loading;
 mod offline;
 mod serving;
+mod values;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -4,15 +4,16 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
-use postern_backend::grpc::BackendAddress;
+use anyhow::Context;
 use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::tls::{KeyPair, ServerTls};
 use postern_runtime::{Listener, ServiceFlags, listen_address};
 
 use crate::loading::{LimitFlags, split_paths};
-use crate::serving::{AdmissionFlags, DEFAULT_LISTEN, LiveModule, ReviewFlags, connect, policy_of};
+use crate::serving::{
+    AdmissionFlags, DEFAULT_LISTEN, LiveModule, ReviewFlags, backend_addresses, connect, policy_of,
+};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -96,17 +97,4 @@ fn load(flags: &Flags) -> anyhow::Result<Option<LiveModule<()>>> {
         (Module::load(&paths, &[], &limits, problems), ())
     });
     loaded.map(|(live, ())| Some(live))
-}
-
-/// A variable holds several backends apart by white space, and a comma binds tighter than that.
-fn backend_addresses(values: &[String]) -> anyhow::Result<Vec<BackendAddress>> {
-    let mut addresses = Vec::new();
-    for value in values {
-        let tight = value.split(',').map(str::trim).collect::<Vec<_>>().join(",");
-        ensure!(!tight.is_empty(), "it is empty; give a URL");
-        for text in tight.split_whitespace() {
-            addresses.push(text.parse()?);
-        }
-    }
-    Ok(addresses)
 }

@@ -7,6 +7,7 @@ mod schema;
 mod serve;
 mod stackset;
 mod test;
+mod watcher;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,8 @@ pub enum Command {
     Gateway(gateway::Flags),
     /// Run a module's policies as a gRPC backend, for a gateway to call
     Evaluator(evaluator::Flags),
+    /// Run the store, watches and schedules, for backends that run elsewhere
+    Watcher(watcher::Flags),
     /// Serve the admission webhook and run the policies, all in one process
     Serve(serve::Flags),
     /// Run versioned Stacks of an application, and switch traffic among them
@@ -38,6 +41,7 @@ impl Command {
             Self::Schema(flags) => schema::run(flags),
             Self::Gateway(flags) => gateway::run(flags),
             Self::Evaluator(flags) => evaluator::run(flags),
+            Self::Watcher(flags) => watcher::run(flags),
             Self::Serve(flags) => serve::run(flags),
             Self::Stackset(flags) => stackset::run(flags),
         }

@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use bytesize::ByteSize;
 use futures::future::join_all;
 use postern_backend::Backend;
@@ -128,6 +128,19 @@ async fn follow(mut discovery: Discovery) -> JoinHandle<()> {
         super::announce(backend.name(), catalog.description());
     }
     tokio::spawn(discovery.run())
+}
+
+/// A variable holds several backends apart by white space, and a comma binds tighter than that.
+pub fn backend_addresses(values: &[String]) -> anyhow::Result<Vec<BackendAddress>> {
+    let mut addresses = Vec::new();
+    for value in values {
+        let tight = value.split(',').map(str::trim).collect::<Vec<_>>().join(",");
+        ensure!(!tight.is_empty(), "it is empty; give a URL");
+        for text in tight.split_whitespace() {
+            addresses.push(text.parse()?);
+        }
+    }
+    Ok(addresses)
 }
 
 /// Prepares to call backends in other processes.

@@ -6,7 +6,7 @@ mod live_engine;
 mod live_module;
 mod trial;
 
-pub use admission::{AdmissionFlags, DEFAULT_LISTEN, connect, policy_of};
+pub use admission::{AdmissionFlags, DEFAULT_LISTEN, backend_addresses, connect, policy_of};
 pub use limits::ReviewFlags;
 pub use live_engine::{EngineFlags, LiveEngine};
 pub use live_module::{LiveModule, announce};

@@ -3,7 +3,8 @@
 use postern_stackset::Account;
 use serde_json::Value;
 
-use super::scope::{Scope, dns_name};
+use super::scope::Scope;
+use crate::values::dns_name;
 
 #[derive(clap::Args)]
 pub struct RbacFlags {

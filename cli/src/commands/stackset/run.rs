@@ -10,7 +10,8 @@ use postern_cluster::ClusterArgs;
 use postern_runtime::{LogLevel, ServiceFlags, listen_address};
 use postern_stackset::{Controller, Leadership, Options, Settings};
 
-use super::scope::{Scope, dns_name};
+use super::scope::Scope;
+use crate::values::{dns_name, positive_duration};
 
 /// Upstream's name for `POSTERN_CLUSTER_DOMAIN`.
 const UPSTREAM_DOMAIN_VARIABLE: &str = "CLUSTER_DOMAIN";
@@ -136,11 +137,6 @@ fn metrics_address(text: &str) -> Result<SocketAddr, String> {
     } else {
         listen_address(text)
     }
-}
-
-fn positive_duration(text: &str) -> Result<Duration, String> {
-    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    if duration.is_zero() { Err("it must be longer than zero".to_owned()) } else { Ok(duration) }
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 use clap::builder::BoolishValueParser;
 use postern_stackset::{Settings, Support};
 
+use crate::values::dns_name;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scope")]
 pub struct Scope {
@@ -58,17 +60,4 @@ impl Scope {
 
 fn namespace_or_all(text: &str) -> Result<String, String> {
     if text.is_empty() { Ok(String::new()) } else { dns_name(text) }
-}
-
-/// Reads the name of an object, a namespace or a domain.
-pub fn dns_name(text: &str) -> Result<String, String> {
-    let is_label = |label: &str| {
-        !label.is_empty()
-            && label.trim_matches('-') == label
-            && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-    };
-    match text.len() <= 253 && text.split('.').all(is_label) {
-        true => Ok(text.to_owned()),
-        false => Err("use lower-case letters and digits, with '-' or '.' between them".to_owned()),
-    }
 }

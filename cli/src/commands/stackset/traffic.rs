@@ -3,7 +3,7 @@
 use postern_cluster::ClusterArgs;
 use postern_stackset::{Share, set_traffic, show_traffic};
 
-use super::scope::dns_name;
+use crate::values::dns_name;
 
 #[derive(clap::Args)]
 pub struct Flags {

@@ -1,0 +1,75 @@
+//! `postern watcher`: the service that owns all state.
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use postern_cluster::ClusterArgs;
+use postern_module::Module;
+use postern_runtime::grpc::GrpcFlags;
+use postern_runtime::{ServiceFlags, listen_address};
+use postern_watcher::{Backends, Config, Context};
+use tokio::sync::watch;
+
+use crate::loading::PolicyFlags;
+use crate::serving::{LiveModule, ReviewFlags, backend_addresses};
+use crate::values::{dns_name, positive_duration};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    policies: PolicyFlags,
+
+    /// The address to serve gRPC on
+    #[arg(long, env = "POSTERN_LISTEN", value_name = "ADDR", value_parser = listen_address)]
+    #[arg(default_value = "127.0.0.1:9444")]
+    listen: SocketAddr,
+
+    /// A backend, as [NAME=]URL[,URL...]; every address of those URLs is a replica (may be repeated)
+    #[arg(long, env = "POSTERN_EVALUATOR", value_name = "URL")]
+    evaluator: Vec<String>,
+
+    /// Where the store and the Lease are [default: the Pod's or the kubeconfig's namespace]
+    #[arg(long, env = "POSTERN_NAMESPACE", value_name = "NS", value_parser = dns_name)]
+    namespace: Option<String>,
+
+    /// How long the other replicas wait for a silent leader, in whole seconds up to 1h
+    #[arg(long, env = "POSTERN_LEASE_DURATION", value_name = "DURATION", default_value = "15s")]
+    #[arg(value_parser = positive_duration)]
+    lease_duration: Duration,
+
+    #[command(flatten)]
+    review: ReviewFlags,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    grpc: GrpcFlags,
+    #[command(flatten)]
+    service: ServiceFlags,
+}
+
+pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+    let addresses = backend_addresses(&flags.evaluator).context("--evaluator")?;
+    let (paths, limits) = (flags.policies.paths(), flags.policies.limits());
+    // The watcher has no policy engine, so it leaves the module's policies unread.
+    let (live, ()) = LiveModule::load(paths.clone(), move |problems| {
+        (Module::load(&paths, &[], &limits, problems), ())
+    })?;
+    let service = live.with_log_level(&flags.service);
+    postern_runtime::run("postern-watcher", &service, async |lifecycle| {
+        let client = flags.cluster.connect().await?;
+        let config = Config {
+            namespace: flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned()),
+            lease_duration: flags.lease_duration,
+        };
+        let listener = flags.grpc.listen(flags.listen)?;
+        let limits = flags.review.limits(&flags.policies.limits);
+        let backends = Backends::connect(addresses, &flags.grpc.dialer()?, limits)?;
+        let (reloads, module) = watch::channel(Arc::new(live.module.clone()));
+        live.follow(move |module, ()| drop(reloads.send_replace(Arc::new(module.clone()))))?;
+        let context = Context::new(config, client, module, backends, lifecycle);
+        Ok(postern_watcher::start(context, listener).await?)
+    })
+}

@@ -1,0 +1,22 @@
+//! Readers of flag values that several commands take.
+
+use std::time::Duration;
+
+/// Reads the name of an object, a namespace or a domain.
+pub fn dns_name(text: &str) -> Result<String, String> {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
+    match text.len() <= 253 && text.split('.').all(is_label) {
+        true => Ok(text.to_owned()),
+        false => Err("use lower-case letters and digits, with '-' or '.' between them".to_owned()),
+    }
+}
+
+/// Reads a duration such as `90s`, which is not zero.
+pub fn positive_duration(text: &str) -> Result<Duration, String> {
+    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if duration.is_zero() { Err("it must be longer than zero".to_owned()) } else { Ok(duration) }
+}

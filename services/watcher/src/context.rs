@@ -1,0 +1,66 @@
+//! What the watcher is given, and what its parts share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use postern_cluster::{Recorder, process_identity};
+use postern_module::Module;
+use postern_runtime::Lifecycle;
+use tokio::sync::watch;
+
+use crate::Backends;
+
+/// The name of a module whose files hold no Module document.
+const UNNAMED_MODULE: &str = "default";
+
+/// How a watcher runs.
+pub struct Config {
+    /// Holds the store's entries and the Lease.
+    pub namespace: String,
+    /// How long followers wait for a silent leader.
+    pub lease_duration: Duration,
+}
+
+/// What every part of one watcher process shares.
+pub struct Context {
+    /// The flags.
+    pub config: Config,
+    /// The cluster.
+    pub client: kube::Client,
+    /// The module's name at the start. Cluster-scoped objects and finalizers carry it.
+    pub module_name: String,
+    /// The module's files, which are reloaded. Clone it to wait for a change.
+    pub module: watch::Receiver<Arc<Module>>,
+    /// The backends, and what they offer now.
+    pub backends: Backends,
+    /// This process's name among the replicas.
+    pub identity: String,
+    /// Writes Kubernetes Events.
+    pub recorder: Recorder,
+    /// Readiness and shutdown.
+    pub lifecycle: Lifecycle,
+}
+
+impl Context {
+    /// Gathers the shared parts. Nothing is sent to the cluster yet.
+    pub fn new(
+        config: Config,
+        client: kube::Client,
+        module: watch::Receiver<Arc<Module>>,
+        backends: Backends,
+        lifecycle: &Lifecycle,
+    ) -> Arc<Self> {
+        let name = module.borrow().settings.as_ref().map(|settings| settings.module.clone());
+        let identity = process_identity();
+        Arc::new(Self {
+            module_name: name.filter(|name| !name.is_empty()).unwrap_or(UNNAMED_MODULE.into()),
+            recorder: Recorder::new(client.clone(), "postern-watcher", &identity),
+            lifecycle: lifecycle.clone(),
+            config,
+            client,
+            module,
+            backends,
+            identity,
+        })
+    }
+}

@@ -1,0 +1,16 @@
+//! The watcher: the service that owns all of Postern's state.
+//!
+//! Every replica serves gRPC. One of them leads, and does the work that must be done once.
+//! `service.rs` assembles the parts, which share a [`Context`].
+
+mod backends;
+mod caller;
+mod context;
+mod leadership;
+mod service;
+
+pub use backends::{BackendNames, Backends, Described, InvalidBackends};
+pub use caller::Caller;
+pub use context::{Config, Context};
+pub use leadership::Reign;
+pub use service::start;
