@@ -30,6 +30,10 @@ fn ours(source: &str, objects: &[Json]) -> Answer {
     let object_slot = environment.declare("object", Type::Dyn);
     environment.declare("oldObject", Type::Dyn);
     let Ok(program) = environment.compile(source) else { return Answer::Refused };
+    // The server refuses a literal that cannot be converted, where Postern warns.
+    if !program.warnings().is_empty() {
+        return Answer::Refused;
+    }
     environment.define("e", source).unwrap();
     let [evaluates, show] = [EVALUATES, SHOW]
         .map(|text| environment.compile(&text.replace("VARIABLE", "variables.e")).unwrap());

@@ -70,12 +70,9 @@ impl Environment {
     ///
     /// After an error the name is still known, so that its uses add no errors of their own; they
     /// fail if they are run.
-    pub fn define(&mut self, name: &str, source: &str) -> Result<(), Vec<CompileError>> {
-        let (program, outcome) = match self.compile(source) {
-            Ok(program) => (Some(Arc::new(program)), Ok(())),
-            Err(errors) => (None, Err(errors)),
-        };
-        self.variables.insert(name.into(), program);
+    pub fn define(&mut self, name: &str, source: &str) -> Result<Arc<Program>, Vec<CompileError>> {
+        let outcome = self.compile(source).map(Arc::new);
+        self.variables.insert(name.into(), outcome.as_ref().ok().cloned());
         outcome
     }
 

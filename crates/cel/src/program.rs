@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::eval::{Expr, Machine};
-use crate::{Budget, EvalError, Evaluation, Slot, Type, Value};
+use crate::{Budget, CompileError, EvalError, Evaluation, Slot, Type, Value};
 
 /// An expression that is ready to run, on any number of threads at once.
 pub struct Program {
@@ -14,12 +14,18 @@ pub struct Program {
     pub(crate) reads: BTreeSet<Slot>,
     /// How deep evaluation recurses, through lazy variables too.
     pub(crate) depth: usize,
+    pub(crate) warnings: Vec<CompileError>,
 }
 
 impl Program {
     /// The expression as it was written.
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// Conversions of a literal that fail whenever they are run, such as `duration('1d')`.
+    pub fn warnings(&self) -> &[CompileError] {
+        &self.warnings
     }
 
     /// The type of the result; [`Type::Dyn`] where that depends on the input.

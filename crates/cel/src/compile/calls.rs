@@ -9,7 +9,7 @@ use super::names::{hint, qualified_name};
 use super::{Compiler, Typed, paths};
 use crate::eval::{Call, Callee, Expr, check_key};
 use crate::library::{self, Implementation, Overload};
-use crate::{Type, Value};
+use crate::{CompileError, Type, Value};
 
 /// The API server runs these while it compiles, when their argument is a literal.
 const CONVERSIONS: [&str; 10] =
@@ -213,7 +213,9 @@ impl<'c> Compiler<'c> {
         let expr = match constants.map(|constants| call.run(&constants, &mut self.folding)) {
             Some(Ok(value)) => Expr::Constant(value),
             Some(Err(error)) if is_literal && !error.is_fatal() => {
-                return self.fail(node, format!("invalid {name} argument: {error}"));
+                let message = format!("invalid {name} argument: {error}");
+                self.warnings.push(CompileError { message, span: self.spans.of(node) });
+                Expr::Call(call.into())
             }
             // The API server skips the left side of `in []`, and so any error in it.
             _ if is_in_nothing => Expr::Constant(false.into()),

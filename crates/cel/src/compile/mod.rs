@@ -55,6 +55,7 @@ fn compile_here(environment: &Environment, source: &str) -> Result<Program, Vec<
         locals: Vec::new(),
         reads: BTreeSet::new(),
         errors: Vec::new(),
+        warnings: Vec::new(),
         deferred: Vec::new(),
         mixed_literals: environment.mixed_literals,
         folding: Budget::default().with_total_limit(FOLDING_LIMIT),
@@ -76,6 +77,7 @@ fn compile_here(environment: &Environment, source: &str) -> Result<Program, Vec<
             root: root.expr,
             reads: compiler.reads,
             depth: compiler.deepest,
+            warnings: compiler.warnings.into_iter().take(MAX_ERRORS).collect(),
         }),
         _ => {
             compiler.errors.sort_by_key(|error| error.span.start);
@@ -112,6 +114,7 @@ struct Compiler<'c> {
     locals: Vec<(&'c str, Type)>,
     reads: BTreeSet<Slot>,
     errors: Vec<CompileError>,
+    warnings: Vec<CompileError>,
     deferred: Vec<Deferred>,
     mixed_literals: bool,
     folding: Budget,

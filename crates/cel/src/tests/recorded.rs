@@ -31,9 +31,6 @@ fn every_recorded_answer_is_ours() {
             Ok(program) => program
                 .test(&mut Evaluation::new(&resolver), &mut Budget::default())
                 .map_or(json!("error"), Json::from),
-            // The API server refuses `int('1.5')` and its like when the policy is created, which the
-            // recording also calls an error.
-            Err(errors) if errors[0].message.starts_with("invalid ") => json!("error"),
             Err(errors) => json!(format!("{errors:?}")),
         };
         (answer != case["result"]).then(|| format!("{case} gave {answer}"))

@@ -14,9 +14,8 @@ impl Compiler<'_> {
     /// Compiles the expression that is the string at `at`.
     pub(crate) fn expression(&mut self, source: &str, at: &FieldPath) -> Option<Program> {
         let compiled = self.environment.compile(source);
-        compiled
-            .map_err(|errors| self.problems.extend(Self::problems(self.document, at, 0, errors)))
-            .ok()
+        self.problems.extend(Self::problems(self.document, at, 0, compiled.as_ref()));
+        compiled.ok()
     }
 
     /// Compiles an expression that must be true or false.
@@ -30,16 +29,20 @@ impl Compiler<'_> {
         Some(program)
     }
 
-    /// Places the errors of an expression that starts `offset` bytes into the string at `at`.
+    /// Places the errors or warnings of an expression that starts `offset` bytes into the string at `at`.
     pub(crate) fn problems(
         document: &Document,
         at: &FieldPath,
         offset: usize,
-        errors: Vec<CompileError>,
+        compiled: Result<&Program, &Vec<CompileError>>,
     ) -> Vec<Problem> {
-        let place = |CompileError { message, span: Range { start, end } }| {
+        let place = |CompileError { message, span: Range { start, end } }: &CompileError| {
             document.problem_within(at, offset + start..offset + end, format!("bad CEL: {message}"))
         };
-        errors.into_iter().map(place).collect()
+        let warn = |fault| place(fault).with_help("this fails whenever it is run").as_warning();
+        match compiled {
+            Ok(program) => program.warnings().iter().map(warn).collect(),
+            Err(errors) => errors.iter().map(place).collect(),
+        }
     }
 }

@@ -54,9 +54,13 @@ pub(crate) fn with_shadowing_variables(
             problems
                 .push(problem.with_help("use letters, digits and `_`, and start with no digit"));
         }
-        if let Err(errors) = environment.define(name, expression) {
-            problems.extend(Compiler::problems(document, &at.key("expression"), 0, errors));
-        }
+        let compiled = environment.define(name, expression);
+        problems.extend(Compiler::problems(
+            document,
+            &at.key("expression"),
+            0,
+            compiled.as_deref(),
+        ));
     }
     environment
 }

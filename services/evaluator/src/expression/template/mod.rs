@@ -47,13 +47,11 @@ impl TextTemplate {
                     continue;
                 }
                 Piece::Expression { source, offset } => {
-                    match compiler.environment.compile(source) {
-                        Ok(program) => {
-                            parts.push(Part::Expression(program));
-                            continue;
-                        }
-                        Err(errors) => Compiler::problems(compiler.document, at, offset, errors),
-                    }
+                    let compiled = compiler.environment.compile(source);
+                    let problems =
+                        Compiler::problems(compiler.document, at, offset, compiled.as_ref());
+                    parts.extend(compiled.map(Part::Expression));
+                    problems
                 }
                 Piece::Unclosed { offset } => {
                     vec![compiler.document.problem_within(
