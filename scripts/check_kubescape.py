@@ -26,6 +26,8 @@ from typing import Any
 from api_server import Json, Reply, Server, api_server
 
 SYNC_SECONDS = 60
+# No controller runs to make the ServiceAccount that the plugin would demand for each Pod.
+SERVER_FLAGS = ["--allow-privileged=true", "--disable-admission-plugins=ServiceAccount"]
 ADMISSION = "admissionregistration.k8s.io/v1"
 
 
@@ -210,11 +212,6 @@ class Check:
         served = f"/apis/{definition['spec']['group']}/{definition['spec']['versions'][0]['name']}"
         wait_until("its kind is served", lambda: self.cluster.server.send("GET", served).is_ok)
         self.cluster.create(bare("v1", "Namespace", "test-namespace")).ok()
-        # No controller runs, and a Pod needs its ServiceAccount.
-        for namespace in ["default", "test-namespace"]:
-            account = bare("v1", "ServiceAccount", "default")
-            account["metadata"]["namespace"] = namespace
-            self.cluster.create(account).ok()
         for tests in sorted(self.library.glob("controls/*/tests.json")):
             self.control(tests.parent, definition)
 
@@ -229,7 +226,7 @@ def main() -> None:
     counts: Counter[str] = Counter(differences=0)
     with (
         tempfile.TemporaryDirectory() as folder,
-        api_server(Path(folder), ["--allow-privileged=true"]) as server,
+        api_server(Path(folder), SERVER_FLAGS) as server,
     ):
         postern = arguments.postern.resolve()
         Check(arguments.library, postern, Path(folder), Cluster(server), counts).run()
