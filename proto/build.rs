@@ -5,10 +5,12 @@ use std::{env, error, fs};
 
 use prost::Message;
 
+const SERVICES: [&str; 4] = ["cluster", "decisions", "evaluator", "store"];
+
 fn main() -> Result<(), Box<dyn error::Error>> {
     println!("cargo::rerun-if-changed=postern");
     let descriptors =
-        protox::compile(["postern/v1/evaluator.proto", "postern/v1/store.proto"], ["."])?;
+        protox::compile(SERVICES.map(|name| format!("postern/v1/{name}.proto")), ["."])?;
     fs::write(
         PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"),
         descriptors.encode_to_vec(),

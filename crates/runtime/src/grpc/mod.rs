@@ -2,12 +2,14 @@
 
 mod batching;
 mod channel;
+mod endpoints;
 mod security;
 mod server;
 mod target;
 mod timeout;
 
 pub use channel::{Channel, is_unavailable};
+pub use endpoints::Endpoints;
 pub use security::{Dialer, GrpcFlags};
 pub use server::Server;
 pub use target::Target;

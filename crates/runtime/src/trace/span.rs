@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use opentelemetry::trace::{Span as _, SpanBuilder, SpanKind, Status, TraceContextExt, Tracer};
 use opentelemetry::{Context, KeyValue, Value};
@@ -83,6 +84,13 @@ impl Span {
     pub fn link(&mut self, cause: &TraceContext) {
         if let Some(span) = self.recording.as_mut().filter(|_| cause.is_valid()) {
             span.add_link(cause.to_span_context(), Vec::new());
+        }
+    }
+
+    /// Ends the span as of an earlier time, for a caller that held it back to add a link.
+    pub fn end_at(mut self, time: SystemTime) {
+        if let Some(span) = &mut self.recording {
+            span.end_with_timestamp(time);
         }
     }
 
