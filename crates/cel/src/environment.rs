@@ -1,6 +1,7 @@
 //! What expressions may refer to.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 
@@ -23,6 +24,21 @@ pub(crate) enum Declaration {
     Refused(String),
 }
 
+/// The declared variables that compiled expressions have named. Clones share the record.
+#[derive(Clone, Debug, Default)]
+pub struct Mentions(Arc<Mutex<BTreeSet<String>>>);
+
+impl Mentions {
+    /// Whether any expression so far may read the variable `name`.
+    pub fn include(&self, name: &str) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(name)
+    }
+
+    pub(crate) fn add(&self, name: &str) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
+    }
+}
+
 /// The variables and options that expressions are compiled with.
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
@@ -31,6 +47,7 @@ pub struct Environment {
     pub(crate) variables: IndexMap<String, Option<Arc<Program>>>,
     pub(crate) mixed_literals: bool,
     pub(crate) mutation_types: bool,
+    pub(crate) mentions: Mentions,
     slots: usize,
 }
 
@@ -52,7 +69,14 @@ impl Environment {
         Self { mutation_types: true, ..self }
     }
 
-    /// Declares a variable that the resolver supplies, and gives it the next slot.
+    /// Notes in `mentions` what expressions read, in this environment and in its clones.
+    #[must_use]
+    pub fn noting(self, mentions: &Mentions) -> Self {
+        Self { mentions: mentions.clone(), ..self }
+    }
+
+    /// Declares a variable that the resolver supplies, and gives it the next slot. Its name may have
+    /// dots, as `authorizer.requestResource` has.
     pub fn declare(&mut self, name: &str, declared: Type) -> Slot {
         let slot = Slot(self.slots);
         self.slots += 1;

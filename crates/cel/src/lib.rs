@@ -17,10 +17,10 @@ mod types;
 mod value;
 
 pub use budget::Budget;
-pub use environment::{Environment, Slot};
+pub use environment::{Environment, Mentions, Slot};
 pub use error::{CompileError, EvalError};
 pub use eval::{Evaluation, Resolver};
-pub use library::{Opaque, Timestamp};
+pub use library::{AccessDecision, AccessQuestion, Authorizer, Opaque, Timestamp};
 pub use program::Program;
 pub use types::{ObjectType, Type};
 pub use value::{JsonLimits, List, Map, Struct, Text, Value};

@@ -43,6 +43,7 @@ impl<'c> Compiler<'c> {
         match self.environment.declarations.get(name) {
             Some(Declaration::Input(slot, declared)) => {
                 self.reads.insert(*slot);
+                self.environment.mentions.add(name);
                 Some(Typed::new(Expr::Input(*slot), declared.clone()))
             }
             Some(Declaration::Refused(reason)) => {
@@ -63,6 +64,12 @@ impl<'c> Compiler<'c> {
                 self.fail(node, format!("undeclared reference to '{name}'{hint}"))
             }),
         }
+    }
+
+    /// Whether `name`, which has dots, is declared whole, and no macro variable hides it.
+    pub(super) fn is_declared(&self, name: &str) -> bool {
+        self.environment.declarations.contains_key(name)
+            && self.locals.iter().all(|local| name.split('.').next() != Some(local.0))
     }
 
     /// Whether the node is the namespace of lazy variables, rather than something that hides it.

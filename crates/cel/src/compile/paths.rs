@@ -35,7 +35,11 @@ impl<'c> Compiler<'c> {
         if self.is_variables(&select.operand) {
             return self.variable(node, &select.field);
         }
-        if let Some(named) = qualified_name(node).and_then(|name| self.type_name(&name)) {
+        let name = qualified_name(node);
+        if let Some(declared) = name.as_ref().filter(|name| self.is_declared(name)) {
+            return self.identifier(node, declared);
+        }
+        if let Some(named) = name.and_then(|name| self.type_name(&name)) {
             return Some(named);
         }
         let (path, selected) = self.field(node, &select.operand, &select.field, false)?;

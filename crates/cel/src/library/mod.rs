@@ -1,6 +1,7 @@
 //! The functions that expressions can call. Each file declares its own in a table of signatures.
 
 mod aggregates;
+mod authorization;
 mod conversions;
 mod formatting;
 mod lists;
@@ -22,6 +23,7 @@ use std::sync::LazyLock;
 
 use postern_re2::Regex;
 
+pub use authorization::{AccessDecision, AccessQuestion, Authorizer};
 pub(crate) use conversions::scalar_text;
 pub(crate) use formatting::check_format;
 pub(crate) use lists::sort_by_keys;
@@ -71,6 +73,7 @@ const LIBRARIES: &[&[Function]] = &[
     network::FUNCTIONS,
     version::FUNCTIONS,
     named_formats::FUNCTIONS,
+    authorization::FUNCTIONS,
 ];
 
 pub(crate) struct Overload {

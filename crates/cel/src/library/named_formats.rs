@@ -101,13 +101,13 @@ fn is_name(text: &str) -> bool {
     is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
 }
 
-fn dns1123_label(text: &str) -> Vec<String> {
+pub(super) fn dns1123_label(text: &str) -> Vec<String> {
     let complaint =
         if text.split('.').all(is_label) { "must not contain dots" } else { DNS1123_LABEL };
     [at_most(63, text), unless(is_label(text), complaint)].concat()
 }
 
-fn dns1123_subdomain(text: &str) -> Vec<String> {
+pub(super) fn dns1123_subdomain(text: &str) -> Vec<String> {
     [at_most(253, text), unless(text.split('.').all(is_label), DNS1123_SUBDOMAIN)].concat()
 }
 

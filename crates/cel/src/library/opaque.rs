@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
+use super::authorization::{
+    AUTHORIZER, AccessDecision, DECISION, GROUP_CHECK, Inquiry, PATH_CHECK, RESOURCE_CHECK,
+};
 use super::quantity::Quantity;
 use super::url::Url;
 use crate::error::Result;
@@ -17,9 +20,21 @@ const QUANTITY: &str = "kubernetes.Quantity";
 const URL: &str = "kubernetes.URL";
 const SEMVER: &str = "kubernetes.Semver";
 const FORMAT: &str = "kubernetes.NamedFormat";
-pub(super) const TYPE_NAMES: [&str; 6] = [IP, CIDR, QUANTITY, URL, SEMVER, FORMAT];
+pub(super) const TYPE_NAMES: [&str; 11] = [
+    IP,
+    CIDR,
+    QUANTITY,
+    URL,
+    SEMVER,
+    FORMAT,
+    AUTHORIZER,
+    PATH_CHECK,
+    GROUP_CHECK,
+    RESOURCE_CHECK,
+    DECISION,
+];
 
-/// A quantity, URL, address, version or format. It displays as its usual text.
+/// A quantity, URL, address, version, format or access check. It displays as its usual text.
 #[derive(Debug)]
 pub struct Opaque(pub(super) Kind);
 
@@ -31,6 +46,8 @@ pub(super) enum Kind {
     Url(Url),
     Version(semver::Version),
     Format(&'static str),
+    Inquiry(Box<Inquiry>),
+    Decision(AccessDecision),
 }
 
 impl Kind {
@@ -45,13 +62,15 @@ impl Kind {
 
 impl Opaque {
     pub(crate) fn type_name(&self) -> &'static str {
-        match self.0 {
+        match &self.0 {
             Kind::Ip(_) => IP,
             Kind::Cidr(_) => CIDR,
             Kind::Quantity(_) => QUANTITY,
             Kind::Url(_) => URL,
             Kind::Version(_) => SEMVER,
             Kind::Format(_) => FORMAT,
+            Kind::Inquiry(inquiry) => inquiry.type_name,
+            Kind::Decision(_) => DECISION,
         }
     }
 
@@ -71,6 +90,10 @@ impl Opaque {
                 super::version::compare(left, right, budget)?.is_eq()
             }
             (Kind::Format(left), Kind::Format(right)) => left == right,
+            (Kind::Inquiry(left), Kind::Inquiry(right)) => {
+                left.type_name == right.type_name && left.question == right.question
+            }
+            (Kind::Decision(left), Kind::Decision(right)) => left == right,
             _ => false,
         })
     }
@@ -93,6 +116,7 @@ impl fmt::Display for Opaque {
             Kind::Url(url) => url.fmt(f),
             Kind::Version(version) => version.fmt(f),
             Kind::Format(name) => f.write_str(name),
+            Kind::Inquiry(_) | Kind::Decision(_) => f.write_str(self.type_name()),
         }
     }
 }
