@@ -15,7 +15,7 @@ mod settings;
 
 pub use action::{Action, Generates, Phase, Queue};
 pub use binding::{Binding, Capability, Description, Mode};
-pub use decision::{AUDIT_ERRORS, AUDIT_VIOLATIONS, Decision, Finding};
+pub use decision::{AUDIT_ERRORS, AUDIT_VIOLATIONS, Decision, Finding, clip};
 pub use draft::{Draft, PatchError, Paths};
 pub use exception::Exception;
 pub use handled::Handled;

@@ -138,7 +138,7 @@ impl Admission<'_> {
         let verdict =
             Verdict::failed(format!("its backend {} is out of reach: {cause}", backend.name()));
         let on_error = self.settings(catalog).on_outage(self.matcher.subject.namespace);
-        Finding { on_error, ..self.finding(catalog, found, verdict.into()) }
+        Finding { on_error, unanswered: true, ..self.finding(catalog, found, verdict.into()) }
     }
 
     fn finding(&self, catalog: &Catalog, found: &Match<'_>, outcome: Outcome) -> Finding {
@@ -148,6 +148,7 @@ impl Admission<'_> {
             mode: binding.mode,
             on_error: binding.on_error.unwrap_or(self.settings(catalog).on_error),
             also_audit: binding.also_audit,
+            unanswered: false,
             outcome,
         }
     }
@@ -217,7 +218,7 @@ impl Turn<'_> {
             }
             other => format!("the call to its backend {} failed: {other}", backend.name()),
         };
-        self.finding(found, Verdict::failed(cause).into())
+        Finding { unanswered: true, ..self.finding(found, Verdict::failed(cause).into()) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Turns what bindings found into one answer, by their modes and `onError`.
 
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use json_patch::Patch;
 use serde_json::{Value, json};
 
+pub use self::summary::clip;
 use crate::{Denial, Failure, Mode, OnError, Outcome, Verdict};
 
 /// The audit annotation that lists denials and changes which were recorded rather than enforced.
@@ -30,6 +32,8 @@ pub struct Finding {
     pub on_error: OnError,
     /// Record a denial in the audit log too.
     pub also_audit: bool,
+    /// Its backend was out of reach or gave no usable answer, so the failure says nothing of the object.
+    pub unanswered: bool,
     /// What the binding found.
     pub outcome: Outcome,
 }
@@ -42,6 +46,7 @@ impl Finding {
             mode: Mode::Enforce,
             on_error,
             also_audit: false,
+            unanswered: true,
             outcome: verdict.into(),
         }
     }

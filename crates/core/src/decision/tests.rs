@@ -3,7 +3,14 @@ use serde_json::{from_value, json};
 use crate::*;
 
 fn finding(binding: &str, mode: Mode, on_error: OnError, verdict: Verdict) -> Finding {
-    Finding { binding: binding.into(), mode, on_error, also_audit: false, outcome: verdict.into() }
+    Finding {
+        binding: binding.into(),
+        mode,
+        on_error,
+        also_audit: false,
+        unanswered: false,
+        outcome: verdict.into(),
+    }
 }
 
 fn denial(message: &str, code: Option<u16>) -> Finding {
