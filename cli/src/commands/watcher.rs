@@ -10,6 +10,7 @@ use postern_cluster::ClusterArgs;
 use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::{ServiceFlags, listen_address};
+use postern_watcher::watches::Watches;
 use postern_watcher::{Backends, Config, Context};
 use tokio::sync::watch;
 
@@ -40,6 +41,11 @@ pub struct Flags {
     #[arg(value_parser = positive_duration)]
     lease_duration: Duration,
 
+    /// How often each watch is renewed, and so how soon a silent connection is noticed
+    #[arg(long, env = "POSTERN_WATCH_TIMEOUT", value_name = "DURATION", default_value = "30s")]
+    #[arg(value_parser = positive_duration)]
+    watch_timeout: Duration,
+
     #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
@@ -60,6 +66,8 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let service = live.with_log_level(&flags.service);
     postern_runtime::run("postern-watcher", &service, async |lifecycle| {
         let client = flags.cluster.connect().await?;
+        let watches =
+            Watches::new(flags.cluster.connect_without_retries().await?, flags.watch_timeout);
         let config = Config {
             namespace: flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned()),
             lease_duration: flags.lease_duration,
@@ -69,7 +77,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let backends = Backends::connect(addresses, &flags.grpc.dialer()?, limits)?;
         let (reloads, module) = watch::channel(Arc::new(live.module.clone()));
         live.follow(move |module, ()| drop(reloads.send_replace(Arc::new(module.clone()))))?;
-        let context = Context::new(config, client, module, backends, lifecycle);
+        let context = Context::new(config, client, watches, module, backends, lifecycle);
         Ok(postern_watcher::start(context, listener).await?)
     })
 }

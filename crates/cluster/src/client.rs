@@ -54,6 +54,17 @@ pub enum ConnectError {
 impl ClusterArgs {
     /// Makes a client. No request is sent yet.
     pub async fn connect(&self) -> Result<Client, ConnectError> {
+        Client::try_from(self.config().await?).map_err(unusable)
+    }
+
+    /// Makes a client that hands back 429, 503 and 504 at once, for a caller that must report them.
+    pub async fn connect_without_retries(&self) -> Result<Client, ConnectError> {
+        let mut config = self.config().await?;
+        config.default_retry = false;
+        Client::try_from(config).map_err(unusable)
+    }
+
+    async fn config(&self) -> Result<Config, ConnectError> {
         let mut config = match &self.apiserver {
             None => self.find().await?.ok_or(ConnectError::NoCluster)?,
             Some(url) if url.scheme_str() == Some("http") => Config::new(url.clone()),
@@ -64,7 +75,7 @@ impl ClusterArgs {
             }
         };
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        Client::try_from(config).map_err(unusable)
+        Ok(config)
     }
 
     /// A broken kubeconfig is an error, never a reason to use another cluster.

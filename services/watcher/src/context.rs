@@ -9,6 +9,7 @@ use postern_runtime::Lifecycle;
 use tokio::sync::watch;
 
 use crate::Backends;
+use crate::watches::Watches;
 
 /// The name of a module whose files hold no Module document.
 const UNNAMED_MODULE: &str = "default";
@@ -27,6 +28,8 @@ pub struct Context {
     pub config: Config,
     /// The cluster.
     pub client: kube::Client,
+    /// The watches, one for each kind that any part needs.
+    pub watches: Watches,
     /// The module's name at the start. Cluster-scoped objects and finalizers carry it.
     pub module_name: String,
     /// The module's files, which are reloaded. Clone it to wait for a change.
@@ -46,6 +49,7 @@ impl Context {
     pub fn new(
         config: Config,
         client: kube::Client,
+        watches: Watches,
         module: watch::Receiver<Arc<Module>>,
         backends: Backends,
         lifecycle: &Lifecycle,
@@ -58,6 +62,7 @@ impl Context {
             lifecycle: lifecycle.clone(),
             config,
             client,
+            watches,
             module,
             backends,
             identity,

@@ -8,6 +8,7 @@ mod caller;
 mod context;
 mod leadership;
 mod service;
+pub mod watches;
 
 pub use backends::{BackendNames, Backends, Described, InvalidBackends};
 pub use caller::Caller;

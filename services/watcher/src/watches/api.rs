@@ -1,0 +1,162 @@
+//! Requests to the API server, as bytes, none of which can wait for ever.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, Request, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use postern_cluster::explain;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::time::timeout;
+
+use super::resource::escape;
+use super::{Key, Object, Resource};
+
+/// A client that gives up on a silent connection.
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    pub(super) patience: Duration,
+}
+
+/// A failed request.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    /// The HTTP status, or 0 if none came.
+    pub code: u16,
+    /// The API server's own words, or the root cause.
+    pub message: String,
+    /// How long it asked to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+impl ApiError {
+    pub(super) fn broken(message: impl Into<String>) -> Self {
+        Self { code: 0, message: message.into(), retry_after: None }
+    }
+
+    /// Reads a `Status`, or else the plain text of a proxy. A `code` of 0 is taken from the body.
+    pub(super) fn of_status(code: u16, body: &[u8]) -> Self {
+        let status: Value = serde_json::from_slice(body).unwrap_or_default();
+        let stated = status["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let text = || format!("HTTP {code}: {:.200}", String::from_utf8_lossy(body).trim());
+        Self {
+            code: if code == 0 { stated.unwrap_or(0) } else { code },
+            message: status["message"].as_str().map_or_else(text, str::to_owned),
+            retry_after: status["details"]["retryAfterSeconds"].as_u64().map(Duration::from_secs),
+        }
+    }
+}
+
+/// One page of a list.
+#[derive(Deserialize)]
+pub(super) struct Page<'a> {
+    pub(super) metadata: Position,
+    #[serde(borrow)]
+    pub(super) items: Option<Vec<&'a RawValue>>,
+}
+
+/// How far a list or a watch has got.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Position {
+    pub(super) resource_version: String,
+    pub(super) r#continue: String,
+}
+
+impl<'a> Page<'a> {
+    pub(super) fn read(body: &'a [u8]) -> Result<Self, ApiError> {
+        serde_json::from_slice(body)
+            .map_err(|_| ApiError::broken("the API server's answer is not a list"))
+    }
+}
+
+impl Api {
+    pub(super) fn new(client: kube::Client, patience: Duration) -> Self {
+        Self { client, patience }
+    }
+
+    /// The body of a GET.
+    pub async fn get(&self, path: &str) -> Result<Bytes, ApiError> {
+        self.read(self.open(Method::GET, path, None).await?).await
+    }
+
+    /// Sends JSON, and gives the answer's body. For PATCH, an array is a JSON Patch and an object
+    /// is a merge patch.
+    pub async fn send(&self, method: Method, path: &str, body: &Value) -> Result<Bytes, ApiError> {
+        self.read(self.open(method, path, Some(body)).await?).await
+    }
+
+    /// Reads one object past every cache, by a list, since `get` may not be granted.
+    pub async fn look_up(
+        &self,
+        resource: &Resource,
+        key: &Key,
+    ) -> Result<Option<Object>, ApiError> {
+        let name = key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let path = resource.collection_path(&key.namespace);
+        let body =
+            self.get(&format!("{path}?fieldSelector=metadata.name%3D{}", escape(&name))).await?;
+        let items = Page::read(&body)?.items.unwrap_or_default();
+        let objects: Result<Vec<_>, _> =
+            items.iter().map(|raw| Object::read(resource, raw.get())).collect();
+        Ok(objects.map_err(ApiError::broken)?.into_iter().find(|object| object.key == *key))
+    }
+
+    pub(super) async fn open(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Body, ApiError> {
+        let content_type = match (&method, body) {
+            (&Method::PATCH, Some(Value::Array(_))) => "application/json-patch+json",
+            (&Method::PATCH, _) => "application/merge-patch+json",
+            _ => "application/json",
+        };
+        let request = (Request::builder().method(method).uri(path))
+            .header(header::ACCEPT, "application/json")
+            .header(header::CONTENT_TYPE, content_type)
+            .body(body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()))
+            .map_err(|error| ApiError::broken(error.to_string()))?;
+        let answer = timeout(self.patience, self.client.send(request))
+            .await
+            .map_err(|_| silent(self.patience))?;
+        let (head, body) = answer.map_err(|error| ApiError::broken(explain(&error)))?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let error =
+            ApiError::of_status(head.status.as_u16(), &self.read(body).await.unwrap_or_default());
+        let asked = head
+            .headers
+            .get(header::RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok());
+        Err(ApiError { retry_after: asked.map(Duration::from_secs).or(error.retry_after), ..error })
+    }
+
+    async fn read(&self, mut body: Body) -> Result<Bytes, ApiError> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = next_chunk(&mut body, self.patience).await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes.into())
+    }
+}
+
+pub(super) async fn next_chunk(
+    body: &mut Body,
+    patience: Duration,
+) -> Result<Option<Bytes>, ApiError> {
+    let frame = timeout(patience, body.frame()).await.map_err(|_| silent(patience))?;
+    let frame = frame.transpose().map_err(|error| ApiError::broken(explain(&error)))?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+fn silent(patience: Duration) -> ApiError {
+    ApiError::broken(format!("the API server gave no answer for {patience:?}"))
+}

@@ -1,0 +1,182 @@
+//! Keeps a cache in step with the cluster: list in pages, watch, and recover.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep};
+
+use super::api::{Page, next_chunk};
+use super::cache::Cache;
+use super::metrics::Health;
+use super::resource::escape;
+use super::{Api, ApiError, Object, Resource, backoff};
+
+/// Pages are sized to about this many bytes, whatever the size of their objects.
+const PAGE_BYTES: usize = 2 << 20;
+const FIRST_PAGE: usize = 20;
+const LARGEST_PAGE: usize = 500;
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const LONGEST_ASKED_PAUSE: Duration = Duration::from_secs(60);
+/// How long past its own timeout a watch may stay open before its connection counts as dead.
+const GRACE: Duration = Duration::from_secs(2);
+/// A watch that the server ends sooner than this, with nothing new, has failed.
+const SHORTEST_WATCH: Duration = Duration::from_millis(500);
+
+struct Reflector {
+    api: Api,
+    resource: Arc<Resource>,
+    /// The collection's path, and the start of its query.
+    query: String,
+    cache: Arc<Cache>,
+    health: Health,
+    /// Where to resume. Without one, it must list.
+    version: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct WatchEvent<'a> {
+    r#type: String,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+pub(super) async fn run(
+    api: Api,
+    resource: Arc<Resource>,
+    selector: Option<String>,
+    cache: Arc<Cache>,
+) {
+    let selector =
+        selector.map(|text| format!("labelSelector={}&", escape(&text))).unwrap_or_default();
+    let query = format!("{}?{selector}", resource.collection_path(""));
+    let health = Health::new(resource.to_string());
+    let mut reflector = Reflector { api, resource, query, cache, health, version: None };
+    loop {
+        let attempt = match reflector.version.clone() {
+            Some(version) => reflector.watch(&version).await,
+            None => reflector.list().await,
+        };
+        if let Err(error) = attempt {
+            sleep(reflector.recover(&error)).await;
+        }
+    }
+}
+
+impl Reflector {
+    /// Reports a failure, and says how long to wait. The cache keeps what it has.
+    fn recover(&mut self, error: &ApiError) -> Duration {
+        // 504 is "too large resource version", as after etcd is restored. After 404 the kind may
+        // come back as a new one. From neither can a watch resume.
+        if matches!(error.code, 404 | 410 | 504) {
+            self.version = None;
+        }
+        self.health.restarted(error.code);
+        self.health.failed(&error.message);
+        self.cache.set_fault(Some(error.message.clone()));
+        let asked = error.retry_after.unwrap_or_default().min(LONGEST_ASKED_PAUSE);
+        backoff(self.health.failures(), LONGEST_PAUSE).max(asked)
+    }
+
+    async fn list(&mut self) -> Result<(), ApiError> {
+        let (mut listed, mut limit, mut token) = (HashSet::new(), FIRST_PAGE, String::new());
+        loop {
+            let body = self
+                .api
+                .get(&format!("{}limit={limit}&continue={}", self.query, escape(&token)))
+                .await?;
+            let Page { metadata, items } = Page::read(&body)?;
+            let items = items.unwrap_or_default();
+            for raw in &items {
+                if let Some(object) = self.read(raw) {
+                    listed.insert(object.key.clone());
+                    self.cache.put(object);
+                }
+                // The store and the Lease share this thread.
+                tokio::task::coop::consume_budget().await;
+            }
+            if !items.is_empty() {
+                limit = (PAGE_BYTES.saturating_mul(items.len()) / body.len().max(1))
+                    .clamp(1, LARGEST_PAGE);
+            }
+            token = metadata.r#continue;
+            if token.is_empty() {
+                self.cache.keep_only(&listed);
+                self.health.count(self.cache.len());
+                tracing::info!(kind = %self.resource, objects = listed.len(), "listed a kind");
+                self.version = Some(metadata.resource_version);
+                return Ok(());
+            }
+        }
+    }
+
+    async fn watch(&mut self, version: &str) -> Result<(), ApiError> {
+        let seconds = self.api.patience.as_secs().max(1);
+        let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}");
+        let path = format!("{}{options}&resourceVersion={}", self.query, escape(version));
+        let mut body = self.api.open(Method::GET, &path, None).await?;
+        self.health.connected();
+        self.cache.set_fault(None);
+        let (started, mut line) = (Instant::now(), Vec::new());
+        let patience = Duration::from_secs(seconds).saturating_add(GRACE);
+        while let Some(chunk) = next_chunk(&mut body, patience).await? {
+            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.apply(&std::mem::take(&mut line))?;
+                }
+            }
+            self.health.count(self.cache.len());
+        }
+        if started.elapsed() < SHORTEST_WATCH && self.version.as_deref() == Some(version) {
+            return Err(ApiError::broken("the API server ended the watch at once"));
+        }
+        self.health.progressed();
+        Ok(())
+    }
+
+    fn apply(&mut self, line: &[u8]) -> Result<(), ApiError> {
+        if line.trim_ascii().is_empty() {
+            return Ok(());
+        }
+        let Ok(WatchEvent { r#type, object }) = serde_json::from_slice(line) else {
+            // Resuming would bring the same line again.
+            self.version = None;
+            return Err(ApiError::broken("the API server sent an event that is not JSON"));
+        };
+        let version = match r#type.as_str() {
+            "ERROR" => {
+                let error = ApiError::of_status(0, object.get().as_bytes());
+                // The same would hold for an event that the server cannot convert.
+                self.version.take_if(|_| error.code != 429);
+                return Err(error);
+            }
+            "ADDED" | "MODIFIED" | "DELETED" => self.read(object).map(|object| {
+                let version = object.version.to_string();
+                if r#type == "DELETED" {
+                    self.cache.remove(object)
+                } else {
+                    self.cache.put(object)
+                }
+                version
+            }),
+            _ => Page::read(object.get().as_bytes())
+                .ok()
+                .map(|bookmark| bookmark.metadata.resource_version),
+        };
+        if let Some(version) = version.filter(|version| !version.is_empty()) {
+            self.version = Some(version);
+        }
+        self.health.progressed();
+        Ok(())
+    }
+
+    fn read(&self, raw: &RawValue) -> Option<Object> {
+        Object::read(&self.resource, raw.get())
+            .inspect_err(|cause| tracing::warn!(kind = %self.resource, cause, "skipped an object that cannot be read"))
+            .ok()
+    }
+}
