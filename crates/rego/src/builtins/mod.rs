@@ -1,0 +1,87 @@
+//! Operators and built-in functions, as OPA has them.
+
+mod arithmetic;
+mod collections;
+mod encodings;
+mod glob;
+mod inherited;
+mod net;
+mod patterns;
+mod quantities;
+mod sprintf;
+mod strings;
+mod text;
+mod time;
+
+use std::sync::LazyLock;
+
+pub(crate) use collections::{built, equal, member};
+use regorus::Value;
+
+use crate::meter;
+
+/// `None` is undefined. That is also what an error is, since Gatekeeper does not run OPA strictly.
+/// The compiler checks the number of arguments, so a function may index them.
+pub(crate) type Function = fn(&[Value]) -> Option<Value>;
+/// A name, a number of parameters, and the code.
+type Builtin = (&'static str, usize, Function);
+
+static BUILTINS: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
+    [
+        arithmetic::BUILTINS,
+        collections::BUILTINS,
+        encodings::BUILTINS,
+        glob::BUILTINS,
+        inherited::BUILTINS,
+        net::BUILTINS,
+        patterns::BUILTINS,
+        quantities::BUILTINS,
+        sprintf::BUILTINS,
+        strings::BUILTINS,
+        time::BUILTINS,
+    ]
+    .concat()
+});
+
+/// A built-in function with its number of parameters, or why it cannot be called.
+pub(crate) fn find(name: &str) -> Result<(Function, usize), String> {
+    let found = BUILTINS.iter().find(|(known, ..)| *known == name);
+    found.map(|(_, arity, function)| (*function, *arity)).ok_or_else(|| match name {
+        "http.send" | "net.lookup_ip_addr" | "external_data" => {
+            format!("`{name}` is refused: a policy may not use the network")
+        }
+        _ => {
+            let hint = postern_source::nearest(name, BUILTINS.iter().map(|(known, ..)| *known));
+            let hint = hint.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+            format!("the function `{name}` is not defined, or not supported{hint}")
+        }
+    })
+}
+
+/// A string argument, with one pass over it paid for.
+fn string(value: &Value) -> Option<&str> {
+    let Value::String(text) = value else { return None };
+    meter::charge_bytes(text.len())?;
+    Some(text)
+}
+
+fn integer(value: &Value) -> Option<i64> {
+    if let Value::Number(number) = value { number.as_i64() } else { None }
+}
+
+/// The items of an array or a set, paid for.
+fn items(value: &Value) -> Option<Vec<&Value>> {
+    let items: Vec<_> = match value {
+        Value::Array(items) => items.iter().collect(),
+        Value::Set(items) => text::in_order(items.iter_sorted()),
+        _ => return None,
+    };
+    meter::charge(items.len())?;
+    Some(items)
+}
+
+/// An array, paid for as it grows.
+fn array<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Option<Value> {
+    let items = items.into_iter().map(|item| meter::charge_items(1).map(|()| item.into()));
+    Some(items.collect::<Option<Vec<Value>>>()?.into())
+}

@@ -1,0 +1,50 @@
+//! Addresses and ranges of them. Nothing here touches the network.
+
+use std::net::IpAddr;
+
+use ipnet::{IpAddrRange, IpNet, Ipv4AddrRange, Ipv6AddrRange};
+use regorus::Value;
+use regorus::value::Set;
+
+use super::{Builtin, string};
+use crate::meter;
+
+pub(super) const BUILTINS: &[Builtin] = &[
+    ("net.cidr_is_valid", 1, |a| Some(network(&a[0]).is_some().into())),
+    ("net.cidr_contains", 2, contains),
+    ("net.cidr_overlap", 2, contains),
+    ("net.cidr_intersects", 2, |a| {
+        let (x, y) = (network(&a[0])?, network(&a[1])?);
+        Some((x.contains(&y) || y.contains(&x)).into())
+    }),
+    ("net.cidr_expand", 1, |a| {
+        let addresses: IpAddrRange = match network(&a[0])? {
+            IpNet::V4(range) => Ipv4AddrRange::new(range.network(), range.broadcast()).into(),
+            IpNet::V6(range) => Ipv6AddrRange::new(range.network(), range.broadcast()).into(),
+        };
+        let mut all = Set::new();
+        for address in addresses {
+            meter::charge_items(3)?;
+            all.insert(address.to_string().into());
+        }
+        Some(all.into())
+    }),
+];
+
+fn contains(arguments: &[Value]) -> Option<Value> {
+    let outer = network(&arguments[0])?;
+    let address = string(&arguments[1])?.parse::<IpAddr>().ok();
+    let inner = address.map(|it| it.to_canonical().into()).or_else(|| network(&arguments[1]))?;
+    Some(outer.contains::<&IpNet>(&inner).into())
+}
+
+/// As in Go, an IPv4 address written in IPv6 is that IPv4 address, and leading zeros are refused.
+fn network(value: &Value) -> Option<IpNet> {
+    let (address, length) = string(value)?.split_once('/')?;
+    let length: u8 = length.parse().ok().filter(|_| !length.starts_with('+'))?;
+    let address: IpAddr = address.parse().ok()?;
+    match address.to_canonical() {
+        mapped if mapped != address && length >= 96 => IpNet::new(mapped, length - 96).ok(),
+        _ => IpNet::new(address, length).ok(),
+    }
+}

@@ -1,0 +1,158 @@
+//! Regular expressions, in RE2's dialect.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use regex::{Captures, Regex, RegexBuilder};
+use regorus::Value;
+
+use super::{Builtin, array, integer, string};
+use crate::meter;
+
+/// The automaton states that one thread keeps compiled.
+const CACHE_WEIGHT: usize = 200_000;
+/// What any pattern weighs in the cache, besides its states.
+const ENTRY_WEIGHT: usize = 200;
+const STEPS_PER_STATE: usize = 30;
+const MAX_COMPILED_BYTES: usize = 64 << 20;
+
+pub(super) const BUILTINS: &[Builtin] = &[
+    ("regex.match", 2, |a| is_match(string(&a[0])?, &a[1])),
+    ("re_match", 2, |a| is_match(string(&a[0])?, &a[1])),
+    ("regex.is_valid", 1, |a| Some(string(&a[0]).is_some_and(|it| postern_re2::weigh(it).is_ok()).into())),
+    ("regex.find_n", 3, |a| {
+        let (regex, text) = prepare(string(&a[0])?, &a[1])?;
+        array(regex.find_iter(text).take(limit(&a[2])?).map(|found| found.as_str()))
+    }),
+    ("regex.find_all_string_submatch_n", 3, |a| {
+        let (regex, text) = prepare(string(&a[0])?, &a[1])?;
+        let groups = |found: Captures<'_>| {
+            array(found.iter().map(|group| group.map_or("", |it| it.as_str())).filter(|it| meter::charge_bytes(it.len()).is_some()))
+        };
+        array(regex.captures_iter(text).take(limit(&a[2])?).map(groups).collect::<Option<Vec<_>>>()?)
+    }),
+    ("regex.split", 2, split),
+    ("regex.replace", 3, replace),
+    ("regex.template_match", 4, template_match),
+];
+
+#[derive(Default)]
+struct Cache {
+    compiled: HashMap<String, (Rc<Regex>, usize)>,
+    weight: usize,
+}
+
+thread_local! {
+    static CACHE: RefCell<Cache> = RefCell::default();
+}
+
+pub(super) fn is_match(pattern: &str, text: &Value) -> Option<Value> {
+    prepare(pattern, text).map(|(regex, text)| regex.is_match(text).into())
+}
+
+/// Compiles a pattern, and pays for running it over `text`.
+fn prepare<'t>(pattern: &str, text: &'t Value) -> Option<(Rc<Regex>, &'t str)> {
+    let text = string(text)?;
+    let cached = CACHE.with_borrow(|cache| cache.compiled.get(pattern).cloned());
+    let (regex, weight) = cached.or_else(|| compile(pattern))?;
+    meter::charge_bytes(text.len().saturating_mul(weight / 16))?;
+    Some((regex, text))
+}
+
+fn compile(pattern: &str) -> Option<(Rc<Regex>, usize)> {
+    let weight = usize::try_from(postern_re2::weigh(pattern).ok()?).ok()?;
+    meter::charge(weight.saturating_add(ENTRY_WEIGHT / 10).saturating_mul(STEPS_PER_STATE))?;
+    let built = RegexBuilder::new(&postern_re2::translate(pattern).ok()?).size_limit(MAX_COMPILED_BYTES).build();
+    let too_large = || meter::stop(crate::EvalError::Failed("a regular expression is too large".into()));
+    let entry = (Rc::new(built.ok().or_else(too_large)?), weight);
+    CACHE.with_borrow_mut(|cache| {
+        if cache.weight > CACHE_WEIGHT {
+            *cache = Cache::default();
+        }
+        cache.weight += weight + ENTRY_WEIGHT + pattern.len() / 16;
+        cache.compiled.insert(pattern.to_owned(), entry.clone());
+    });
+    Some(entry)
+}
+
+fn limit(count: &Value) -> Option<usize> {
+    integer(count).map(|count| usize::try_from(count).unwrap_or(usize::MAX))
+}
+
+/// As in Go, an empty match at either end makes no empty piece.
+fn split(arguments: &[Value]) -> Option<Value> {
+    let pattern = string(&arguments[0])?;
+    let (regex, text) = prepare(pattern, &arguments[1])?;
+    let (mut pieces, mut start, mut end) = (Vec::new(), 0, 0);
+    for found in regex.find_iter(text) {
+        meter::charge(1)?;
+        end = found.start();
+        if found.end() != 0 {
+            pieces.push(&text[start..end]);
+        }
+        start = found.end();
+    }
+    if end != text.len() || (text.is_empty() && !pattern.is_empty()) {
+        pieces.push(&text[start..]);
+    }
+    array(pieces)
+}
+
+fn replace(arguments: &[Value]) -> Option<Value> {
+    let (pattern, template) = (string(&arguments[1])?, string(&arguments[2])?);
+    let (regex, text) = prepare(pattern, &arguments[0])?;
+    let mut template = template.to_owned();
+    if pattern.contains('<') {
+        template = numbered(&template, &group_names(pattern));
+    }
+    let (mut out, mut done) = (String::new(), 0);
+    for captures in regex.captures_iter(text) {
+        let found = captures.get(0)?;
+        meter::charge_bytes(template.len() + template.matches('$').count().saturating_mul(found.len()))?;
+        out.push_str(&text[done..found.start()]);
+        captures.expand(&template, &mut out);
+        done = found.end();
+    }
+    Some((out + &text[done..]).into())
+}
+
+/// The name of each group from the first, or an empty one. The translation drops them.
+fn group_names(pattern: &str) -> Vec<String> {
+    let tokens = Regex::new(r"(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\(\?P?<(\w+)>|\(\??");
+    let found = tokens.iter().flat_map(|tokens| tokens.captures_iter(pattern));
+    found.filter_map(|it| it.get(1).map(|name| name.as_str().into()).or((&it[0] == "(").then(String::new))).collect()
+}
+
+/// Puts numbers for the groups' names in a replacement.
+fn numbered(template: &str, names: &[String]) -> String {
+    let Ok(references) = Regex::new(r"\$\$|\$\{(\w+)\}|\$(\w+)") else { return template.into() };
+    let renumber = |found: &Captures<'_>| {
+        let name = found.get(1).or(found.get(2)).map(|name| name.as_str());
+        let index = names.iter().position(|known| Some(known.as_str()) == name);
+        index.map_or_else(|| found[0].to_owned(), |index| format!("${{{}}}", index + 1))
+    };
+    references.replace_all(template, renumber).into_owned()
+}
+
+fn template_match(arguments: &[Value]) -> Option<Value> {
+    let delimiter = |value| string(value).filter(|it| it.len() == 1)?.chars().next();
+    let (open, close) = (delimiter(&arguments[2])?, delimiter(&arguments[3])?);
+    let (mut pattern, mut depth) = (String::from("^"), 0_usize);
+    for character in string(&arguments[0])?.chars() {
+        let before = depth;
+        depth = if character == open { depth + 1 } else { depth.checked_sub(usize::from(character == close))? };
+        match (before, depth) {
+            (0, 0) => pattern += &literal(character),
+            (0, _) => pattern.push('('),
+            (_, 0) => pattern.push(')'),
+            _ => pattern.push(character),
+        }
+    }
+    is_match(&(pattern + "$"), &arguments[1])
+}
+
+/// A pattern for this one character, inside a class or outside.
+pub(super) fn literal(character: char) -> String {
+    format!("\\x{{{:x}}}", u32::from(character))
+}

@@ -1,0 +1,66 @@
+//! Going through collections, and building them.
+
+use std::sync::Arc;
+
+use regorus::Value;
+use regorus::value::{Object, Set};
+
+use crate::code::Collection;
+use crate::{EvalError, meter};
+
+/// Visits members in order, while `visit` holds. `None` if this is no collection.
+pub(super) fn each(collection: &Value, visit: &mut dyn FnMut(&Value, &Value) -> bool) -> Option<bool> {
+    let mut visit = |key: &Value, value: &Value| meter::charge(1).is_some() && visit(key, value);
+    Some(match collection {
+        Value::Array(items) => items.iter().enumerate().all(|(at, item)| visit(&at.into(), item)),
+        Value::Set(items) => items.iter_sorted().all(|item| visit(item, item)),
+        Value::Object(members) => members.iter_sorted().all(|(key, value)| visit(key, value)),
+        _ => return None,
+    })
+}
+
+/// A literal collection. Of an object's two members with one key, the later stays.
+pub(crate) fn collect(kind: Collection, members: Vec<Value>) -> Value {
+    match kind {
+        Collection::Array => members.into(),
+        Collection::Set => members.into_iter().collect::<Set>().into(),
+        Collection::Object => {
+            let pairs = members.as_chunks().0.iter().map(|[key, value]| (key.clone(), value.clone()));
+            pairs.collect::<Object>().into()
+        }
+    }
+}
+
+/// Sets the value under a chain of keys, or adds it to the collection there.
+pub(super) fn put(mut at: &mut Value, keys: &[Value], value: Value, is_member: bool) -> Option<()> {
+    meter::charge_items(1 + 8 * keys.len().saturating_sub(1))?;
+    for (index, key) in keys.iter().enumerate() {
+        meter::weigh(key)?;
+        let Value::Object(object) = at else { return conflict(TWO_VALUES) };
+        at = Arc::make_mut(object).get_or_insert_with(key.clone(), || match is_member {
+            _ if index + 1 < keys.len() => Value::new_object(),
+            true => Value::new_set(),
+            false => value.clone(),
+        });
+    }
+    match at {
+        Value::Array(items) if is_member && keys.is_empty() => Arc::make_mut(items).push(value),
+        Value::Set(items) if is_member => {
+            meter::weigh(&value)?;
+            Arc::make_mut(items).insert(value);
+        }
+        _ if is_member || !same(at, &value) => return conflict(TWO_VALUES),
+        _ => {}
+    }
+    Some(())
+}
+
+const TWO_VALUES: &str = "an object has more than one value for a key";
+
+pub(super) fn same(x: &Value, y: &Value) -> bool {
+    meter::weigh(x).is_some() && x == y
+}
+
+pub(super) fn conflict(what: &str) -> Option<()> {
+    meter::stop(EvalError::Failed(what.to_owned()))
+}
