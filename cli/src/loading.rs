@@ -70,11 +70,16 @@ pub struct WorkFlags {
     #[arg(long, env = "POSTERN_MAX_CEL_COST", value_name = "N", help_heading = "Limits")]
     #[arg(default_value_t = postern_evaluator::Limits::default().cel_cost)]
     max_cel_cost: u64,
+
+    /// The steps that one Gatekeeper constraint's Rego may take
+    #[arg(long, env = "POSTERN_MAX_REGO_STEPS", value_name = "N", help_heading = "Limits")]
+    #[arg(default_value_t = postern_evaluator::Limits::default().rego_steps)]
+    max_rego_steps: u64,
 }
 
 impl WorkFlags {
     pub fn limits(&self) -> postern_evaluator::Limits {
-        postern_evaluator::Limits { cel_cost: self.max_cel_cost }
+        postern_evaluator::Limits { cel_cost: self.max_cel_cost, rego_steps: self.max_rego_steps }
     }
 }
 

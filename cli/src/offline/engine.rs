@@ -38,10 +38,11 @@ impl Loader {
         problems: &mut Problems,
     ) -> Option<Engine> {
         let module = Module::load(paths, context, &self.files, problems);
-        self.start(module, context, problems).await
+        let policies = Policies::compile(&module, context, &self.work, problems);
+        self.start(module, policies, problems).await
     }
 
-    /// Like [`Self::load`], but no namespace is left out, since gator leaves out none.
+    /// Like [`Self::load`], but as gator does, it leaves out no namespace and no operation.
     pub async fn load_for_gator(
         &self,
         paths: &[PathBuf],
@@ -50,16 +51,16 @@ impl Loader {
     ) -> Option<Engine> {
         let mut module = Module::load(paths, context, &self.files, problems);
         module.settings = Some(Settings { gates_system_namespace: true, ..Settings::default() });
-        self.start(module, context, problems).await
+        let policies = Policies::compile_for_gator(&module, context, &self.work, problems);
+        self.start(module, policies, problems).await
     }
 
     async fn start(
         &self,
         module: Module,
-        context: &[Document],
+        policies: Policies,
         problems: &mut Problems,
     ) -> Option<Engine> {
-        let policies = Policies::compile(&module, context, &self.work, problems);
         if !module.spec.backends.is_empty() {
             let problem =
                 Problem::general("this module has `backends`, which this command cannot run yet");

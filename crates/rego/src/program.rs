@@ -56,7 +56,12 @@ impl Program {
     }
 
     /// The rule's value, or `None` if it is undefined. `data` is an object.
-    pub fn evaluate(&self, input: &Value, data: &Value, budget: Budget) -> Result<Option<Value>, EvalError> {
+    pub fn evaluate(
+        &self,
+        input: &Value,
+        data: &Value,
+        budget: Budget,
+    ) -> Result<Option<Value>, EvalError> {
         let mut machine = Machine::new(&self.rules, input.0.clone(), &data.0);
         meter::metered(budget, || machine.rule(self.entry, &[]).map(Value))
     }

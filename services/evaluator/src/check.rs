@@ -18,6 +18,9 @@ pub(crate) trait Check: Send + Sync {
     /// It must have no side effects, and must stop soon after `request.deadline`: the engine first
     /// gives it a moment on the I/O thread, and starts it again elsewhere if that is not enough.
     fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt>;
+
+    /// Does at load what would otherwise hold up the first request.
+    fn prepare(&self, _cluster: &Cluster) {}
 }
 
 /// Why a check gave no outcome.
@@ -56,6 +59,8 @@ pub(crate) struct Request<'a> {
     pub(crate) kinds: &'a Kinds,
     pub(crate) limits: &'a Limits,
     pub(crate) deadline: Instant,
+    /// The review as Rego reads it, converted once for all the bindings of a call.
+    pub(crate) rego_review: &'a OnceCell<postern_rego::Value>,
     /// The object so far, in a mutation of a CREATE or UPDATE.
     pub(crate) mutated: Option<&'a Mutated<'a>>,
     /// This mutation has already run for this request.

@@ -8,11 +8,16 @@ pub struct Limits {
     /// The cost of one CEL expression, in the API server's units. A binding's expressions together
     /// may cost ten times as much.
     pub cel_cost: u64,
+    /// The steps that one constraint's Rego may take. Each 16 bytes that it builds count as one.
+    pub rego_steps: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { cel_cost: Budget::DEFAULT_EXPRESSION_LIMIT }
+        Self {
+            cel_cost: Budget::DEFAULT_EXPRESSION_LIMIT,
+            rego_steps: postern_rego::Budget::DEFAULT_STEPS,
+        }
     }
 }
 

@@ -176,7 +176,8 @@ async fn run_case(
         .admit(&Request::new(&object, &engine.kinds, &client)?, Some(Phase::Validate), false)
         .await?;
     results.reach(policies, &admission);
-    let violations: Vec<String> = admission.findings.iter().flat_map(denials).collect();
+    let violations: Vec<String> =
+        admission.findings.iter().flat_map(denials).map(without_constraint).collect();
     let mut lines = Vec::new();
     if admission
         .findings
@@ -196,6 +197,12 @@ async fn run_case(
         lines.extend(violations.iter().map(|message| format!("  {}", printable(message))));
     }
     Ok(Outcome::from_shortfalls(lines))
+}
+
+/// gator's assertions see a violation's own message, without the webhook's `[constraint] `.
+fn without_constraint(message: String) -> String {
+    let own = message.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+    own.map(|(_, own)| own.to_owned()).unwrap_or(message)
 }
 
 impl Assertion {

@@ -17,7 +17,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
     ("plus", 2, |a| add(&a[0], &a[1])),
     ("minus", 2, |a| match &a[0] {
         Value::Set(_) => collections::difference(a),
-        _ => compute(&a[0], &a[1], i64::checked_sub, |x, y| Some(x.add(&Ratio(-&y.0, y.1.clone())))),
+        _ => {
+            compute(&a[0], &a[1], i64::checked_sub, |x, y| Some(x.add(&Ratio(-&y.0, y.1.clone()))))
+        }
     }),
     ("mul", 2, |a| multiply(&a[0], &a[1])),
     ("div", 2, |a| {
@@ -42,7 +44,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
         let shift = usize::try_from(integer(&a[1])?).ok().filter(|shift| *shift < MAX_DIGITS)?;
         number(&(whole(&a[0])? << shift).to_string())
     }),
-    ("bits.rsh", 2, |a| number(&(whole(&a[0])? >> u64::try_from(integer(&a[1])?).ok()?).to_string())),
+    ("bits.rsh", 2, |a| {
+        number(&(whole(&a[0])? >> u64::try_from(integer(&a[1])?).ok()?).to_string())
+    }),
     ("to_number", 1, |a| match &a[0] {
         Value::Null => Some(0.into()),
         Value::Bool(value) => Some(i64::from(*value).into()),
@@ -64,7 +68,11 @@ fn multiply(x: &Value, y: &Value) -> Option<Value> {
 
 fn range(from: i64, to: i64, step: i64) -> Option<Value> {
     let step = usize::try_from(step).ok().filter(|step| *step > 0)?;
-    if from <= to { array((from..=to).step_by(step)) } else { array((to..=from).rev().step_by(step)) }
+    if from <= to {
+        array((from..=to).step_by(step))
+    } else {
+        array((to..=from).rev().step_by(step))
+    }
 }
 
 fn compute(
@@ -87,9 +95,9 @@ pub(super) fn whole(value: &Value) -> Option<BigInt> {
 /// A number as OPA would hold it.
 pub(super) fn digits(value: &Value) -> Option<String> {
     let Value::Number(number) = value else { return None };
-    let remembered = number.as_f64().and_then(|float| {
-        meter::remember(|memory| memory.digits.get(&float.to_bits()).cloned())
-    });
+    let remembered = number
+        .as_f64()
+        .and_then(|float| meter::remember(|memory| memory.digits.get(&float.to_bits()).cloned()));
     Some(remembered.unwrap_or_else(|| number.format_decimal()))
 }
 
@@ -123,7 +131,8 @@ impl Ratio {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (integer, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let exponent = i64::from(exponent.parse::<i32>().ok()?) - i64::try_from(fraction.len()).ok()?;
+        let exponent =
+            i64::from(exponent.parse::<i32>().ok()?) - i64::try_from(fraction.len()).ok()?;
         let size = mantissa.len().saturating_add(usize::try_from(exponent.unsigned_abs()).ok()?);
         if size > MAX_DIGITS || mantissa.contains('_') {
             return None;
@@ -135,7 +144,11 @@ impl Ratio {
 
     fn scaled(&self, base: u32, exponent: i64) -> Self {
         let power = BigInt::from(base).pow(u32::try_from(exponent.unsigned_abs()).unwrap_or(0));
-        if exponent < 0 { Self(self.0.clone(), &self.1 * power) } else { Self(&self.0 * power, self.1.clone()) }
+        if exponent < 0 {
+            Self(self.0.clone(), &self.1 * power)
+        } else {
+            Self(&self.0 * power, self.1.clone())
+        }
     }
 
     fn add(&self, other: &Self) -> Self {

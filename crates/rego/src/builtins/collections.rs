@@ -55,7 +55,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
         Some(object.keys().cloned().collect::<Set>().into())
     }),
     ("object.subset", 2, |a| match (type_name(&a[0]), type_name(&a[1])) {
-        ("object", "object") | ("set", "set") | ("array", "array" | "set") => super::inherited::call("object.subset", a),
+        ("object", "object") | ("set", "set") | ("array", "array" | "set") => {
+            super::inherited::call("object.subset", a)
+        }
         _ => None,
     }),
     ("object.union", 2, |a| union(a)),
@@ -182,9 +184,13 @@ fn walk(value: &Value, path: &mut Vec<Value>, pairs: &mut Vec<Value>) -> Option<
         path.pop().map(drop)
     };
     match value {
-        Value::Array(items) => items.iter().enumerate().try_for_each(|(at, it)| descend(at.into(), it)),
+        Value::Array(items) => {
+            items.iter().enumerate().try_for_each(|(at, it)| descend(at.into(), it))
+        }
         Value::Set(items) => items.iter_sorted().try_for_each(|it| descend(it.clone(), it)),
-        Value::Object(members) => members.iter_sorted().try_for_each(|(key, it)| descend(key.clone(), it)),
+        Value::Object(members) => {
+            members.iter_sorted().try_for_each(|(key, it)| descend(key.clone(), it))
+        }
         _ => Some(()),
     }
 }

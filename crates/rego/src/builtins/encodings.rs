@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 
-use base64::engine::general_purpose::{GeneralPurpose, GeneralPurposeConfig, STANDARD, URL_SAFE, URL_SAFE_NO_PAD};
 use base64::engine::DecodePaddingMode;
+use base64::engine::general_purpose::{
+    GeneralPurpose, GeneralPurposeConfig, STANDARD, URL_SAFE, URL_SAFE_NO_PAD,
+};
 use base64::{Engine, alphabet};
 use postern_source::{Limits, Problems};
 use regorus::Value;
@@ -13,10 +15,13 @@ use super::arithmetic::digits;
 use super::{Builtin, items, string};
 use crate::{EvalError, Reads, meter};
 
-const AS_GO: GeneralPurposeConfig = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
+const AS_GO: GeneralPurposeConfig =
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
 const FROM_STANDARD: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, AS_GO);
-const FROM_URL: GeneralPurpose =
-    GeneralPurpose::new(&alphabet::URL_SAFE, AS_GO.with_decode_padding_mode(DecodePaddingMode::Indifferent));
+const FROM_URL: GeneralPurpose = GeneralPurpose::new(
+    &alphabet::URL_SAFE,
+    AS_GO.with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
 
 pub(super) const BUILTINS: &[Builtin] = &[
     ("json.marshal", 1, |a| meter::weigh(&a[0]).and_then(|()| to_json(&a[0])).map(Value::from)),
@@ -68,10 +73,14 @@ fn to_json(value: &Value) -> Option<String> {
         }
         Value::Object(members) => {
             let member = |(key, value): (&Value, &Value)| {
-                let key = if let Value::String(_) = key { key.clone() } else { to_json(key)?.into() };
+                let key =
+                    if let Value::String(_) = key { key.clone() } else { to_json(key)?.into() };
                 Some(format!("{}:{}", to_json(&key)?, to_json(value)?))
             };
-            format!("{{{}}}", members.iter_sorted().map(member).collect::<Option<Vec<_>>>()?.join(","))
+            format!(
+                "{{{}}}",
+                members.iter_sorted().map(member).collect::<Option<Vec<_>>>()?.join(",")
+            )
         }
     };
     meter::charge_bytes(json.len()).map(|()| json)
@@ -82,7 +91,9 @@ fn from_json(value: &Value) -> Option<Value> {
     meter::charge(json.len())?;
     match postern_json::Document::parse_with_depth(json.to_owned().into(), usize::MAX) {
         Ok(document) => Some(crate::Value::from_node(document.root(), &Reads::Everything).0),
-        Err(error) if matches!(error.fault, postern_json::Fault::TooDeep { .. }) => meter::stop(EvalError::Failed(error.to_string())),
+        Err(error) if matches!(error.fault, postern_json::Fault::TooDeep { .. }) => {
+            meter::stop(EvalError::Failed(error.to_string()))
+        }
         Err(_) => None,
     }
 }
@@ -96,7 +107,8 @@ fn from_yaml(value: &Value) -> Option<Value> {
     let mut has_begun = false;
     for line in yaml.split_inclusive('\n') {
         let marker = line.strip_prefix("---").or(line.strip_prefix("..."));
-        let after_marker = marker.filter(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        let after_marker =
+            marker.filter(|rest| rest.chars().next().is_none_or(char::is_whitespace));
         if has_begun && after_marker.is_some() {
             break;
         }
@@ -104,7 +116,8 @@ fn from_yaml(value: &Value) -> Option<Value> {
         nested.extend([" ", after_marker.unwrap_or(line)]);
     }
     let mut problems = Problems::default();
-    let documents = postern_source::read_bytes("", nested.as_bytes(), &Limits::default(), &mut problems);
+    let documents =
+        postern_source::read_bytes("", nested.as_bytes(), &Limits::default(), &mut problems);
     let document = documents.first().filter(|_| !problems.has_errors())?.value().get("document")?;
     // Aliases can make it much larger than its text.
     meter::charge(document.to_string().len())?;

@@ -13,13 +13,29 @@ macro_rules! inherited {
 }
 
 pub(super) const BUILTINS: &[Builtin] = &inherited![
-    "abs" / 1, "ceil" / 1, "floor" / 1, "round" / 1,
-    "array.concat" / 2, "array.reverse" / 1, "array.slice" / 3,
-    "bits.and" / 2, "bits.negate" / 1, "bits.or" / 2, "bits.xor" / 2,
-    "format_int" / 2, "graph.reachable" / 2, "intersection" / 1, "union" / 1,
-    "json.filter" / 2, "json.remove" / 2,
-    "object.filter" / 2, "object.remove" / 2,
-    "time.clock" / 1, "time.date" / 1, "time.diff" / 2, "time.weekday" / 1,
+    "abs" / 1,
+    "ceil" / 1,
+    "floor" / 1,
+    "round" / 1,
+    "array.concat" / 2,
+    "array.reverse" / 1,
+    "array.slice" / 3,
+    "bits.and" / 2,
+    "bits.negate" / 1,
+    "bits.or" / 2,
+    "bits.xor" / 2,
+    "format_int" / 2,
+    "graph.reachable" / 2,
+    "intersection" / 1,
+    "union" / 1,
+    "json.filter" / 2,
+    "json.remove" / 2,
+    "object.filter" / 2,
+    "object.remove" / 2,
+    "time.clock" / 1,
+    "time.date" / 1,
+    "time.diff" / 2,
+    "time.weekday" / 1,
 ];
 
 thread_local! {

@@ -20,7 +20,9 @@ const MAX_COMPILED_BYTES: usize = 64 << 20;
 pub(super) const BUILTINS: &[Builtin] = &[
     ("regex.match", 2, |a| is_match(string(&a[0])?, &a[1])),
     ("re_match", 2, |a| is_match(string(&a[0])?, &a[1])),
-    ("regex.is_valid", 1, |a| Some(string(&a[0]).is_some_and(|it| postern_re2::weigh(it).is_ok()).into())),
+    ("regex.is_valid", 1, |a| {
+        Some(string(&a[0]).is_some_and(|it| postern_re2::weigh(it).is_ok()).into())
+    }),
     ("regex.find_n", 3, |a| {
         let (regex, text) = prepare(string(&a[0])?, &a[1])?;
         array(regex.find_iter(text).take(limit(&a[2])?).map(|found| found.as_str()))
@@ -28,9 +30,20 @@ pub(super) const BUILTINS: &[Builtin] = &[
     ("regex.find_all_string_submatch_n", 3, |a| {
         let (regex, text) = prepare(string(&a[0])?, &a[1])?;
         let groups = |found: Captures<'_>| {
-            array(found.iter().map(|group| group.map_or("", |it| it.as_str())).filter(|it| meter::charge_bytes(it.len()).is_some()))
+            array(
+                found
+                    .iter()
+                    .map(|group| group.map_or("", |it| it.as_str()))
+                    .filter(|it| meter::charge_bytes(it.len()).is_some()),
+            )
         };
-        array(regex.captures_iter(text).take(limit(&a[2])?).map(groups).collect::<Option<Vec<_>>>()?)
+        array(
+            regex
+                .captures_iter(text)
+                .take(limit(&a[2])?)
+                .map(groups)
+                .collect::<Option<Vec<_>>>()?,
+        )
     }),
     ("regex.split", 2, split),
     ("regex.replace", 3, replace),
@@ -63,8 +76,11 @@ fn prepare<'t>(pattern: &str, text: &'t Value) -> Option<(Rc<Regex>, &'t str)> {
 fn compile(pattern: &str) -> Option<(Rc<Regex>, usize)> {
     let weight = usize::try_from(postern_re2::weigh(pattern).ok()?).ok()?;
     meter::charge(weight.saturating_add(ENTRY_WEIGHT / 10).saturating_mul(STEPS_PER_STATE))?;
-    let built = RegexBuilder::new(&postern_re2::translate(pattern).ok()?).size_limit(MAX_COMPILED_BYTES).build();
-    let too_large = || meter::stop(crate::EvalError::Failed("a regular expression is too large".into()));
+    let built = RegexBuilder::new(&postern_re2::translate(pattern).ok()?)
+        .size_limit(MAX_COMPILED_BYTES)
+        .build();
+    let too_large =
+        || meter::stop(crate::EvalError::Failed("a regular expression is too large".into()));
     let entry = (Rc::new(built.ok().or_else(too_large)?), weight);
     CACHE.with_borrow_mut(|cache| {
         if cache.weight > CACHE_WEIGHT {
@@ -109,7 +125,9 @@ fn replace(arguments: &[Value]) -> Option<Value> {
     let (mut out, mut done) = (String::new(), 0);
     for captures in regex.captures_iter(text) {
         let found = captures.get(0)?;
-        meter::charge_bytes(template.len() + template.matches('$').count().saturating_mul(found.len()))?;
+        meter::charge_bytes(
+            template.len() + template.matches('$').count().saturating_mul(found.len()),
+        )?;
         out.push_str(&text[done..found.start()]);
         captures.expand(&template, &mut out);
         done = found.end();
@@ -119,9 +137,15 @@ fn replace(arguments: &[Value]) -> Option<Value> {
 
 /// The name of each group from the first, or an empty one. The translation drops them.
 fn group_names(pattern: &str) -> Vec<String> {
-    let tokens = Regex::new(r"(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\(\?P?<(\w+)>|\(\??");
+    let tokens = Regex::new(
+        r"(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\(\?P?<(\w+)>|\(\??",
+    );
     let found = tokens.iter().flat_map(|tokens| tokens.captures_iter(pattern));
-    found.filter_map(|it| it.get(1).map(|name| name.as_str().into()).or((&it[0] == "(").then(String::new))).collect()
+    found
+        .filter_map(|it| {
+            it.get(1).map(|name| name.as_str().into()).or((&it[0] == "(").then(String::new))
+        })
+        .collect()
 }
 
 /// Puts numbers for the groups' names in a replacement.
@@ -141,7 +165,11 @@ fn template_match(arguments: &[Value]) -> Option<Value> {
     let (mut pattern, mut depth) = (String::from("^"), 0_usize);
     for character in string(&arguments[0])?.chars() {
         let before = depth;
-        depth = if character == open { depth + 1 } else { depth.checked_sub(usize::from(character == close))? };
+        depth = if character == open {
+            depth + 1
+        } else {
+            depth.checked_sub(usize::from(character == close))?
+        };
         match (before, depth) {
             (0, 0) => pattern += &literal(character),
             (0, _) => pattern.push('('),

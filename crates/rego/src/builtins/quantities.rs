@@ -22,7 +22,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
         number(&(amount.0 * factor(unit)? / amount.1).to_string())
     }),
     ("semver.is_valid", 1, |a| Some(version(&a[0]).is_some().into())),
-    ("semver.compare", 2, |a| Some((version(&a[0])?.cmp_precedence(&version(&a[1])?) as i64).into())),
+    ("semver.compare", 2, |a| {
+        Some((version(&a[0])?.cmp_precedence(&version(&a[1])?) as i64).into())
+    }),
 ];
 
 fn split(text: &str) -> Option<(Ratio, String)> {
@@ -51,7 +53,8 @@ fn version(value: &Value) -> Option<semver::Version> {
     let text = string(value)?;
     let text = text.strip_prefix('v').unwrap_or(text);
     let (core, rest) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
-    let numbers: Vec<_> = core.split('.').map(|it| it.parse::<i64>().ok()).collect::<Option<_>>()?;
+    let numbers: Vec<_> =
+        core.split('.').map(|it| it.parse::<i64>().ok()).collect::<Option<_>>()?;
     let [major, minor, patch] = numbers[..] else { return None };
     format!("{major}.{minor}.{patch}{rest}").parse().ok()
 }

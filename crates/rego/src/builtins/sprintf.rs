@@ -19,7 +19,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
             Value::Array(values) => match values.as_slice() {
                 [] => Some("<undefined>".into()),
                 [value, rest @ ..] if rest.iter().all(|it| it == value) => plain(value),
-                _ => meter::stop(crate::EvalError::Failed("a template string has several values".into())),
+                _ => meter::stop(crate::EvalError::Failed(
+                    "a template string has several values".into(),
+                )),
             },
             text => plain(text),
         });
@@ -61,11 +63,13 @@ fn sprintf(mut rest: &str, values: &[Value]) -> Option<String> {
     while let Some((before, after)) = rest.split_once('%') {
         out.push_str(before);
         rest = after.trim_start_matches(['+', '-', '#', ' ', '0']);
-        let mut directive = Directive { flags: &after[..after.len() - rest.len()], ..Directive::default() };
+        let mut directive =
+            Directive { flags: &after[..after.len() - rest.len()], ..Directive::default() };
         directive.width = count(&mut rest, values, &mut next).unwrap_or_default();
         if let Some(after) = rest.strip_prefix('.') {
             rest = after;
-            directive.precision = Some(count(&mut rest, values, &mut next).unwrap_or(0).min(MAX_PRECISION));
+            directive.precision =
+                Some(count(&mut rest, values, &mut next).unwrap_or(0).min(MAX_PRECISION));
         }
         let mut is_bad_index = false;
         if let Some((index, after)) = rest.strip_prefix('[').and_then(|it| it.split_once(']')) {
@@ -91,7 +95,8 @@ fn sprintf(mut rest: &str, values: &[Value]) -> Option<String> {
     }
     out.push_str(rest);
     if let Some(extra) = values.get(next..).filter(|extra| !extra.is_empty() && !reordered) {
-        let extra: Vec<_> = extra.iter().map(|it| Argument::of(it)?.described()).collect::<Option<_>>()?;
+        let extra: Vec<_> =
+            extra.iter().map(|it| Argument::of(it)?.described()).collect::<Option<_>>()?;
         out += &format!("%!(EXTRA {})", extra.join(", "));
     }
     Some(out)
@@ -103,7 +108,8 @@ fn count(rest: &mut &str, values: &[Value], next: &mut usize) -> Option<usize> {
         (*rest, *next) = (after, *next + 1);
         return usize::try_from(integer(values.get(*next - 1)?)?).ok();
     }
-    let (digits, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len()));
+    let (digits, after) =
+        rest.split_at(rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len()));
     *rest = after;
     digits.parse().ok()
 }
@@ -118,10 +124,14 @@ struct Directive<'f> {
 impl Directive<'_> {
     fn format(&self, verb: char, argument: &Argument) -> Option<String> {
         let sharp = self.flags.contains('#');
-        let cut = |text: &str| text.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>();
+        let cut = |text: &str| {
+            text.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>()
+        };
         let (prefix, body) = match (verb, argument) {
             ('T', _) => (String::new(), argument.type_name().into()),
-            ('q' | 'v', Argument::Text(text)) if verb == 'q' || sharp => (String::new(), quote(&cut(text))?),
+            ('q' | 'v', Argument::Text(text)) if verb == 'q' || sharp => {
+                (String::new(), quote(&cut(text))?)
+            }
             ('s' | 'v', Argument::Text(text)) => (String::new(), cut(text)),
             ('x' | 'X', Argument::Text(text)) => (String::new(), hex::encode(text)),
             ('c', Argument::Integer(code)) => {
@@ -136,13 +146,20 @@ impl Directive<'_> {
                     _ => (10, ""),
                 };
                 let digits = value.magnitude().to_str_radix(radix);
-                let prefix = self.sign(verb, value.sign() == Sign::Minus) + if sharp { mark } else { "" };
+                let prefix =
+                    self.sign(verb, value.sign() == Sign::Minus) + if sharp { mark } else { "" };
                 (prefix, format!("{digits:0>width$}", width = self.precision.unwrap_or(0)))
             }
             ('v' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G', Argument::Float(value)) => {
                 (self.sign(verb, *value < 0.0), float(value.abs(), verb, self.precision)?)
             }
-            _ => return Some(format!("%!{verb}({}={})", argument.type_name(), self.format('v', argument)?)),
+            _ => {
+                return Some(format!(
+                    "%!{verb}({}={})",
+                    argument.type_name(),
+                    self.format('v', argument)?
+                ));
+            }
         };
         let room = self.width.saturating_sub(prefix.len() + body.chars().count());
         let text = match (self.flags.contains('-'), self.flags.contains('0')) {
@@ -154,7 +171,8 @@ impl Directive<'_> {
     }
 
     fn sign(&self, verb: char, is_negative: bool) -> String {
-        let wanted = ["+", " "].into_iter().find(|it| self.flags.contains(it) && (verb, *it) != ('v', "+"));
+        let wanted =
+            ["+", " "].into_iter().find(|it| self.flags.contains(it) && (verb, *it) != ('v', "+"));
         if is_negative { "-" } else { wanted.unwrap_or_default() }.into()
     }
 }

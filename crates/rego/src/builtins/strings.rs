@@ -16,7 +16,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
     ("strings.replace_n", 2, replace_each),
     // Go maps one character to one character, so `ß` stays, and `İ` loses its dot.
     ("lower", 1, |a| recase(&a[0], |it| it.to_lowercase().next())),
-    ("upper", 1, |a| recase(&a[0], |it| it.to_uppercase().next().filter(|_| it.to_uppercase().len() == 1))),
+    ("upper", 1, |a| {
+        recase(&a[0], |it| it.to_uppercase().next().filter(|_| it.to_uppercase().len() == 1))
+    }),
     ("trim", 2, |a| trim(a, |text, set| text.trim_matches(set))),
     ("trim_left", 2, |a| trim(a, |text, set| text.trim_start_matches(set))),
     ("trim_right", 2, |a| trim(a, |text, set| text.trim_end_matches(set))),
@@ -43,7 +45,11 @@ pub(super) const BUILTINS: &[Builtin] = &[
     }),
     ("substring", 3, |a| {
         let rest = string(&a[0])?.chars().skip(usize::try_from(integer(&a[1])?).ok()?);
-        Some(rest.take(usize::try_from(integer(&a[2])?).unwrap_or(usize::MAX)).collect::<String>().into())
+        Some(
+            rest.take(usize::try_from(integer(&a[2])?).unwrap_or(usize::MAX))
+                .collect::<String>()
+                .into(),
+        )
     }),
     ("indexof", 2, |a| {
         let (text, part) = (string(&a[0])?, string(&a[1]).filter(|it| !it.is_empty())?);
@@ -86,7 +92,8 @@ fn trim(arguments: &[Value], cut: for<'t> fn(&'t str, &[char]) -> &'t str) -> Op
 /// One pass, in which the first of the sorted keys that fits wins.
 fn replace_each(arguments: &[Value]) -> Option<Value> {
     let pairs = arguments[0].as_object().ok()?.iter_sorted();
-    let pairs: Vec<_> = pairs.map(|(old, new)| string(old).zip(string(new))).collect::<Option<_>>()?;
+    let pairs: Vec<_> =
+        pairs.map(|(old, new)| string(old).zip(string(new))).collect::<Option<_>>()?;
     let cost: usize = pairs.iter().map(|(old, _)| 1 + old.len() / 16).sum();
     let (mut rest, mut out, mut after_empty) = (string(&arguments[1])?, String::new(), false);
     loop {

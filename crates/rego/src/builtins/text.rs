@@ -51,9 +51,13 @@ fn write(value: &Value, out: &mut String) -> Option<()> {
     };
     match value {
         Value::Array(items) => list('[', &mut items.iter().map(|it| (None, it)), ']')?,
-        Value::Object(members) => list('{', &mut members.iter_sorted().map(|(key, it)| (Some(key), it)), '}')?,
+        Value::Object(members) => {
+            list('{', &mut members.iter_sorted().map(|(key, it)| (Some(key), it)), '}')?
+        }
         Value::Set(items) if items.is_empty() => out.push_str("set()"),
-        Value::Set(items) => list('{', &mut in_order(items.iter_sorted()).into_iter().map(|it| (None, it)), '}')?,
+        Value::Set(items) => {
+            list('{', &mut in_order(items.iter_sorted()).into_iter().map(|it| (None, it)), '}')?
+        }
         Value::String(text) => out.push_str(&quote(text)?),
         Value::Number(_) => out.push_str(&digits(value)?),
         Value::Bool(value) => write!(out, "{value}").ok()?,
@@ -75,7 +79,9 @@ pub(super) fn quote(text: &str) -> Option<String> {
             ' '..='~' => out.push(character),
             '\x07'..='\r' => out.extend(['\\', "abtnvfr".chars().nth(code as usize - 7)?]),
             ..='\x7f' => write!(out, "\\x{code:02x}").ok()?,
-            _ if PRINTABLE.as_ref()?.is_match(character.encode_utf8(&mut [0; 4])) => out.push(character),
+            _ if PRINTABLE.as_ref()?.is_match(character.encode_utf8(&mut [0; 4])) => {
+                out.push(character)
+            }
             ..='\u{ffff}' => write!(out, "\\u{code:04x}").ok()?,
             _ => write!(out, "\\U{code:08x}").ok()?,
         }

@@ -34,13 +34,16 @@ pub(super) const BUILTINS: &[Builtin] = &[
         nanoseconds(string(&a[0])?.parse().ok()?)
     }),
     ("time.parse_ns", 2, |a| {
-        patterns::is_match(&leading_fields(string(&a[0])?), &a[1]).filter(|fits| *fits == true.into())?;
+        patterns::is_match(&leading_fields(string(&a[0])?), &a[1])
+            .filter(|fits| *fits == true.into())?;
         inherited::call("time.parse_ns", a)
     }),
     ("time.parse_duration_ns", 1, |a| duration(string(&a[0])?).map(Value::from)),
     ("time.add_date", 4, add_date),
     ("time.format", 1, |a| match a[0].as_array().ok().and_then(|parts| parts.get(2)) {
-        Some(layout) if !matches!(string(layout)?, "" | "RFC3339Nano") => inherited::call("time.format", a),
+        Some(layout) if !matches!(string(layout)?, "" | "RFC3339Nano") => {
+            inherited::call("time.format", a)
+        }
         _ => {
             let time = zoned(&a[0])?;
             let layout = if time.offset().is_zero() { "%FT%T%.fZ" } else { "%FT%T%.f%:z" };
@@ -55,10 +58,14 @@ fn leading_fields(mut layout: &str) -> String {
         return RFC_3339.into();
     }
     let mut pattern = String::from("^");
-    let padded = ["2006", "01", "02", "03", "04", "05", "06"].map(|it| (it, format!(r"\d{{{}}}", it.len())));
+    let padded =
+        ["2006", "01", "02", "03", "04", "05", "06"].map(|it| (it, format!(r"\d{{{}}}", it.len())));
     let others = [("15", r"\d\d?"), ("-", "-"), (":", ":"), ("/", "/"), ("T", "T"), (" ", " *")];
-    let fields: Vec<_> = padded.iter().map(|(it, digits)| (*it, digits.as_str())).chain(others).collect();
-    while let Some((field, fits)) = fields.iter().find(|(it, _)| layout.starts_with(it) && !layout.starts_with("-07")) {
+    let fields: Vec<_> =
+        padded.iter().map(|(it, digits)| (*it, digits.as_str())).chain(others).collect();
+    while let Some((field, fits)) =
+        fields.iter().find(|(it, _)| layout.starts_with(it) && !layout.starts_with("-07"))
+    {
         pattern += fits;
         layout = &layout[field.len()..];
     }
@@ -75,7 +82,8 @@ fn zoned(value: &Value) -> Option<Zoned> {
         Value::Array(parts) => (parts.first()?, parts.get(1).map_or(Some(""), string)?),
         time => (time, ""),
     };
-    let zone = if matches!(zone, "" | "Local") { TimeZone::UTC } else { TimeZone::get(zone).ok()? };
+    let zone =
+        if matches!(zone, "" | "Local") { TimeZone::UTC } else { TimeZone::get(zone).ok()? };
     Some(Timestamp::from_nanosecond(integer(time)?.into()).ok()?.to_zoned(zone))
 }
 
@@ -84,7 +92,8 @@ fn add_date(arguments: &[Value]) -> Option<Value> {
     let time = zoned(&arguments[0])?;
     let months = integer(&arguments[1])?.checked_mul(12)?.checked_add(integer(&arguments[2])?)?;
     let days = integer(&arguments[3])?.checked_add(i64::from(time.day()) - 1)?;
-    let month = time.date().first_of_month().checked_add(Span::new().try_months(months).ok()?).ok()?;
+    let month =
+        time.date().first_of_month().checked_add(Span::new().try_months(months).ok()?).ok()?;
     let day: civil::Date = month.checked_add(Span::new().try_days(days).ok()?).ok()?;
     nanoseconds(day.to_datetime(time.time()).to_zoned(time.time_zone().clone()).ok()?.timestamp())
 }
@@ -99,7 +108,8 @@ fn duration(text: &str) -> Option<i64> {
     loop {
         let (amount, after) = rest.split_at(rest.find(|it| !is_numeric(it))?);
         let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let (amount, (_, size)) = (Ratio::parse(amount)?, UNITS.iter().find(|(name, _)| *name == unit)?);
+        let (amount, (_, size)) =
+            (Ratio::parse(amount)?, UNITS.iter().find(|(name, _)| *name == unit)?);
         total = total.checked_add(i64::try_from(amount.0 * size / amount.1).ok()?)?;
         rest = after;
         if rest.is_empty() {

@@ -27,7 +27,11 @@ impl Findings {
     fn refuse(&mut self, span: &Span, message: impl Into<String>) {
         // Each source is named by its module's number.
         let module = span.source.file().parse().unwrap_or_default();
-        self.errors.push(CompileError { module, line: span.line as usize, message: message.into() });
+        self.errors.push(CompileError {
+            module,
+            line: span.line as usize,
+            message: message.into(),
+        });
     }
 }
 
@@ -39,9 +43,13 @@ struct Definition<'m> {
     rule: &'m ast::Rule,
 }
 
-pub(crate) fn compile(modules: &[Module], sources: &Sources<'_>) -> Result<Program, Vec<CompileError>> {
+pub(crate) fn compile(
+    modules: &[Module],
+    sources: &Sources<'_>,
+) -> Result<Program, Vec<CompileError>> {
     let mut findings = Findings::default();
-    let surroundings: Vec<_> = modules.iter().enumerate().map(|(index, it)| Surroundings::of(index, it)).collect();
+    let surroundings: Vec<_> =
+        modules.iter().enumerate().map(|(index, it)| Surroundings::of(index, it)).collect();
     let mut definitions: Vec<Definition<'_>> = Vec::new();
     for (index, (module, around)) in modules.iter().zip(&surroundings).enumerate() {
         check_module(index, module, &mut findings);
@@ -57,7 +65,8 @@ pub(crate) fn compile(modules: &[Module], sources: &Sources<'_>) -> Result<Progr
     let names = Rules::of(definitions.iter().map(|it| (it.path.clone(), it.head)).collect());
     let mut rules: Vec<_> = names.under(&[]).collect();
     rules.sort_by_key(|(_, number, _)| *number);
-    let mut rules: Vec<_> = rules.into_iter().map(|(path, _, kind)| empty_rule(path, kind)).collect();
+    let mut rules: Vec<_> =
+        rules.into_iter().map(|(path, _, kind)| empty_rule(path, kind)).collect();
     let mut needs = vec![BTreeSet::new(); rules.len()];
     for definition in &definitions {
         let Some((length, number, _)) = names.containing(&definition.path) else { continue };
@@ -70,7 +79,8 @@ pub(crate) fn compile(modules: &[Module], sources: &Sources<'_>) -> Result<Progr
     if let Some(definition) = definitions.iter().find(|it| number_of(it) == looping) {
         findings.refuse(definition.rule.span(), "this rule is recursive");
     }
-    let entry = surroundings.first().and_then(|main| names.containing(&main.global(sources.rule, &names)?));
+    let entry =
+        surroundings.first().and_then(|main| names.containing(&main.global(sources.rule, &names)?));
     let entry = entry.filter(|(.., kind)| !matches!(kind, RuleKind::Function(_)));
     if let (None, Some(main)) = (entry, modules.first()) {
         findings.refuse(&main.package.span, format!("there is no rule named `{}`", sources.rule));

@@ -56,17 +56,28 @@ impl<'m> Head<'m> {
         let value = |assign: &'m Option<RuleAssign>| assign.as_ref().map(|it| &*it.value);
         let (name, parameters, value): (_, &[_], _) = match rule {
             Rule::Default { refr, args, value, .. } => (refr, args, Some(&**value)),
-            Rule::Spec { head: RuleHead::Func { refr, args, assign, .. }, .. } => (refr, args, value(assign)),
-            Rule::Spec { head: RuleHead::Compr { refr, assign, .. }, .. } => (refr, &[], value(assign)),
+            Rule::Spec { head: RuleHead::Func { refr, args, assign, .. }, .. } => {
+                (refr, args, value(assign))
+            }
+            Rule::Spec { head: RuleHead::Compr { refr, assign, .. }, .. } => {
+                (refr, &[], value(assign))
+            }
             Rule::Spec { head: RuleHead::Set { refr, key, .. }, .. } => (refr, &[], key.as_deref()),
         };
-        Self { name, parameters, value, is_member: matches!(rule, Rule::Spec { head: RuleHead::Set { .. }, .. }) }
+        Self {
+            name,
+            parameters,
+            value,
+            is_member: matches!(rule, Rule::Spec { head: RuleHead::Set { .. }, .. }),
+        }
     }
 
     /// In v0, `p.q { ... }` adds "q" to the set `p`.
     pub(super) fn dotted_member(&self) -> Option<(&'m Expr, &'m Value)> {
         match self.name {
-            Expr::RefDot { refr, field, .. } if self.is_member && self.value.is_none() => Some((refr, &field.1)),
+            Expr::RefDot { refr, field, .. } if self.is_member && self.value.is_none() => {
+                Some((refr, &field.1))
+            }
             _ => None,
         }
     }
@@ -100,9 +111,13 @@ impl Rules {
         })
     }
 
-    pub(super) fn under<'r>(&'r self, path: &'r [String]) -> impl Iterator<Item = (&'r [String], usize, RuleKind)> {
+    pub(super) fn under<'r>(
+        &'r self,
+        path: &'r [String],
+    ) -> impl Iterator<Item = (&'r [String], usize, RuleKind)> {
         let after = self.0.range(path.to_vec()..);
-        after.map_while(move |(own, (number, kind))| Some((own.strip_prefix(path)?, *number, *kind)))
+        after
+            .map_while(move |(own, (number, kind))| Some((own.strip_prefix(path)?, *number, *kind)))
     }
 }
 
@@ -127,7 +142,8 @@ pub(super) struct Surroundings {
 impl Surroundings {
     /// The main module's package is renamed, as in Gatekeeper.
     pub(super) fn of(index: usize, module: &Module) -> Self {
-        let own = if index == 0 { vec!["template".into()] } else { Path::parts_of(&module.package.refr) };
+        let own =
+            if index == 0 { vec!["template".into()] } else { Path::parts_of(&module.package.refr) };
         let named = module.imports.iter().filter_map(|import| {
             let path = Path::parts_of(&import.refr);
             let name = import.r#as.as_ref().map(|it| it.text().to_owned());

@@ -33,7 +33,15 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub(super) fn new(names: &'a [String], arguments: usize, span: &Span) -> Self {
         let bound = (0..arguments).collect();
-        Self { names, slots: names.len(), bound, trail: Vec::new(), outer: Vec::new(), span: span.clone(), work: 0 }
+        Self {
+            names,
+            slots: names.len(),
+            bound,
+            trail: Vec::new(),
+            outer: Vec::new(),
+            span: span.clone(),
+            work: 0,
+        }
     }
 
     pub(super) fn slots(&self) -> usize {
@@ -42,13 +50,19 @@ impl<'a> Planner<'a> {
 
     pub(super) fn explain(&self, Unsafe(slot, span): Unsafe) -> (Span, String) {
         match slot.and_then(|slot| self.names.get(slot)) {
-            Some(name) => (span, format!("the variable `{name}` is unsafe: nothing gives it a value")),
+            Some(name) => {
+                (span, format!("the variable `{name}` is unsafe: nothing gives it a value"))
+            }
             None => (span, "this rule is too large to order; split it".into()),
         }
     }
 
     /// A body with its own variables, and the terms that it computes for each solution.
-    pub(super) fn closure(&mut self, body: &[Statement], results: &[Node]) -> Planned<(Vec<Step>, Vec<Term>)> {
+    pub(super) fn closure(
+        &mut self,
+        body: &[Statement],
+        results: &[Node],
+    ) -> Planned<(Vec<Step>, Vec<Term>)> {
         let (mut own, mut steps, span) = (HashSet::new(), Vec::new(), self.span.clone());
         body.iter().for_each(|statement| statement.action.variables(&mut own));
         results.iter().for_each(|result| variables(result, &mut own));
@@ -69,10 +83,11 @@ impl<'a> Planner<'a> {
             let (count, mut first) = (waiting.len(), None);
             waiting.retain(|statement| {
                 self.span = statement.span.clone();
-                let planned = self.attempt(steps, |planner, steps| planner.action(&statement.action, steps));
+                let planned =
+                    self.attempt(steps, |planner, steps| planner.action(&statement.action, steps));
                 let waits = planned.is_err();
- first = first.take().or(planned.err());
- waits
+                first = first.take().or(planned.err());
+                waits
             });
             match first {
                 None => return Ok(()),
@@ -82,7 +97,11 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn attempt<T>(&mut self, steps: &mut Vec<Step>, plan: impl FnOnce(&mut Self, &mut Vec<Step>) -> Planned<T>) -> Planned<T> {
+    fn attempt<T>(
+        &mut self,
+        steps: &mut Vec<Step>,
+        plan: impl FnOnce(&mut Self, &mut Vec<Step>) -> Planned<T>,
+    ) -> Planned<T> {
         let (mark, length, slots) = (self.trail.len(), steps.len(), self.slots);
         plan(self, steps).inspect_err(|_| {
             self.undo(mark);
@@ -92,7 +111,9 @@ impl<'a> Planner<'a> {
     }
 
     fn undo(&mut self, mark: usize) {
-        for slot in self.trail.drain(mark..) { self.bound.remove(&slot); }
+        for slot in self.trail.drain(mark..) {
+            self.bound.remove(&slot);
+        }
     }
 
     fn action(&mut self, action: &Action, steps: &mut Vec<Step>) -> Planned<()> {
@@ -121,11 +142,12 @@ impl<'a> Planner<'a> {
                 })
             }
             Action::NotEqual(left, right) => {
-                let [left, right] = [self.ground(left)?, self.ground(right)?].map(|side| match side {
-                    Term::Rule(_, ref arguments) if arguments.is_empty() => side,
-                    Term::Index(_) => self.hoist_operands(side, steps),
-                    _ => self.hoist(side, steps),
-                });
+                let [left, right] =
+                    [self.ground(left)?, self.ground(right)?].map(|side| match side {
+                        Term::Rule(_, ref arguments) if arguments.is_empty() => side,
+                        Term::Index(_) => self.hoist_operands(side, steps),
+                        _ => self.hoist(side, steps),
+                    });
                 Step::Not(equality(left, right))
             }
             Action::Every(domain, slots, body) => {
@@ -148,7 +170,8 @@ impl<'a> Planner<'a> {
     /// OPA computes operands and keys before a `not`, so an undefined one fails the body. Only the
     /// outermost call or reference is negated.
     fn hoist_operands(&mut self, term: Term, steps: &mut Vec<Step>) -> Term {
-        let mut all = |operands: Vec<Term>| operands.into_iter().map(|it| self.hoist(it, steps)).collect();
+        let mut all =
+            |operands: Vec<Term>| operands.into_iter().map(|it| self.hoist(it, steps)).collect();
         match term {
             Term::Builtin(function, operands) => Term::Builtin(function, all(operands)),
             Term::Rule(number, operands) => Term::Rule(number, all(operands)),
@@ -190,9 +213,14 @@ impl<'a> Planner<'a> {
 
     fn terms(&mut self, nodes: &[Node], steps: &mut Vec<Step>) -> Planned<Vec<Term>> {
         // One operand may bind what an earlier one reads, as in `i == list[i]`.
-        let first: Vec<_> = nodes.iter().map(|it| self.attempt(steps, |planner, steps| planner.term(it, steps))).collect();
+        let first: Vec<_> = nodes
+            .iter()
+            .map(|it| self.attempt(steps, |planner, steps| planner.term(it, steps)))
+            .collect();
         let is_stuck = first.iter().all(Result::is_err);
-        let again = |(term, node): (Planned<Term>, _)| term.or_else(|error| if is_stuck { Err(error) } else { self.term(node, steps) });
+        let again = |(term, node): (Planned<Term>, _)| {
+            term.or_else(|error| if is_stuck { Err(error) } else { self.term(node, steps) })
+        };
         first.into_iter().zip(nodes).map(again).collect()
     }
 
@@ -200,17 +228,23 @@ impl<'a> Planner<'a> {
         self.work += 1;
         Ok(match node {
             _ if self.work > MAX_WORK => return Err(Unsafe(None, self.span.clone())),
-            Node::Variable(slot) if !self.bound.contains(slot) => return Err(Unsafe(Some(*slot), self.span.clone())),
+            Node::Variable(slot) if !self.bound.contains(slot) => {
+                return Err(Unsafe(Some(*slot), self.span.clone()));
+            }
             Node::Variable(slot) => Term::Variable(*slot),
             Node::Constant(value) => Term::Constant(value.clone()),
             Node::Input => Term::Input,
             Node::Data => Term::Data,
             Node::Package(rules) => Term::Package(rules.clone()),
             Node::Rule(number, operands) => Term::Rule(*number, self.terms(operands, steps)?),
-            Node::Builtin(function, operands) => Term::Builtin(*function, self.terms(operands, steps)?),
+            Node::Builtin(function, operands) => {
+                Term::Builtin(*function, self.terms(operands, steps)?)
+            }
             Node::Literal(kind, members) => {
                 let members = self.terms(members, steps)?;
-                let constants = members.iter().map(|it| if let Term::Constant(it) = it { Some(it.clone()) } else { None });
+                let constants = members
+                    .iter()
+                    .map(|it| if let Term::Constant(it) = it { Some(it.clone()) } else { None });
                 match constants.collect() {
                     Some(values) => Term::Constant(machine::collect(*kind, values)),
                     None => Term::Literal(*kind, members),
@@ -220,7 +254,9 @@ impl<'a> Planner<'a> {
                 let base = self.term(&parts[0], steps)?;
                 match self.attempt(steps, |planner, steps| planner.term(&parts[1], steps)) {
                     Ok(key) => Term::Index([base, key].into()),
-                    Err(_) if matches!(parts[1], Node::Variable(_) | Node::Literal(..)) => self.each(base, &parts[1], steps)?,
+                    Err(_) if matches!(parts[1], Node::Variable(_) | Node::Literal(..)) => {
+                        self.each(base, &parts[1], steps)?
+                    }
                     Err(error) => return Err(error),
                 }
             }
@@ -239,7 +275,12 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds the step that matches a pattern, then those that check the computed parts of it.
-    fn matching(&mut self, node: &Node, steps: &mut Vec<Step>, step: impl FnOnce(Pattern) -> Step) -> Planned<()> {
+    fn matching(
+        &mut self,
+        node: &Node,
+        steps: &mut Vec<Step>,
+        step: impl FnOnce(Pattern) -> Step,
+    ) -> Planned<()> {
         let mut computed = Vec::new();
         steps.push(step(self.pattern(node, &mut computed)?));
         for (slot, node) in computed {
@@ -249,7 +290,11 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn pattern<'n>(&mut self, node: &'n Node, computed: &mut Vec<(Slot, &'n Node)>) -> Planned<Pattern> {
+    fn pattern<'n>(
+        &mut self,
+        node: &'n Node,
+        computed: &mut Vec<(Slot, &'n Node)>,
+    ) -> Planned<Pattern> {
         Ok(match node {
             _ if self.first_unbound(node).is_none() => Pattern::Equal(self.ground(node)?),
             Node::Variable(slot) => {
@@ -259,11 +304,13 @@ impl<'a> Planner<'a> {
                 self.bind(*slot);
                 Pattern::Bind(*slot)
             }
-            Node::Literal(Collection::Array, items) => {
-                Pattern::Array(items.iter().map(|it| self.pattern(it, computed)).collect::<Planned<_>>()?)
-            }
+            Node::Literal(Collection::Array, items) => Pattern::Array(
+                items.iter().map(|it| self.pattern(it, computed)).collect::<Planned<_>>()?,
+            ),
             Node::Literal(Collection::Object, members) => {
-                let member = |[key, value]: &'n [Node; 2]| Ok((self.ground(key)?, self.pattern(value, computed)?));
+                let member = |[key, value]: &'n [Node; 2]| {
+                    Ok((self.ground(key)?, self.pattern(value, computed)?))
+                };
                 Pattern::Object(members.as_chunks().0.iter().map(member).collect::<Planned<_>>()?)
             }
             _ => {

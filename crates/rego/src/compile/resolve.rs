@@ -28,8 +28,21 @@ pub(super) struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(around: &'a Surroundings, rules: &'a Rules, data: &'a [&'a str], findings: &'a mut Findings) -> Self {
-        Self { around, rules, data, findings, needs: BTreeSet::new(), slots: Vec::new(), scopes: Vec::new() }
+    pub(super) fn new(
+        around: &'a Surroundings,
+        rules: &'a Rules,
+        data: &'a [&'a str],
+        findings: &'a mut Findings,
+    ) -> Self {
+        Self {
+            around,
+            rules,
+            data,
+            findings,
+            needs: BTreeSet::new(),
+            slots: Vec::new(),
+            scopes: Vec::new(),
+        }
     }
 
     pub(super) fn slot(&mut self, name: &str) -> Slot {
@@ -49,20 +62,32 @@ impl<'a> Resolver<'a> {
             | Expr::Number { value, .. }
             | Expr::Bool { value, .. }
             | Expr::Null { value, .. } => self.constant(value),
-            Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => self.reference(expression, None),
+            Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => {
+                self.reference(expression, None)
+            }
             Expr::Array { items, .. } => Node::Literal(Collection::Array, self.terms(items)),
             Expr::Set { items, .. } => Node::Literal(Collection::Set, self.terms(items)),
-            Expr::Object { fields, .. } => {
-                Node::Literal(Collection::Object, self.terms(fields.iter().flat_map(|(_, key, value)| [key, value])))
+            Expr::Object { fields, .. } => Node::Literal(
+                Collection::Object,
+                self.terms(fields.iter().flat_map(|(_, key, value)| [key, value])),
+            ),
+            Expr::ArrayCompr { term, query, .. } => {
+                self.comprehension(Collection::Array, &[term], query)
             }
-            Expr::ArrayCompr { term, query, .. } => self.comprehension(Collection::Array, &[term], query),
-            Expr::SetCompr { term, query, .. } => self.comprehension(Collection::Set, &[term], query),
-            Expr::ObjectCompr { key, value, query, .. } => self.comprehension(Collection::Object, &[key, value], query),
+            Expr::SetCompr { term, query, .. } => {
+                self.comprehension(Collection::Set, &[term], query)
+            }
+            Expr::ObjectCompr { key, value, query, .. } => {
+                self.comprehension(Collection::Object, &[key, value], query)
+            }
             Expr::Call { span, fcn, params, .. } => match self.call(fcn, params) {
                 (call, None) => call,
-                _ => self.refuse(span, format!("`{}` is given too many arguments", fcn.span().text())),
+                _ => self
+                    .refuse(span, format!("`{}` is given too many arguments", fcn.span().text())),
             },
-            _ => match operation(expression).and_then(|(name, operands)| Some((builtins::find(name).ok()?, operands))) {
+            _ => match operation(expression)
+                .and_then(|(name, operands)| Some((builtins::find(name).ok()?, operands)))
+            {
                 Some(((function, _), operands)) => Node::Builtin(function, self.terms(operands)),
                 None => self.refuse(expression.span(), "an assignment cannot stand here"),
             },
@@ -109,7 +134,9 @@ impl<'a> Resolver<'a> {
 
     /// With `only`, that one member is all that will be read of it.
     fn reference(&mut self, expression: &Expr, only: Option<&str>) -> Node {
-        if let Some(path) = Path::of(expression).filter(|it| !it.goes_on).and_then(|it| self.global(&it.parts)) {
+        if let Some(path) =
+            Path::of(expression).filter(|it| !it.goes_on).and_then(|it| self.global(&it.parts))
+        {
             return self.document(&path, only, expression.span());
         }
         match expression {
@@ -117,8 +144,12 @@ impl<'a> Resolver<'a> {
                 let name = span.text();
                 Node::Variable(self.declared(name).unwrap_or_else(|| self.declare(name, 0)))
             }
-            Expr::RefDot { refr, field, .. } => Node::Index([self.term(refr), self.constant(&field.1)].into()),
-            Expr::RefBrack { refr, index, .. } => Node::Index([self.term(refr), self.term(index)].into()),
+            Expr::RefDot { refr, field, .. } => {
+                Node::Index([self.term(refr), self.constant(&field.1)].into())
+            }
+            Expr::RefBrack { refr, index, .. } => {
+                Node::Index([self.term(refr), self.term(index)].into())
+            }
             _ => self.term(expression),
         }
     }
@@ -126,7 +157,9 @@ impl<'a> Resolver<'a> {
     fn document(&mut self, path: &[String], only: Option<&str>, span: &Span) -> Node {
         let keys = path.get(1..).unwrap_or_default();
         let (base, keys) = if path.first().is_some_and(|root| root == "input") {
-            self.findings.input.add(&keys.iter().cloned().chain(only.map(String::from)).collect::<Vec<_>>());
+            self.findings
+                .input
+                .add(&keys.iter().cloned().chain(only.map(String::from)).collect::<Vec<_>>());
             (Node::Input, keys)
         } else if let Some((length, number, kind)) = self.rules.containing(path) {
             if matches!(kind, RuleKind::Function(_)) {
@@ -135,27 +168,45 @@ impl<'a> Resolver<'a> {
             self.needs.insert(number);
             (Node::Rule(number, Vec::new()), &path[length..])
         } else if !keys.is_empty() && self.rules.under(path).next().is_some() {
-            let inside = self.rules.under(path).filter(|(.., kind)| !matches!(kind, RuleKind::Function(_)));
-            let inside: Vec<_> = inside.map(|(rest, number, _)| (rest.iter().map(|it| it.as_str().into()).collect(), number)).collect();
+            let inside =
+                self.rules.under(path).filter(|(.., kind)| !matches!(kind, RuleKind::Function(_)));
+            let inside: Vec<_> = inside
+                .map(|(rest, number, _)| {
+                    (rest.iter().map(|it| it.as_str().into()).collect(), number)
+                })
+                .collect();
             self.needs.extend(inside.iter().map(|(_, number)| number));
             return Node::Package(inside);
-        } else if keys.first().is_some_and(|key| key == "lib" || self.data.contains(&key.as_str())) {
+        } else if keys.first().is_some_and(|key| key == "lib" || self.data.contains(&key.as_str()))
+        {
             (Node::Data, keys)
         } else {
-            let roots: String = self.data.iter().map(|root| format!(" and `data.{root}`")).collect();
+            let roots: String =
+                self.data.iter().map(|root| format!(" and `data.{root}`")).collect();
             return self.refuse(span, format!("of `data`, only `data.lib`{roots} can be read"));
         };
-        keys.iter().fold(base, |base, key| Node::Index([base, self.constant(&key.as_str().into())].into()))
+        keys.iter()
+            .fold(base, |base, key| Node::Index([base, self.constant(&key.as_str().into())].into()))
     }
 
     /// A call, and the extra last argument that takes its result, if it has one.
-    pub(super) fn call(&mut self, function: &Expr, arguments: &[Ref<Expr>]) -> (Node, Option<Node>) {
+    pub(super) fn call(
+        &mut self,
+        function: &Expr,
+        arguments: &[Ref<Expr>],
+    ) -> (Node, Option<Node>) {
         let parts = Path::parts_of(function);
         let name = parts.join(".");
-        let path = parts.split_first().and_then(|(root, keys)| Some([&self.around.global(root, self.rules)?, keys].concat()));
-        let own = path.and_then(|path| self.rules.containing(&path).filter(|(length, ..)| *length == path.len()));
+        let path = parts
+            .split_first()
+            .and_then(|(root, keys)| Some([&self.around.global(root, self.rules)?, keys].concat()));
+        let own = path.and_then(|path| {
+            self.rules.containing(&path).filter(|(length, ..)| *length == path.len())
+        });
         let (mut call, arity) = match (own, builtins::find(&name)) {
-            (Some((_, number, RuleKind::Function(arity))), _) => (Node::Rule(number, Vec::new()), arity),
+            (Some((_, number, RuleKind::Function(arity))), _) => {
+                (Node::Rule(number, Vec::new()), arity)
+            }
             (_, Ok((function, arity))) => (Node::Builtin(function, Vec::new()), arity),
             (Some((_, number, RuleKind::Single)), _) => (Node::Rule(number, Vec::new()), 0),
             _ if name == "print" => return (Node::Constant(true.into()), None),
@@ -172,7 +223,11 @@ impl<'a> Resolver<'a> {
             }
             Node::Builtin(_, operands) => match inputs {
                 [object, key, default] if name == "object.get" => {
-                    *operands = vec![self.reference(object, constant_string(key)), self.term(key), self.term(default)];
+                    *operands = vec![
+                        self.reference(object, constant_string(key)),
+                        self.term(key),
+                        self.term(default),
+                    ];
                 }
                 _ => *operands = self.terms(inputs),
             },
@@ -212,8 +267,12 @@ fn operation(expression: &Expr) -> Option<(&'static str, Vec<&Ref<Expr>>)> {
         }
         Expr::BinExpr { op: BinOp::Union, lhs, rhs, .. } => ("or", vec![lhs, rhs]),
         Expr::BinExpr { op: BinOp::Intersection, lhs, rhs, .. } => ("and", vec![lhs, rhs]),
-        Expr::Membership { key: None, value, collection, .. } => ("internal.member_2", vec![value, collection]),
-        Expr::Membership { key: Some(key), value, collection, .. } => ("internal.member_3", vec![key, value, collection]),
+        Expr::Membership { key: None, value, collection, .. } => {
+            ("internal.member_2", vec![value, collection])
+        }
+        Expr::Membership { key: Some(key), value, collection, .. } => {
+            ("internal.member_3", vec![key, value, collection])
+        }
         _ => return None,
     })
 }

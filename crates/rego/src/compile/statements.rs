@@ -64,7 +64,9 @@ impl Resolver<'_> {
         }
         let fixed = head.path().parts.len().saturating_sub(extra);
         let ast::Rule::Spec { bodies, .. } = definition.rule else {
-            if rule.default.is_some() || !matches!(rule.kind, RuleKind::Single | RuleKind::Function(_)) {
+            if rule.default.is_some()
+                || !matches!(rule.kind, RuleKind::Single | RuleKind::Function(_))
+            {
                 self.refuse(span, format!("`{}` cannot have this default", rule.name));
             }
             rule.default = self.branch(head, fixed, &[], span);
@@ -75,7 +77,8 @@ impl Resolver<'_> {
             branches.extend(self.branch(head, fixed, &[], span));
         }
         for body in bodies {
-            let value = if body.is_else { body.assign.as_ref().map(|it| &*it.value) } else { head.value };
+            let value =
+                if body.is_else { body.assign.as_ref().map(|it| &*it.value) } else { head.value };
             if !body.is_else && !branches.is_empty() {
                 rule.definitions.push(std::mem::take(&mut branches));
             }
@@ -84,7 +87,13 @@ impl Resolver<'_> {
         rule.definitions.push(branches);
     }
 
-    fn branch(&mut self, head: Head<'_>, fixed: usize, statements: &[LiteralStmt], span: &Span) -> Option<Branch> {
+    fn branch(
+        &mut self,
+        head: Head<'_>,
+        fixed: usize,
+        statements: &[LiteralStmt],
+        span: &Span,
+    ) -> Option<Branch> {
         self.slots = vec![String::new(); head.parameters.len()];
         self.scopes = vec![HashMap::new(); 2];
         head.parameters.iter().for_each(|it| self.declare_all(it, true));
@@ -96,7 +105,8 @@ impl Resolver<'_> {
         body.append(&mut self.body(statements));
 
         let mut results = Vec::new();
-        let (mut name, member) = head.dotted_member().map_or((head.name, None), |(name, it)| (name, Some(it)));
+        let (mut name, member) =
+            head.dotted_member().map_or((head.name, None), |(name, it)| (name, Some(it)));
         while Path::of(name).is_some_and(|path| path.goes_on || path.parts.len() > fixed) {
             let (base, key) = match name {
                 Expr::RefDot { refr, field, .. } => (refr, Node::Constant(field.1.clone())),
@@ -115,7 +125,13 @@ impl Resolver<'_> {
         match planner.closure(&body, &results) {
             Ok((steps, mut keys)) => {
                 let value = keys.pop()?;
-                Some(Branch { slots: planner.slots(), steps, keys, value, is_member: head.is_member })
+                Some(Branch {
+                    slots: planner.slots(),
+                    steps,
+                    keys,
+                    value,
+                    is_member: head.is_member,
+                })
             }
             Err(unsafe_use) => {
                 let (span, message) = planner.explain(unsafe_use);
@@ -129,9 +145,14 @@ impl Resolver<'_> {
         let mut body = Vec::new();
         for LiteralStmt { span, literal, with_mods, .. } in statements {
             let at = |action| Statement { span: span.clone(), action };
-            let replacements: Vec<_> = with_mods.iter().map(|it| (it, self.term(&it.r#as))).collect();
+            let replacements: Vec<_> =
+                with_mods.iter().map(|it| (it, self.term(&it.r#as))).collect();
             let mut own: Vec<_> = self.actions(literal).into_iter().map(at).collect();
-            if replacements.len() > 1 && replacements.iter().any(|(_, it)| !matches!(it, Node::Variable(_) | Node::Constant(_))) {
+            if replacements.len() > 1
+                && replacements
+                    .iter()
+                    .any(|(_, it)| !matches!(it, Node::Variable(_) | Node::Constant(_)))
+            {
                 self.refuse(span, "with several `with`, give each value a name first");
             }
             for (modifier, value) in replacements.into_iter().rev() {
@@ -149,7 +170,9 @@ impl Resolver<'_> {
     fn actions(&mut self, literal: &Literal) -> Vec<Action> {
         let mut actions = Vec::new();
         match literal {
-            Literal::SomeVars { vars, .. } => vars.iter().for_each(|name| self.declare_here(name, false)),
+            Literal::SomeVars { vars, .. } => {
+                vars.iter().for_each(|name| self.declare_here(name, false))
+            }
             Literal::SomeIn { key, value, collection, .. } => {
                 let collection = self.term(collection);
                 key.iter().chain([value]).for_each(|it| self.declare_all(it, true));
@@ -162,14 +185,17 @@ impl Resolver<'_> {
             Literal::Every { key, value, domain, query, .. } => {
                 let (domain, depth) = (self.term(domain), self.scopes.len());
                 self.scopes.push(HashMap::new());
-                let slots = [key.as_ref().map_or("_", Span::text), value.text()].map(|it| self.declare(it, depth));
+                let slots = [key.as_ref().map_or("_", Span::text), value.text()]
+                    .map(|it| self.declare(it, depth));
                 self.scopes.push(HashMap::new());
                 actions.push(Action::Every(domain, slots, self.body(&query.stmts)));
                 self.scopes.truncate(depth);
             }
             Literal::NotExpr { expr, .. } => actions.push(match &**expr {
                 Expr::AssignExpr { op: AssignOp::Eq, lhs, rhs, .. }
-                | Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => Action::NotEqual(self.term(lhs), self.term(rhs)),
+                | Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => {
+                    Action::NotEqual(self.term(lhs), self.term(rhs))
+                }
                 Expr::Call { fcn, params, .. } => {
                     let (call, output) = self.call(fcn, params);
                     Action::Not(call, output)
@@ -198,8 +224,12 @@ impl Resolver<'_> {
     fn declare_all(&mut self, pattern: &Expr, may_repeat: bool) {
         match pattern {
             Expr::Var { span, .. } => self.declare_here(span, may_repeat),
-            Expr::Array { items, .. } => items.iter().for_each(|it| self.declare_all(it, may_repeat)),
-            Expr::Object { fields, .. } => fields.iter().for_each(|(.., it)| self.declare_all(it, may_repeat)),
+            Expr::Array { items, .. } => {
+                items.iter().for_each(|it| self.declare_all(it, may_repeat))
+            }
+            Expr::Object { fields, .. } => {
+                fields.iter().for_each(|(.., it)| self.declare_all(it, may_repeat))
+            }
             _ => {}
         }
     }
@@ -216,7 +246,9 @@ impl Resolver<'_> {
 /// Two literals of one shape unify member by member, in whichever order binds their variables.
 fn unify(left: Node, right: Node, actions: &mut Vec<Action>) {
     match (left, right) {
-        (Node::Literal(Collection::Array, left), Node::Literal(Collection::Array, right)) if left.len() == right.len() => {
+        (Node::Literal(Collection::Array, left), Node::Literal(Collection::Array, right))
+            if left.len() == right.len() =>
+        {
             left.into_iter().zip(right).for_each(|(left, right)| unify(left, right, actions));
         }
         (Node::Literal(Collection::Object, left), Node::Literal(Collection::Object, right))
@@ -230,7 +262,11 @@ fn unify(left: Node, right: Node, actions: &mut Vec<Action>) {
 }
 
 fn constant_keys(members: &[Node]) -> Option<BTreeSet<&regorus::Value>> {
-    members.iter().step_by(2).map(|key| if let Node::Constant(key) = key { Some(key) } else { None }).collect()
+    members
+        .iter()
+        .step_by(2)
+        .map(|key| if let Node::Constant(key) = key { Some(key) } else { None })
+        .collect()
 }
 
 fn sorted_values(members: Vec<Node>) -> impl Iterator<Item = Node> {

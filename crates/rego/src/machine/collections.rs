@@ -9,7 +9,10 @@ use crate::code::Collection;
 use crate::{EvalError, meter};
 
 /// Visits members in order, while `visit` holds. `None` if this is no collection.
-pub(super) fn each(collection: &Value, visit: &mut dyn FnMut(&Value, &Value) -> bool) -> Option<bool> {
+pub(super) fn each(
+    collection: &Value,
+    visit: &mut dyn FnMut(&Value, &Value) -> bool,
+) -> Option<bool> {
     let mut visit = |key: &Value, value: &Value| meter::charge(1).is_some() && visit(key, value);
     Some(match collection {
         Value::Array(items) => items.iter().enumerate().all(|(at, item)| visit(&at.into(), item)),
@@ -25,7 +28,8 @@ pub(crate) fn collect(kind: Collection, members: Vec<Value>) -> Value {
         Collection::Array => members.into(),
         Collection::Set => members.into_iter().collect::<Set>().into(),
         Collection::Object => {
-            let pairs = members.as_chunks().0.iter().map(|[key, value]| (key.clone(), value.clone()));
+            let pairs =
+                members.as_chunks().0.iter().map(|[key, value]| (key.clone(), value.clone()));
             pairs.collect::<Object>().into()
         }
     }

@@ -59,7 +59,8 @@ impl<'p> Machine<'p> {
                 let goes_on = self.branch(branch, arguments, &mut |_, value| {
                     holds = true;
                     if result.as_ref().is_some_and(|earlier| !same(earlier, &value)) {
-                        return conflict(&format!("`{}` has more than one value", rule.name)).is_some();
+                        return conflict(&format!("`{}` has more than one value", rule.name))
+                            .is_some();
                     }
                     result = Some(value);
                     !rule.is_constant
@@ -79,27 +80,36 @@ impl<'p> Machine<'p> {
 
     fn partial(&mut self, rule: &'p Rule, mut all: Value) -> Option<Value> {
         for branch in rule.definitions.iter().flatten() {
-            let mut add = |keys: &[Value], value| put(&mut all, keys, value, branch.is_member).is_some();
+            let mut add =
+                |keys: &[Value], value| put(&mut all, keys, value, branch.is_member).is_some();
             self.branch(branch, &[], &mut add).then_some(())?;
         }
         built(all)
     }
 
     /// Gives the keys and the value of each solution.
-    fn branch(&mut self, branch: &'p Branch, arguments: &[Value], take: &mut dyn FnMut(&[Value], Value) -> bool) -> bool {
+    fn branch(
+        &mut self,
+        branch: &'p Branch,
+        arguments: &[Value],
+        take: &mut dyn FnMut(&[Value], Value) -> bool,
+    ) -> bool {
         let mut frame = Vec::with_capacity(branch.slots);
         frame.extend_from_slice(arguments);
         frame.resize(branch.slots, Value::Undefined);
         meter::charge(1 + branch.slots / 16).is_some()
             && self.run(&branch.steps, &mut frame, &mut |machine, frame| {
-                let head = machine.terms(&branch.keys, frame).zip(machine.term(&branch.value, frame));
+                let head =
+                    machine.terms(&branch.keys, frame).zip(machine.term(&branch.value, frame));
                 head.is_none_or(|(keys, value)| take(&keys, value))
             })
     }
 
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         if self.depth == MAX_DEPTH {
-            return meter::stop(EvalError::Failed(format!("loops and calls are nested more than {MAX_DEPTH} deep")));
+            return meter::stop(EvalError::Failed(format!(
+                "loops and calls are nested more than {MAX_DEPTH} deep"
+            )));
         }
         self.depth += 1;
         let result = work(self);
@@ -112,14 +122,21 @@ impl<'p> Machine<'p> {
         self.nested(|machine| machine.search(steps, frame, found)).unwrap_or(false)
     }
 
-    fn search(&mut self, mut steps: &'p [Step], frame: &mut [Value], found: &mut Found<'_, 'p>) -> Option<bool> {
+    fn search(
+        &mut self,
+        mut steps: &'p [Step],
+        frame: &mut [Value],
+        found: &mut Found<'_, 'p>,
+    ) -> Option<bool> {
         while let Some((step, rest)) = steps.split_first() {
             meter::charge(1)?;
             steps = rest;
             let holds = match step {
                 Step::Test(term) => self.is_true(term, frame),
                 Step::Not(term) => !self.is_true(term, frame),
-                Step::Match(pattern, term) => self.term(term, frame).is_some_and(|it| self.fits(pattern, &it, frame)),
+                Step::Match(pattern, term) => {
+                    self.term(term, frame).is_some_and(|it| self.fits(pattern, &it, frame))
+                }
                 Step::Each(collection, pattern, slot) => {
                     let collection = self.term(collection, frame).unwrap_or(Value::Null);
                     let outcome = each(&collection, &mut |key, value| {
@@ -128,7 +145,9 @@ impl<'p> Machine<'p> {
                     });
                     return Some(outcome.unwrap_or(true));
                 }
-                Step::Every(domain, slots, body) => self.every(domain, *slots, body, frame).unwrap_or(false),
+                Step::Every(domain, slots, body) => {
+                    self.every(domain, *slots, body, frame).unwrap_or(false)
+                }
                 Step::With(path, value, inner) => {
                     let Some(value) = self.term(value, frame) else { return Some(true) };
                     return self.with(path, value, [inner, rest], frame, found);
@@ -141,7 +160,13 @@ impl<'p> Machine<'p> {
         Some(found(self, frame))
     }
 
-    fn every(&mut self, domain: &'p Term, slots: [usize; 2], body: &'p [Step], frame: &mut [Value]) -> Option<bool> {
+    fn every(
+        &mut self,
+        domain: &'p Term,
+        slots: [usize; 2],
+        body: &'p [Step],
+        frame: &mut [Value],
+    ) -> Option<bool> {
         each(&self.term(domain, frame)?, &mut |key, value| {
             (frame[slots[0]], frame[slots[1]]) = (key.clone(), value.clone());
             !self.run(body, frame, &mut |_, _| false)
@@ -149,7 +174,14 @@ impl<'p> Machine<'p> {
     }
 
     /// The steps after a `with` see the input as it was before.
-    fn with(&mut self, path: &[String], value: Value, [inner, rest]: [&'p [Step]; 2], frame: &mut [Value], found: &mut Found<'_, 'p>) -> Option<bool> {
+    fn with(
+        &mut self,
+        path: &[String],
+        value: Value,
+        [inner, rest]: [&'p [Step]; 2],
+        frame: &mut [Value],
+        found: &mut Found<'_, 'p>,
+    ) -> Option<bool> {
         meter::charge(self.rules.len() / 4)?;
         let mut input = crate::Value(self.world.input.clone());
         input.insert(&path.iter().map(String::as_str).collect::<Vec<_>>(), crate::Value(value));
@@ -177,7 +209,11 @@ impl<'p> Machine<'p> {
             }
             (Pattern::Equal(term), _) => self.term(term, frame).is_some_and(|it| same(&it, value)),
             (Pattern::Array(patterns), Value::Array(items)) => {
-                patterns.len() == items.len() && patterns.iter().zip(items.iter()).all(|(it, item)| self.fits(it, item, frame))
+                patterns.len() == items.len()
+                    && patterns
+                        .iter()
+                        .zip(items.iter())
+                        .all(|(it, item)| self.fits(it, item, frame))
             }
             (Pattern::Object(patterns), Value::Object(members)) => {
                 patterns.len() == members.len()
@@ -202,7 +238,11 @@ impl<'p> Machine<'p> {
     }
 
     /// Follows a plain reference without copying what lies on the way.
-    fn stored<'v>(&'v self, term: &'v Term, frame: &'v [Value]) -> Result<Option<&'v Value>, Computed> {
+    fn stored<'v>(
+        &'v self,
+        term: &'v Term,
+        frame: &'v [Value],
+    ) -> Result<Option<&'v Value>, Computed> {
         Ok(match term {
             Term::Constant(value) => Some(value),
             Term::Variable(slot) => frame.get(*slot),
@@ -219,14 +259,20 @@ impl<'p> Machine<'p> {
     fn compute(&mut self, term: &'p Term, frame: &mut [Value]) -> Option<Value> {
         meter::charge(1)?;
         match term {
-            Term::Rule(number, arguments) => self.terms(arguments, frame).and_then(|it| self.rule(*number, &it)),
+            Term::Rule(number, arguments) => {
+                self.terms(arguments, frame).and_then(|it| self.rule(*number, &it))
+            }
             Term::Builtin(function, arguments) => function(&self.terms(arguments, frame)?),
             Term::Index(parts) => {
                 let (base, key) = (self.term(&parts[0], frame)?, self.term(&parts[1], frame)?);
                 meter::weigh(&key).and(member(&base, &key).cloned())
             }
-            Term::Literal(kind, members) => built(collect(*kind, self.terms(members, frame)?.into_vec())),
-            Term::Comprehension(kind, results, body) => self.comprehension(*kind, results, body, frame),
+            Term::Literal(kind, members) => {
+                built(collect(*kind, self.terms(members, frame)?.into_vec()))
+            }
+            Term::Comprehension(kind, results, body) => {
+                self.comprehension(*kind, results, body, frame)
+            }
             Term::Package(rules) => {
                 let mut all = Value::new_object();
                 for (path, number) in rules {
@@ -234,15 +280,25 @@ impl<'p> Machine<'p> {
                 }
                 built(all)
             }
-            Term::Constant(_) | Term::Variable(_) | Term::Input | Term::Data => self.term(term, frame),
+            Term::Constant(_) | Term::Variable(_) | Term::Input | Term::Data => {
+                self.term(term, frame)
+            }
         }
     }
 
-    fn comprehension(&mut self, kind: Collection, results: &'p [Term], body: &'p [Step], frame: &mut [Value]) -> Option<Value> {
+    fn comprehension(
+        &mut self,
+        kind: Collection,
+        results: &'p [Term],
+        body: &'p [Step],
+        frame: &mut [Value],
+    ) -> Option<Value> {
         let mut all = collect(kind, Vec::new());
         self.run(body, frame, &mut |machine, frame| {
             let Some(mut keys) = machine.terms(results, frame) else { return true };
-            keys.pop().and_then(|value| put(&mut all, &keys, value, kind != Collection::Object)).is_some()
+            keys.pop()
+                .and_then(|value| put(&mut all, &keys, value, kind != Collection::Object))
+                .is_some()
         });
         built(all)
     }
@@ -250,4 +306,3 @@ impl<'p> Machine<'p> {
 
 /// A term that is more than a plain reference.
 struct Computed;
-

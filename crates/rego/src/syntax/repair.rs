@@ -48,7 +48,9 @@ pub(super) fn repair(tokens: &[Token<'_>], version: Version) -> String {
                 wrapped.push(open.len());
                 out.push_str("(0 - ");
             }
-            "{" if after_body => out.extend([CHAINED, if keywords.has("if") { " if {" } else { " {" }]),
+            "{" if after_body => {
+                out.extend([CHAINED, if keywords.has("if") { " if {" } else { " {" }])
+            }
             _ => out.push_str(text),
         }
         after_body = false;
@@ -93,7 +95,12 @@ impl Keywords {
                 _ => false,
             })
         };
-        Self(FUTURE_KEYWORDS.into_iter().filter(|it| version == Version::V1 || is_imported(it)).collect())
+        Self(
+            FUTURE_KEYWORDS
+                .into_iter()
+                .filter(|it| version == Version::V1 || is_imported(it))
+                .collect(),
+        )
     }
 
     fn has(&self, name: &str) -> bool {

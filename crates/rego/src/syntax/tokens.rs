@@ -86,7 +86,12 @@ impl<'a> Lexer<'a> {
         self.take(1);
         let content = self.content(quote, quote)?;
         self.take(1);
-        self.tokens.push(Token { kind: Kind::Literal, text: content.into(), line, attached: false });
+        self.tokens.push(Token {
+            kind: Kind::Literal,
+            text: content.into(),
+            line,
+            attached: false,
+        });
         Ok(())
     }
 

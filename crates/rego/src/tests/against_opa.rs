@@ -25,7 +25,11 @@ fn opa(modules: &[&str], version: Version) -> Result<Vec<Json>, Json> {
     std::fs::write(&input, INPUT).unwrap();
     let mut query = Vec::new();
     for (index, rules) in modules.iter().enumerate() {
-        std::fs::write(folder.path().join(format!("{index}.rego")), format!("package p{index}\n{rules}")).unwrap();
+        std::fs::write(
+            folder.path().join(format!("{index}.rego")),
+            format!("package p{index}\n{rules}"),
+        )
+        .unwrap();
         query.push(format!("[x | x := data.p{index}.r]"));
     }
     let mut command = Command::new("opa");
@@ -46,7 +50,9 @@ fn postern(rules: &str, version: Version) -> (Answer, String) {
     let input = Document::parse(INPUT.into()).unwrap();
     let input = Value::from_node(input.root(), program.input_reads());
     match program.evaluate(&input, &no_data(), budget()) {
-        Ok(value) => (Answer::Values((&json!(Vec::from_iter(value.map(|it| it.0)))).into()), String::new()),
+        Ok(value) => {
+            (Answer::Values((&json!(Vec::from_iter(value.map(|it| it.0)))).into()), String::new())
+        }
         Err(error) => (Answer::Fails, error.to_string()),
     }
 }

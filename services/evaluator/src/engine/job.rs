@@ -1,5 +1,6 @@
 //! One call's bindings, and how far each has got.
 
+use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -67,7 +68,7 @@ impl Job {
         let mutates = call.phase == Phase::Mutate && call.review.operation().writes();
         let mut mutated =
             object.filter(|_| mutates).map(|object| Mutated::new(object, earlier.is_some()));
-        let subject = call.review.subject();
+        let (subject, rego_review) = (call.review.subject(), OnceCell::new());
 
         for (selection, progress) in call.bindings.iter().zip(progress) {
             if let Some(outcome) = &mut progress.outcome {
@@ -85,6 +86,7 @@ impl Job {
                 kinds: &policies.kinds,
                 limits: &policies.limits,
                 deadline: turn.map_or(deadline, |turn| deadline.min(now + turn)),
+                rego_review: &rego_review,
                 mutated: mutated.as_ref(),
                 reinvoked: selection.reinvoked,
             };

@@ -1,10 +1,12 @@
 //! The policy formats, a folder each.
 
 mod admission_policy;
+mod gatekeeper;
 mod pod_security;
 mod rules;
 mod unclaimed;
 
+pub(crate) use gatekeeper::EnforcementPoint;
 use postern_core::{Binding, Capability, Settings};
 use postern_module::Module;
 use postern_source::{Document, Problems};
@@ -16,6 +18,7 @@ use crate::check::Check;
 pub(crate) struct Sources<'a> {
     pub(crate) module: &'a Module,
     pub(crate) settings: &'a Settings,
+    pub(crate) enforcement_point: EnforcementPoint,
 }
 
 impl Sources<'_> {
@@ -44,7 +47,8 @@ trait Format {
     fn compile(&self, sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled>;
 }
 
-const FORMATS: &[&dyn Format] = &[&rules::Rules, &admission_policy::AdmissionPolicies];
+const FORMATS: &[&dyn Format] =
+    &[&rules::Rules, &admission_policy::AdmissionPolicies, &gatekeeper::Gatekeeper];
 
 /// Compiles every format's documents into capabilities, in declared order.
 pub(crate) fn compile(sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled> {

@@ -14,7 +14,7 @@ use postern_source::{Document, FieldPath, Problem, Problems};
 use crate::Limits;
 use crate::check::Check;
 use crate::cluster::Cluster;
-use crate::formats::{self, Compiled, Sources};
+use crate::formats::{self, Compiled, EnforcementPoint, Sources};
 
 /// A module's policies, ready to run.
 pub struct Policies {
@@ -39,8 +39,30 @@ impl Policies {
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
+        Self::compile_at(EnforcementPoint::Webhook, module, context, limits, problems)
+    }
+
+    /// The same, with Gatekeeper's constraints as its test tool runs them: on every operation.
+    pub fn compile_for_gator(
+        module: &Module,
+        context: &[Document],
+        limits: &Limits,
+        problems: &mut Problems,
+    ) -> Self {
+        Self::compile_at(EnforcementPoint::Gator, module, context, limits, problems)
+    }
+
+    fn compile_at(
+        enforcement_point: EnforcementPoint,
+        module: &Module,
+        context: &[Document],
+        limits: &Limits,
+        problems: &mut Problems,
+    ) -> Self {
+        let cluster = Cluster::new(context, &module.kinds, problems);
         let settings = module.settings.clone().unwrap_or_default();
-        let compiled = formats::compile(&Sources { module, settings: &settings }, problems);
+        let compiled =
+            formats::compile(&Sources { module, settings: &settings, enforcement_point }, problems);
         check_names(&compiled, problems);
         let conditions = exceptions::compile(module, &compiled, problems);
 
@@ -48,6 +70,7 @@ impl Policies {
         let (mut mutations, mut validations) = (HashMap::new(), HashMap::new());
         for Compiled { mut capability, bindings, .. } in compiled {
             for (binding, check) in bindings {
+                check.prepare(&cluster);
                 let mutates = binding.action == Phase::Mutate.into();
                 let checks = if mutates { &mut mutations } else { &mut validations };
                 checks.insert(capability.id_of(&binding), check);
@@ -72,7 +95,7 @@ impl Policies {
             mutations,
             validations,
             conditions,
-            cluster: Cluster::new(context, &module.kinds, problems),
+            cluster,
             kinds: module.kinds.clone(),
             limits: limits.clone(),
         }

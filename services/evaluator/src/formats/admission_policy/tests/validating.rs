@@ -101,7 +101,8 @@ fn expressions_share_a_budget() {
         let costly =
             json!({"expression": format!("{:?}.all(a, a + size(object.data) > 0)", [1; 100])});
         let policies = documents(json!({"validations": vec![costly; count]}), json!({}));
-        Loaded::with(&policies, "", &Limits { cel_cost: 2000 }).validate(&create(&config_map()))
+        Loaded::with(&policies, "", &Limits { cel_cost: 2000, ..Limits::default() })
+            .validate(&create(&config_map()))
     };
     assert!(decide(2).allowed);
     let decision = decide(200);

@@ -1,0 +1,121 @@
+//! A Constraint: its template's code, with parameters, for the objects that it matches.
+
+use std::sync::Arc;
+
+use postern_core::{Binding, Denial, Filter, OnError, Outcome, Phase, Verdict};
+use postern_source::{Document, FieldPath, Problems};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::enforcement::{self, Action, ScopedAction};
+use super::matching::Match;
+use super::rego::Shared;
+use super::template::{Engine, Template};
+use super::{manifest, targets};
+use crate::check::{Check, Halt, Request};
+use crate::cluster::Cluster;
+use crate::formats::Sources;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct ConstraintSpec {
+    #[serde(rename = "match")]
+    matching: Match,
+    parameters: Option<Value>,
+    enforcement_action: Action,
+    scoped_enforcement_actions: Vec<ScopedAction>,
+}
+
+struct Constraint {
+    name: String,
+    template: Arc<Template>,
+    shared: Arc<Shared>,
+    matching: Match,
+    /// As Rego reads them.
+    parameters: postern_rego::Value,
+    /// As CEL reads it.
+    object: postern_json::Document,
+}
+
+pub(super) fn compile(
+    document: &Document,
+    template: &Arc<Template>,
+    shared: &Arc<Shared>,
+    sources: &Sources<'_>,
+    problems: &mut Problems,
+) -> Option<(Binding, Box<dyn Check>)> {
+    let (spec, at): (ConstraintSpec, _) =
+        (manifest::read_spec(document, problems)?, FieldPath::root().key("spec"));
+    spec.matching.check(document, &at.key("match"), problems);
+    let parameters =
+        template.schema.complete(spec.parameters, document, &at.key("parameters"), problems);
+    let mut object = document.value().clone();
+    json_patch::merge(&mut object, &json!({"spec": {"parameters": null}}));
+    if let Some(parameters) = &parameters {
+        object["spec"]["parameters"] = parameters.clone();
+    }
+    let object = postern_json::Document::from_value(&object);
+    let object =
+        object.map_err(|error| problems.push(document.problem(&at, error.to_string()))).ok()?;
+
+    let scoped = &spec.scoped_enforcement_actions;
+    let mode = enforcement::mode(spec.enforcement_action, scoped, sources.enforcement_point);
+    if spec.enforcement_action == Action::Scoped && scoped.is_empty() {
+        problems.push(
+            document
+                .problem(&at.key("enforcementAction"), "`scoped` needs `scopedEnforcementActions`"),
+        );
+    } else if mode.is_none() {
+        let message = "none of these enforcement points applies, so the constraint does nothing";
+        problems.push(
+            document.problem_at_key(&at.key("scopedEnforcementActions"), message).as_warning(),
+        );
+    }
+    let filter = mode.map_or_else(Filter::default, |_| {
+        targets::filter(&spec.matching, &template.operations, sources)
+    });
+    let name = document.name().unwrap_or_default().to_owned();
+    let binding = Binding {
+        mode: mode.unwrap_or_default(),
+        on_error: matches!(&template.engine, Engine::Cel(it) if it.ignores_errors)
+            .then_some(OnError::Ignore),
+        ..Binding::new(&name, Phase::Validate, filter)
+    };
+    let parameters = (&parameters.unwrap_or_else(|| json!({}))).into();
+    let (template, shared) = (template.clone(), shared.clone());
+    Some((
+        binding,
+        Box::new(Constraint {
+            name,
+            template,
+            shared,
+            matching: spec.matching,
+            parameters,
+            object,
+        }),
+    ))
+}
+
+impl Check for Constraint {
+    fn prepare(&self, cluster: &Cluster) {
+        // A failure is kept, and each request reports it.
+        self.shared.data(cluster).ok();
+    }
+
+    fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {
+        if let Some(field) = self.matching.mismatch(request)? {
+            return Ok(Verdict::Skipped(format!("match.{field} does not match")).into());
+        }
+        let violations = match &self.template.engine {
+            Engine::Rego(program) => self.shared.violations(program, &self.parameters, request)?,
+            Engine::Cel(validator) => validator.violations(request, self.object.root())?,
+        };
+        if violations.is_empty() {
+            return Ok(Verdict::Allowed.into());
+        }
+        let messages =
+            violations.iter().map(|message| format!("[{}] {message}", self.name)).collect();
+        Ok(Verdict::Denied(Denial { messages, code: Some(403), reason: Some("Forbidden".into()) })
+            .into())
+    }
+}

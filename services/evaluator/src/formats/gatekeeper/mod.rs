@@ -1,0 +1,123 @@
+//! Gatekeeper's format. A ConstraintTemplate is a capability, and each of its Constraints a binding.
+
+mod cel;
+mod constraint;
+mod enforcement;
+mod manifest;
+mod matching;
+mod parameters;
+mod rego;
+mod targets;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use postern_core::Capability;
+use postern_source::{Document, FieldPath, Problem, Problems, nearest};
+use template::Template;
+
+use super::{Compiled, Format, Sources};
+
+const VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1alpha1"];
+
+/// Which of Gatekeeper's parts the constraints are run as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EnforcementPoint {
+    /// The admission webhook, which is sent only some requests.
+    Webhook,
+    /// The test tool, which judges whatever it is given.
+    Gator,
+}
+
+pub(super) struct Gatekeeper;
+
+impl Format for Gatekeeper {
+    fn claims(&self, document: &Document, _: &Sources<'_>) -> bool {
+        is_template(document) || is_constraint(document)
+    }
+
+    fn compile(&self, sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled> {
+        let (mut compiled, mut templates) = (Vec::new(), Vec::new());
+        for (position, document) in sources.documents().filter(|(_, it)| is_template(it)) {
+            let template = Template::compile(document, problems);
+            let description = document.value().pointer("/metadata/annotations/description");
+            compiled.push(Compiled {
+                capability: Capability {
+                    name: document.name().unwrap_or_default().to_owned(),
+                    description: description.and_then(|it| it.as_str()).unwrap_or_default().into(),
+                    ..Capability::default()
+                },
+                bindings: Vec::new(),
+                incomplete: template.is_none(),
+                document: document.clone(),
+                position,
+            });
+            templates.push(template.map(Arc::new));
+        }
+        let programs = templates.iter().flatten().filter_map(|template| template.rego());
+        let shared = Arc::new(rego::Shared::new(programs, sources.enforcement_point));
+        let kinds: Vec<_> =
+            compiled.iter().map(|it| template::kind_of(&it.document).to_owned()).collect();
+
+        let mut seen = HashMap::new();
+        for (_, document) in sources.documents().filter(|(_, it)| is_constraint(it)) {
+            let Some(index) = kinds.iter().position(|kind| Some(&**kind) == document.kind()) else {
+                problems.push(without_template(document, &kinds));
+                continue;
+            };
+            if let Some(first) = seen.insert((index, document.name()), document) {
+                let at = FieldPath::root().key("metadata").key("name");
+                let problem =
+                    document.problem(&at, "there are two constraints of this kind and name");
+                problems.push(problem.with_help(format!(
+                    "the other is at {}:{}",
+                    first.file_name(),
+                    first.line()
+                )));
+            }
+            let Some(template) = &templates[index] else { continue };
+            match constraint::compile(document, template, &shared, sources, problems) {
+                Some(binding) => compiled[index].bindings.push(binding),
+                None => compiled[index].incomplete = true,
+            }
+        }
+        for idle in compiled.iter().filter(|it| it.bindings.is_empty() && !it.incomplete) {
+            let message = format!(
+                "the template `{}` has no constraints, so it does nothing",
+                idle.capability.name
+            );
+            problems.push(
+                idle.document
+                    .problem(&FieldPath::root().key("metadata").key("name"), message)
+                    .as_warning(),
+            );
+        }
+        compiled
+    }
+}
+
+fn is_in(document: &Document, group: &str) -> bool {
+    let parts = document.api_version().and_then(|it| it.split_once('/'));
+    parts.is_some_and(|(own, version)| own == group && VERSIONS.contains(&version))
+}
+
+fn is_template(document: &Document) -> bool {
+    is_in(document, "templates.gatekeeper.sh") && document.kind() == Some("ConstraintTemplate")
+}
+
+fn is_constraint(document: &Document) -> bool {
+    is_in(document, "constraints.gatekeeper.sh")
+}
+
+fn without_template(document: &Document, kinds: &[String]) -> Problem {
+    let kind = document.kind().unwrap_or_default();
+    let message = format!("no ConstraintTemplate defines the kind `{kind}`");
+    let help = match nearest(kind, kinds.iter().map(String::as_str)) {
+        Some(known) => format!("did you mean `{known}`?"),
+        None => "give its template among the policies".to_owned(),
+    };
+    document.problem(&FieldPath::root().key("kind"), message).with_help(help)
+}

@@ -1,0 +1,193 @@
+//! The engine `Rego`: what a template is given, and how its violations are read.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use postern_core::Operation;
+use postern_json::Node;
+use postern_rego::{Budget, CompileError, EvalError, Program, Reads, Sources, Value, Version};
+use postern_source::{Document, FieldPath, Problems};
+use serde::Deserialize;
+
+use super::EnforcementPoint;
+use super::matching::is_namespace;
+use crate::check::{Halt, Request};
+use crate::cluster::Cluster;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Source {
+    rego: String,
+    #[serde(default)]
+    libs: Vec<String>,
+    #[serde(default)]
+    version: VersionSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum VersionSpec {
+    // A cluster exports the default as an empty string.
+    #[default]
+    #[serde(alias = "")]
+    V0,
+    V1,
+}
+
+impl Source {
+    pub(super) fn v0(rego: &str, libs: &[String]) -> Self {
+        Self { rego: rego.to_owned(), libs: libs.to_vec(), version: VersionSpec::V0 }
+    }
+
+    /// Compiles the `rego` and `libs` that stand under `at`.
+    pub(super) fn compile(
+        &self,
+        document: &Document,
+        at: &FieldPath,
+        problems: &mut Problems,
+    ) -> Option<Program> {
+        let version = match self.version {
+            VersionSpec::V0 => Version::V0,
+            VersionSpec::V1 => Version::V1,
+        };
+        let sources = Sources {
+            main: &self.rego,
+            libraries: &self.libs,
+            version,
+            rule: "violation",
+            data: &["inventory"],
+        };
+        let place = |CompileError { module, line, message }| {
+            let library =
+                module.checked_sub(1).and_then(|index| Some((index, self.libs.get(index)?)));
+            let (at, text) = library.map_or((at.key("rego"), &self.rego), |(index, text)| {
+                (at.key("libs").index(index), text)
+            });
+            document.problem_within(&at, bytes_of_line(text, line), format!("bad Rego: {message}"))
+        };
+        Program::compile(&sources)
+            .map_err(|errors| problems.extend(errors.into_iter().map(place)))
+            .ok()
+    }
+}
+
+/// Without its indentation. A line past the end is the last one.
+fn bytes_of_line(text: &str, number: usize) -> std::ops::Range<usize> {
+    let lines = text.trim_end().split_inclusive('\n').take(number.max(1));
+    let (end, line) = lines.fold((0, ""), |(end, _), line| (end + line.len(), line));
+    let start = end - line.trim_start().len();
+    start..start + line.trim().len()
+}
+
+/// What all the Rego templates of one revision have in common.
+pub(super) struct Shared {
+    /// The parts of the review that any of them reads.
+    review: Reads,
+    reads_inventory: bool,
+    enforcement_point: EnforcementPoint,
+    data: OnceLock<Result<Value, String>>,
+}
+
+impl Shared {
+    pub(super) fn new<'p>(
+        programs: impl Iterator<Item = &'p Program>,
+        enforcement_point: EnforcementPoint,
+    ) -> Self {
+        let mut shared = Self {
+            review: Reads::default(),
+            reads_inventory: false,
+            enforcement_point,
+            data: OnceLock::new(),
+        };
+        for program in programs {
+            shared
+                .review
+                .extend(program.input_reads().member("review").unwrap_or(&Reads::default()));
+            shared.reads_inventory |= program.mentions("inventory");
+        }
+        shared
+    }
+
+    /// Rego's `data`, built on first use.
+    pub(super) fn data(&self, cluster: &Cluster) -> Result<&Value, Halt> {
+        let build = || {
+            if self.reads_inventory { cluster.all().map(inventory) } else { Ok(Value::object([])) }
+        };
+        self.data.get_or_init(build).as_ref().map_err(|cause| Halt::Failed(cause.clone()))
+    }
+
+    /// Each violation's `msg`, in Gatekeeper's order. Only one with other `details` is repeated.
+    pub(super) fn violations(
+        &self,
+        program: &Program,
+        parameters: &Value,
+        request: &Request<'_>,
+    ) -> Result<Vec<String>, Halt> {
+        let mut review = request.rego_review.get_or_init(|| review(request, &self.review)).clone();
+        if self.enforcement_point == EnforcementPoint::Webhook
+            && program.mentions("namespaceObject")
+            && let Some(namespace) = request.namespace_object().map_err(Halt::Failed)?
+        {
+            review.insert(&["namespaceObject"], Value::from_node(namespace, &Reads::Everything));
+        }
+        let input = Value::object([("parameters", parameters.clone()), ("review", review)]);
+        let budget = Budget { steps: request.limits.rego_steps, deadline: request.deadline };
+        let found =
+            program.evaluate(&input, self.data(request.cluster)?, budget).map_err(|error| {
+                match error {
+                    EvalError::DeadlinePassed => Halt::OutOfTime,
+                    EvalError::BudgetExhausted => Halt::Failed(format!(
+                        "its Rego took more than {} steps; see --max-rego-steps",
+                        budget.steps
+                    )),
+                    EvalError::Failed(cause) => Halt::Failed(cause),
+                }
+            })?;
+        let entry = |it: Value| {
+            Some((it.get("details").unwrap_or_else(|| Value::object([])), it.get("msg")?))
+        };
+        let violations: BTreeSet<_> =
+            found.iter().flat_map(Value::keys).filter_map(entry).collect();
+        let not_text = || Halt::Failed("a violation's `msg` is not a string".into());
+        violations
+            .iter()
+            .map(|(_, message)| message.as_str().map(String::from).ok_or_else(not_text))
+            .collect()
+    }
+}
+
+/// `data`, with these objects as its `inventory`.
+fn inventory<'a>(objects: impl Iterator<Item = Node<'a>>) -> Value {
+    let mut data = Value::object([]);
+    for object in objects {
+        let text = |path| object.at(path).and_then(Node::as_str).unwrap_or_default();
+        let own = [text(&["apiVersion"]), text(&["kind"]), text(&["metadata", "name"])];
+        let place = match text(&["metadata", "namespace"]) {
+            "" => vec!["inventory", "cluster"],
+            namespace => vec!["inventory", "namespace", namespace],
+        };
+        data.insert(&[&place[..], &own].concat(), Value::from_node(object, &Reads::Everything));
+    }
+    data
+}
+
+/// `input.review`: the request as Gatekeeper writes it out again.
+fn review(request: &Request<'_>, reads: &Reads) -> Value {
+    let always =
+        ["object", "oldObject", "options", "namespaceObject"].map(|key| (key, Value::NULL));
+    let is_kept = |(key, value): &(&str, Node<'_>)| match *key {
+        "namespace" if is_namespace(request) => false,
+        "name" | "namespace" | "subResource" | "requestSubResource" => {
+            value.as_str().is_some_and(|it| !it.is_empty())
+        }
+        _ => true,
+    };
+    let sent =
+        request.review.request().as_object().into_iter().flat_map(|it| it.iter()).filter(is_kept);
+    let deleted =
+        request.review.old_object().filter(|_| request.subject.operation == Operation::Delete);
+    let members = sent.chain(deleted.map(|old| ("object", old)));
+    let read =
+        members.filter_map(|(key, value)| Some((key, Value::from_node(value, reads.member(key)?))));
+    Value::object(always.into_iter().filter(|(key, _)| reads.member(key).is_some()).chain(read))
+}
