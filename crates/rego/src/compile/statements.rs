@@ -10,6 +10,9 @@ use super::plan::Planner;
 use super::resolve::{Node, Resolver};
 use crate::code::{Branch, Collection, Rule, RuleKind, Slot};
 
+/// Each `with` nests its statement one level deeper.
+const MAX_MODIFIERS: usize = 8;
+
 pub(crate) struct Statement {
     pub(super) span: Span,
     pub(super) action: Action,
@@ -145,6 +148,10 @@ impl Resolver<'_> {
         let mut body = Vec::new();
         for LiteralStmt { span, literal, with_mods, .. } in statements {
             let at = |action| Statement { span: span.clone(), action };
+            if with_mods.len() > MAX_MODIFIERS {
+                self.refuse(span, format!("a statement may have at most {MAX_MODIFIERS} `with`"));
+                continue;
+            }
             let replacements: Vec<_> =
                 with_mods.iter().map(|it| (it, self.term(&it.r#as))).collect();
             let mut own: Vec<_> = self.actions(literal).into_iter().map(at).collect();

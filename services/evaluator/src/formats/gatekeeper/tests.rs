@@ -1,1 +1,188 @@
+use std::time::Duration;
 
+use postern_core::{Decision, Phase};
+use serde_json::{Value, json};
+
+use crate::Limits;
+use crate::testing::{Loaded, compile, create, review};
+
+const ALWAYS: &str = r#"violation[{"msg": "no"}] { true }"#;
+const NAMESPACES: &str =
+    "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {tier: gold}}}";
+
+/// A template with these changes to its target and this schema, and one constraint.
+fn policies(changes: Value, schema: Value, spec: Value) -> String {
+    let mut target = json!({"target": "admission.k8s.gatekeeper.sh"});
+    json_patch::merge(&mut target, &changes);
+    let crd =
+        json!({"spec": {"names": {"kind": "Rule"}, "validation": {"openAPIV3Schema": schema}}});
+    let template = json!({
+        "apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate",
+        "metadata": {"name": "rule", "managedFields": []}, "status": {"created": true},
+        "spec": {"crd": crd, "targets": [target]},
+    });
+    let constraint = json!({"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "Rule", "metadata": {"name": "one"}, "spec": spec});
+    format!("---\n{template}\n---\n{constraint}\n")
+}
+
+fn rego(rules: &str) -> Value {
+    json!({"rego": format!("package p\n{rules}")})
+}
+
+fn load(target: Value, spec: Value) -> Loaded {
+    Loaded::with(&policies(target, Value::Null, spec), NAMESPACES, &Limits::default())
+}
+
+fn pod(metadata: Value) -> Value {
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop"}});
+    json_patch::merge(&mut pod["metadata"], &metadata);
+    pod
+}
+
+fn text(decision: &Decision) -> String {
+    format!("{:?}", decision.message)
+}
+
+#[test]
+fn each_field_of_match_selects_as_in_gatekeeper() {
+    let plain = create(&pod(json!({})));
+    let generated = create(&pod(json!({"name": null, "generateName": "web-"})));
+    let unlabelled = review(
+        &pod(json!({})),
+        json!({"operation": "UPDATE", "oldObject": pod(json!({"labels": {"a": "b"}}))}),
+    );
+    let node = create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n"}}));
+    let namespace =
+        create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "lab"}}));
+    let part = |name| {
+        review(
+            &pod(json!({})),
+            json!({"operation": "UPDATE", "subResource": name, "oldObject": pod(json!({}))}),
+        )
+    };
+    let (debugged, status) = (part("ephemeralcontainers"), part("status"));
+    let pods = json!([{"apiGroups": [""], "kinds": ["Pod"]}]);
+    let gold = json!({"matchLabels": {"tier": "gold"}});
+    for (matching, request, matches) in [
+        (json!({"kinds": pods}), &plain, true),
+        (json!({"kinds": pods}), &node, false),
+        (json!({"kinds": pods}), &debugged, true),
+        (json!({"kinds": pods}), &status, false),
+        (json!({"kinds": [{"apiGroups": ["apps"]}]}), &plain, false),
+        (json!({"scope": "Cluster"}), &plain, false),
+        (json!({"scope": "Namespaced"}), &namespace, false),
+        (json!({"kinds": pods, "namespaces": ["x", "*ho*"]}), &plain, true),
+        (json!({"kinds": pods, "namespaces": ["ho*"]}), &plain, false),
+        (json!({"namespaces": ["shop"]}), &node, true),
+        (json!({"namespaces": ["shop"]}), &namespace, false),
+        (json!({"excludedNamespaces": ["*op"]}), &plain, false),
+        (json!({"excludedNamespaces": ["*"]}), &node, true),
+        (json!({"name": "web*"}), &generated, true),
+        (json!({"name": "web-"}), &generated, false),
+        (json!({"labelSelector": {"matchLabels": {"a": "b"}}}), &plain, false),
+        (json!({"labelSelector": {"matchLabels": {"a": "b"}}}), &unlabelled, true),
+        (json!({"namespaceSelector": gold}), &plain, true),
+        (json!({"namespaceSelector": gold}), &node, true),
+        (json!({"namespaceSelector": gold}), &namespace, false),
+        (json!({"source": "Generated"}), &plain, false),
+    ] {
+        let decision = load(rego(ALWAYS), json!({"match": matching})).validate(request);
+        assert_eq!(text(&decision).contains("[one] no"), matches, "{matching} on {request}");
+    }
+    let unknown = create(&pod(json!({"namespace": "other"})));
+    let decision =
+        load(rego(ALWAYS), json!({"match": {"namespaceSelector": gold}})).validate(&unknown);
+    assert!(!decision.allowed && text(&decision).contains("`other` is not known"));
+}
+
+#[test]
+fn a_delete_comes_only_when_asked_for_and_has_the_old_object_as_its_object() {
+    let delete = review(
+        &pod(json!({})),
+        json!({"operation": "DELETE", "object": null, "oldObject": pod(json!({}))}),
+    );
+    let mut target = rego(
+        r#"violation[{"msg": concat(" ", [r.object.metadata.name, r.namespaceObject.metadata.labels.tier])}] { r := input.review }"#,
+    );
+    assert!(load(target.clone(), json!({})).validate(&delete).allowed);
+    target["operations"] = json!(["DELETE"]);
+    let loaded = load(target, json!({}));
+    assert!(text(&loaded.validate(&delete)).contains("[one] web gold"));
+    assert!(loaded.validate(&create(&pod(json!({})))).allowed);
+}
+
+#[test]
+fn enforcement_actions_deny_warn_or_only_record() {
+    let scoped = |point| {
+        json!({"enforcementAction": "scoped", "scopedEnforcementActions": [
+            {"action": "deny", "enforcementPoints": [{"name": "audit.gatekeeper.sh"}]},
+            {"action": "warn", "enforcementPoints": [{"name": point}]},
+        ]})
+    };
+    for (spec, expected) in [
+        (json!({}), (false, 0, 0)),
+        (json!({"enforcementAction": "warn"}), (true, 1, 0)),
+        (json!({"enforcementAction": "dryrun"}), (true, 0, 1)),
+        (scoped("validation.gatekeeper.sh"), (true, 1, 0)),
+        (scoped("gator.gatekeeper.sh"), (true, 0, 0)),
+    ] {
+        let it = load(rego(ALWAYS), spec.clone()).validate(&create(&pod(json!({}))));
+        assert_eq!((it.allowed, it.warnings.len(), it.audit_annotations.len()), expected, "{spec}");
+    }
+}
+
+#[test]
+fn cel_is_preferred_and_sees_defaulted_parameters() {
+    let mut target = rego(ALWAYS);
+    target["code"] = json!([{"engine": "K8sNativeValidation", "source": {"validations": [{
+        "expression": "variables.anyObject.metadata.name != variables.params.name",
+        "messageExpression": "'not ' + variables.params.name",
+    }]}}]);
+    let schema =
+        json!({"type": "object", "properties": {"name": {"type": "string", "default": "web"}}});
+    let loaded = Loaded::new(&policies(target, schema, json!({"parameters": {}})));
+    let decision = loaded.validate(&create(&pod(json!({}))));
+    assert!(text(&decision).contains("[one] not web"), "{decision:?}");
+    assert!(loaded.validate(&create(&pod(json!({"name": "api"})))).allowed);
+}
+
+#[test]
+fn faults_are_load_errors() {
+    let schema =
+        json!({"type": "object", "properties": {"limit": {"type": "integer", "minimum": 1}}});
+    let with = |spec| policies(rego(ALWAYS), schema.clone(), spec);
+    let in_rego = "apiVersion: templates.gatekeeper.sh/v1beta1\nkind: ConstraintTemplate\nmetadata: {name: a}\nspec:\n  crd: {spec: {names: {kind: A}}}\n  targets:\n  - target: admission.k8s.gatekeeper.sh\n    rego: |\n      package a\n      violation[1] {\n        http.send({})\n      }\n";
+    for (policies, expected) in [
+        (with(json!({"parameters": {"limit": 0}})), "`minimum: 1`"),
+        (with(json!({"parameters": {"limits": 1}})), "did you mean `limit`"),
+        (with(json!({"match": {"namespace": ["a"]}})), "`namespace`"),
+        (with(json!({"match": {"name": "a*b"}})), "only at the start"),
+        (with(json!({"enforcementAction": "block"})), "block"),
+        (
+            with(json!({})).replace(r#""kind":"Rule","meta"#, r#""kind":"Rules","meta"#),
+            "no ConstraintTemplate defines",
+        ),
+        (in_rego.into(), "policies.yaml:11"),
+    ] {
+        let (_, problems) = compile(&policies, "", &Limits::default());
+        assert!(
+            problems.has_errors() && problems.to_string().contains(expected),
+            "{expected}: {problems}"
+        );
+    }
+}
+
+#[test]
+fn a_runaway_fails_at_its_budget_or_at_the_deadline() {
+    let spins =
+        r#"violation[{"msg": "x"}] { n := numbers.range(1, 999); n[_]; n[_]; n[_]; n[_] < 0 }"#;
+    let (policies, request) =
+        (policies(rego(spins), Value::Null, json!({})), create(&pod(json!({}))));
+    for (rego_steps, time, expected) in
+        [(10_000, 60_000, "--max-rego-steps"), (u64::MAX, 400, "timed out")]
+    {
+        let loaded = Loaded::with(&policies, "", &Limits { rego_steps, ..Limits::default() });
+        let decision = loaded.admit(Phase::Validate, &request, Duration::from_millis(time));
+        assert!(!decision.allowed && text(&decision).contains(expected), "{decision:?}");
+    }
+}

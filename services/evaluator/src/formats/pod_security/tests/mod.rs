@@ -55,6 +55,7 @@ impl Rule {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
         let review = Review::from_value(&review).unwrap();
         self.0.check(Phase::Validate, "pods/standard").unwrap().run(&Request {
+            rego_review: &Default::default(),
             review: &review,
             subject: &review.subject(),
             cluster: &self.0.cluster,
