@@ -55,7 +55,14 @@ pub(super) fn repair(tokens: &[Token<'_>], version: Version) -> String {
         }
         after_body = false;
         match text {
-            "{" if open.is_empty() => open.push(after_operand || matches!(previous, "if" | "else")),
+            "{" if open.is_empty()
+                && wrapped.is_empty()
+                && (after_operand || matches!(previous, "if" | "else")) =>
+            {
+                // regorus would report a fault in a body's first statement at the brace.
+                out.push_str("true; ");
+                open.push(true);
+            }
             "{" | "[" | "(" => open.push(false),
             "}" | "]" | ")" => after_body = open.pop() == Some(true),
             _ => {}
@@ -78,7 +85,7 @@ fn is_operand(tokens: &[Token<'_>], start: usize) -> bool {
         depth += isize::from(*text == "{") - isize::from(*text == "}");
         depth > 0
     });
-    matches!(rest.nth(1), Some("=" | "!" | "<" | ">" | "-" | "&" | "|" | "in"))
+    matches!(rest.nth(1), Some("=" | "!" | "<" | ">" | "-" | "&" | "|" | "[" | "." | "in"))
 }
 
 /// The future keywords that a module has turned on.

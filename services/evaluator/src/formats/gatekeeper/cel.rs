@@ -63,7 +63,7 @@ impl Validator {
                 problems.push(document.problem(&at, format!("the name `{name}` is reserved")));
             }
             if let Err(errors) = environment.define(name, expression) {
-                problems.extend(Compiler::problems(document, at, 0, errors));
+                problems.extend(Compiler::problems(document, at, 0, Err(&errors)));
             }
         }
         let environment = with_variables(environment, &source.variables, document, at, problems);

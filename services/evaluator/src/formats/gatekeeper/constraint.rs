@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use postern_core::{Binding, Denial, Filter, OnError, Outcome, Phase, Verdict};
+use postern_core::{Binding, Denial, OnError, Outcome, Phase, Verdict};
 use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -37,6 +37,7 @@ struct Constraint {
     object: postern_json::Document,
 }
 
+/// `None` if it has a fault, or if no request can reach it.
 pub(super) fn compile(
     document: &Document,
     template: &Arc<Template>,
@@ -59,7 +60,12 @@ pub(super) fn compile(
         object.map_err(|error| problems.push(document.problem(&at, error.to_string()))).ok()?;
 
     let scoped = &spec.scoped_enforcement_actions;
-    let mode = enforcement::mode(spec.enforcement_action, scoped, sources.enforcement_point);
+    let mode = enforcement::mode(
+        spec.enforcement_action,
+        scoped,
+        sources.enforcement_point,
+        template.rego().is_none(),
+    );
     if spec.enforcement_action == Action::Scoped && scoped.is_empty() {
         problems.push(
             document
@@ -71,12 +77,18 @@ pub(super) fn compile(
             document.problem_at_key(&at.key("scopedEnforcementActions"), message).as_warning(),
         );
     }
-    let filter = mode.map_or_else(Filter::default, |_| {
-        targets::filter(&spec.matching, &template.operations, sources)
-    });
+    let (mode, filter) = (mode?, targets::filter(&spec.matching, &template.operations, sources));
+    if filter.targets.is_empty() {
+        problems.push(
+            document
+                .problem(&at.key("match").key("kinds"), "no object is of these kinds")
+                .as_warning(),
+        );
+        return None;
+    }
     let name = document.name().unwrap_or_default().to_owned();
     let binding = Binding {
-        mode: mode.unwrap_or_default(),
+        mode,
         on_error: matches!(&template.engine, Engine::Cel(it) if it.ignores_errors)
             .then_some(OnError::Ignore),
         ..Binding::new(&name, Phase::Validate, filter)

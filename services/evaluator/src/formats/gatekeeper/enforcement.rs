@@ -57,11 +57,13 @@ pub(super) fn mode(
     action: Action,
     scoped: &[ScopedAction],
     here: EnforcementPoint,
+    is_cel: bool,
 ) -> Option<Mode> {
-    // Postern makes no admission policies out of templates, so it enforces in their place.
     let is_here = |point: &Point| match point.name {
         PointName::All => true,
-        PointName::Webhook | PointName::AdmissionPolicy => here == EnforcementPoint::Webhook,
+        PointName::Webhook => here == EnforcementPoint::Webhook,
+        // Gatekeeper has the API server run a CEL template. Postern runs it in that place.
+        PointName::AdmissionPolicy => is_cel && here == EnforcementPoint::Webhook,
         PointName::Gator => here == EnforcementPoint::Gator,
         PointName::Audit => false,
     };

@@ -19,7 +19,7 @@ pub(super) struct Match {
     label_selector: LabelSelector,
     namespace_selector: LabelSelector,
     pub(super) name: String,
-    pub(super) source: Origin,
+    source: Origin,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,7 +40,7 @@ pub(super) enum Scope {
 
 /// Only an ExpansionTemplate generates objects, so every object here is an original.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-pub(super) enum Origin {
+enum Origin {
     #[default]
     All,
     Original,

@@ -4,7 +4,7 @@ use postern_core::{Filter, Operation, Target};
 use postern_re2::Regex;
 
 use super::EnforcementPoint;
-use super::matching::{Glob, Match, Origin, Scope};
+use super::matching::{Glob, Match, Scope};
 use crate::cluster::is_namespaced;
 use crate::formats::Sources;
 
@@ -30,7 +30,7 @@ const SUBRESOURCES: [[&str; 5]; 15] = [
 
 /// Labels are left to the constraint, since those of the old object count too.
 pub(super) fn filter(matching: &Match, operations: &[Operation], sources: &Sources<'_>) -> Filter {
-    let kinds = matching.kinds();
+    let kinds: Vec<_> = matching.kinds().into_iter().filter(|(_, kind)| !kind.is_empty()).collect();
     let of_kind = |(group, kind): &(&str, &str), base: &Target| Target {
         group: (*group).into(),
         kind: (*kind).into(),
@@ -39,8 +39,6 @@ pub(super) fn filter(matching: &Match, operations: &[Operation], sources: &Sourc
     if sources.enforcement_point == EnforcementPoint::Gator {
         let targets = kinds.iter().map(|it| of_kind(it, &Target::everything())).collect();
         return Filter { targets, ..Filter::default() };
-    } else if matching.source == Origin::Generated {
-        return Filter::default();
     }
     let base = Target { operations: operations.to_vec(), ..Target::default() };
     let subresources = SUBRESOURCES.iter().filter(|[.., group, kind]| {
