@@ -25,7 +25,6 @@ use crate::{explain, status_code};
 const DEFAULT_DURATION: Duration = Duration::from_secs(15);
 /// How often a candidate looks, and so how soon it follows a leader that resigns.
 const POLL: Duration = Duration::from_millis(400);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A name for this process that no other has: the Pod's name and a random suffix.
 pub fn process_identity() -> String {
@@ -95,7 +94,7 @@ impl Election {
         let mut last_complaint = String::new();
         loop {
             let asked = Instant::now();
-            let complaint = match timeout(REQUEST_TIMEOUT, self.try_acquire(&mut sighting)).await {
+            let complaint = match timeout(self.patience(), self.try_acquire(&mut sighting)).await {
                 Ok(Ok(Some(lease))) => return self.begin(lease, asked),
                 Ok(Ok(None)) => String::new(),
                 Ok(Err(error)) if status_code(&error) == Some(409) => String::new(),
@@ -156,7 +155,7 @@ impl Election {
             let attempt = async {
                 sleep(self.duration / 7).await;
                 let asked = Instant::now();
-                (asked, timeout(REQUEST_TIMEOUT, self.renew(lease.clone())).await)
+                (asked, timeout(self.patience(), self.renew(lease.clone())).await)
             };
             match timeout_at(renewed + self.duration * 2 / 3, attempt).await {
                 Err(_) | Ok((_, Ok(Ok(None)))) => return,
@@ -200,7 +199,7 @@ impl Election {
                 }
             }
         };
-        if !matches!(timeout(REQUEST_TIMEOUT, vacate).await, Ok(Ok(()))) {
+        if !matches!(timeout(self.patience(), vacate).await, Ok(Ok(()))) {
             tracing::warn!(lease = self.name, "cannot hand the Lease back; it will expire");
         }
     }
@@ -229,6 +228,11 @@ impl Election {
         spec.renew_time = Some(now);
         spec.lease_duration_seconds = i32::try_from(self.duration.as_secs()).ok();
         lease
+    }
+
+    /// How long one attempt may take. A leader has time for two before it must give up.
+    fn patience(&self) -> Duration {
+        self.duration / 4
     }
 
     fn is_ours(&self, lease: &Lease) -> bool {
