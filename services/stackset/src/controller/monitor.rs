@@ -81,6 +81,8 @@ impl Monitor {
         state.running.remove(key);
         state.errors += outcome.as_ref().map_or(0, |outcome| outcome.errors);
         match outcome {
+            // The Stacks are still there, so their last gauges stay.
+            Some(outcome) if outcome.aborted => None,
             Some(outcome) => state.outcomes.insert(key.clone(), outcome),
             None => state.outcomes.remove(key),
         };

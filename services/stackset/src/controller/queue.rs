@@ -86,7 +86,7 @@ async fn reconcile(shared: Arc<Shared>, key: Key, mut record: Record) -> (Key, O
             "a pass panicked; please report this"
         );
         shared.monitor.count_panic();
-        Some(Outcome { retry: true, ..Outcome::default() })
+        Some(Outcome { retry: true, aborted: true, ..Outcome::default() })
     });
 
     shared.set_troubled(&key, outcome.as_ref().is_some_and(|outcome| outcome.troubled));

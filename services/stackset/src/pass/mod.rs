@@ -79,6 +79,8 @@ pub struct Outcome {
     pub troubled: bool,
     /// Failed requests and new problems.
     pub errors: u64,
+    /// The pass ended before it looked at the Stacks.
+    pub aborted: bool,
     /// Each remaining Stack, for the metrics.
     pub stacks: Vec<Summary>,
     pub application: String,
@@ -177,9 +179,7 @@ impl<C: Cluster> Pass<'_, C> {
         };
         for index in 0..self.members.len() {
             self.members[index].expired = expired.contains(&self.names[index]);
-            if !self.members[index].expired {
-                self.write_children(index).await;
-            }
+            self.write_children(index).await;
         }
         self.write_desired_weights().await;
         self.delete_expired().await;
@@ -221,7 +221,7 @@ impl<C: Cluster> Pass<'_, C> {
             // A pass would only renew the target of a Stack that still waits.
             let target = stack
                 .prescaling
-                .filter(|_| !matches!(self.hold, Some(Hold::NotReady(_))) || !stack.is_gaining());
+                .filter(|_| matches!(self.hold, Some(Hold::Invalid(_))) || !stack.is_gaining());
             let reset = target
                 .zip(delay)
                 .map(|(target, delay)| deadline(target.last_increase, delay).max(now));

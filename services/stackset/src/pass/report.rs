@@ -125,7 +125,7 @@ impl<C: Cluster> Pass<'_, C> {
         let version =
             if self.names.contains(&self.set.stack_name()) { self.set.version() } else { recorded };
 
-        let of_stacks = self.members.iter().filter_map(|member| {
+        let of_stacks = self.members.iter().filter(|member| !member.expired).filter_map(|member| {
             let Problem { reason, message } = member.problem.as_ref()?;
             Some(Problem { reason, message: format!("Stack {}: {message}", member.stack.name()) })
         });
@@ -161,6 +161,7 @@ impl<C: Cluster> Pass<'_, C> {
 impl<C: Cluster> Writer<'_, C> {
     /// Says why a StackSet is left alone, and changes nothing else.
     pub async fn abort(&mut self, set: &Object, message: String) {
+        self.outcome.aborted = true;
         let problem = Problem { reason: "FailedManageStackSet", message };
         let conditions =
             [RECONCILED, TRAFFIC_SWITCHED].map(|kind| self.condition(set, kind, Some(&problem)));

@@ -68,7 +68,7 @@ impl<C: Cluster> Pass<'_, C> {
         match self.writer.set_status(Kind::Stack, &member.object, status).await {
             // The spec may have changed meanwhile, which is for the next pass to look at.
             Ok(Some(written)) if written.at("/spec") != member.object.at("/spec") => {
-                member.block("", Failure::Stale)
+                member.block("FailedUpdateStackStatus", Failure::Stale)
             }
             Ok(written) => written.into_iter().for_each(|written| member.refresh(written)),
             Err(failure) => member.block("FailedUpdateStackStatus", failure),

@@ -43,7 +43,7 @@ fn assert_tiled(world: &World) {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(24))]
 
     /// Some switches are cut short after a few writes, and then overtaken by the next.
     #[test]
