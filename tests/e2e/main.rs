@@ -10,3 +10,4 @@ mod gateway;
 mod harness;
 mod offline;
 mod pod_security;
+mod stackset;

@@ -2,7 +2,7 @@
 
 mod backends;
 mod bad_input;
-mod collector;
+pub mod collector;
 mod commands;
 mod fixtures;
 mod overload;
