@@ -1,0 +1,16 @@
+//! A client of `postern.v1.Store`.
+//!
+//! A [`StoreClient`] reaches any replica of the watcher. Its [`Store`]s read and write one
+//! capability's keys, and a [`LocalCopy`] follows them, so that reading needs no call.
+
+mod client;
+mod copy;
+mod error;
+mod replicas;
+mod store;
+
+pub use client::StoreClient;
+pub use copy::{LocalCopy, View};
+pub use error::Error;
+pub use postern_proto::v1::{Entry, UsageResponse};
+pub use store::{Store, Swap};
