@@ -31,6 +31,8 @@ pub struct State {
     pub refuse: Option<&'static str>,
     /// After this many more writes the controller is as good as dead: all others are lost.
     pub dies_after: Option<usize>,
+    /// Upstream's definitions are installed.
+    pub prunes_conditions: bool,
     /// What must hold after each write.
     pub invariant: Option<fn(&Objects)>,
 }
@@ -38,6 +40,9 @@ pub struct State {
 impl State {
     fn save(&mut self, kind: Kind, name: &str, mut json: Value) -> Object {
         self.version += 1;
+        if self.prunes_conditions {
+            put(&mut json, "/status/conditions", Value::Null);
+        }
         let old = self.objects.get(&(kind, name.to_owned())).cloned().unwrap_or_default();
         let generation = at(&old, "/metadata/generation").as_i64().unwrap_or(0)
             + i64::from(old["spec"] != json["spec"]);

@@ -112,3 +112,24 @@ fn an_unreadable_stack_is_not_taken_for_a_deleted_one() {
     world.assert_warned("FailedManageStackSet", "cannot read Stack app-v1");
     assert_eq!(world.actual(), [100, 0]);
 }
+
+#[test]
+fn a_stack_whose_deletion_is_refused_still_loses_its_pods() {
+    let mut world = World::with_stacks(3, json!({"spec": {"stackLifecycle": {"limit": 1}}}));
+    world.state().refuse = Some("Delete Stack");
+    assert!(world.wait(301).retry);
+    world.assert_warned("FailedDeleteStack", "denied by a webhook");
+    assert_eq!(world.get(Kind::Deployment, "app-v2")["spec"]["replicas"], 0);
+}
+
+#[test]
+fn pruned_conditions_cause_no_further_writes_or_warnings() {
+    let mut world = World::with_template(json!({"service": {"ports": [{"port": 8080}]}}));
+    world.state().prunes_conditions = true;
+    world.settle();
+    assert!(world.state().events.iter().any(|event| event.contains("FailedManageService")));
+    world.forget_history();
+    world.wait(60);
+    let state = world.state();
+    assert!(state.writes.is_empty() && state.events.is_empty(), "{:?}", state.writes);
+}
