@@ -53,10 +53,15 @@ impl Store {
 
     /// The key's value, after every write that has been acknowledged to anyone.
     pub async fn get(&self, key: &str) -> Result<Option<String>, Error> {
+        Ok(self.entry(key).await?.and_then(|entry| entry.value))
+    }
+
+    /// Like [`Self::get`], with the version and expiry.
+    pub async fn entry(&self, key: &str) -> Result<Option<Entry>, Error> {
         let message = v1::GetRequest { capability: self.name(), key: key.into() };
         let send = async |mut stub: Stub, request| stub.get(request).await;
         let answer = self.call("store get", Effect::Read, message, send).await?;
-        Ok(answer.entry.and_then(|entry| entry.value))
+        Ok(answer.entry.filter(|entry| entry.value.is_some()))
     }
 
     /// Writes a key, which goes by itself after `ttl`.

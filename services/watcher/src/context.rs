@@ -8,8 +8,8 @@ use postern_module::Module;
 use postern_runtime::Lifecycle;
 use tokio::sync::watch;
 
-use crate::Backends;
 use crate::watches::Watches;
+use crate::{Backends, Store};
 
 /// The name of a module whose files hold no Module document.
 const UNNAMED_MODULE: &str = "default";
@@ -20,6 +20,10 @@ pub struct Config {
     pub namespace: String,
     /// How long followers wait for a silent leader.
     pub lease_duration: Duration,
+    /// The store, in that namespace.
+    pub store: Arc<Store>,
+    /// How long one run of a schedule may take.
+    pub run_timeout: Duration,
 }
 
 /// What every part of one watcher process shares.

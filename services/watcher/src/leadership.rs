@@ -38,6 +38,12 @@ impl Reign {
         self.tasks.spawn(task);
     }
 
+    /// Runs a task that has nothing to finish, and so is dropped at [`Self::ending`].
+    pub fn spawn_until_ending(&mut self, task: impl Future<Output = ()> + Send + 'static) {
+        let task = self.ending().run_until_cancelled_owned(task);
+        self.spawn(async { task.await.unwrap_or(()) });
+    }
+
     /// Cancelled when tasks must begin no new work.
     pub fn ending(&self) -> CancellationToken {
         self.ending.clone()

@@ -7,11 +7,15 @@ mod backends;
 mod caller;
 mod context;
 mod leadership;
+mod schedules;
 mod service;
+mod store;
 pub mod watches;
 
 pub use backends::{BackendNames, Backends, Described, InvalidBackends};
 pub use caller::Caller;
 pub use context::{Config, Context};
 pub use leadership::Reign;
-pub use service::start;
+pub use schedules::Scheduler;
+pub use service::{definitions, start};
+pub use store::{Store, StoreLimits};

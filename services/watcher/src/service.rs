@@ -8,7 +8,7 @@ use postern_runtime::grpc::Server;
 use postern_runtime::{Error, Listener, Throttle};
 use tokio::time::{sleep, timeout};
 
-use crate::{Context, Reign, leadership};
+use crate::{Config, Context, Reign, Scheduler, leadership};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const PROBE_PAUSE: Duration = Duration::from_millis(250);
@@ -31,13 +31,28 @@ pub async fn start(context: Arc<Context>, listener: Listener) -> Result<(), Erro
     Ok(())
 }
 
+/// The CustomResourceDefinitions that the watcher needs.
+pub fn definitions() -> Vec<serde_json::Value> {
+    vec![crate::store::store_definition()]
+}
+
 /// What every replica serves.
-fn services(_context: &Arc<Context>) -> Server {
+fn services(context: &Arc<Context>) -> Server {
     Server::new(postern_proto::DESCRIPTORS)
+        .with_service(context.config.store.service(&context.backends, &context.lifecycle))
 }
 
 /// Starts what only the leader does. It is called anew for each term.
-fn lead(_context: &Arc<Context>, _reign: &mut Reign) {}
+fn lead(context: &Arc<Context>, reign: &mut Reign) {
+    let Config { store, run_timeout, .. } = &context.config;
+    let scheduler = Scheduler {
+        store: store.clone(),
+        run_timeout: *run_timeout,
+        lifecycle: context.lifecycle.clone(),
+    };
+    reign.spawn_until_ending(scheduler.run(context.backends.clone()));
+    reign.spawn_until_ending(store.clone().sweep());
+}
 
 async fn reach_api_server(context: &Context) {
     let complaints = Throttle::new(Duration::from_secs(10));
