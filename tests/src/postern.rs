@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use crate::janitor::Folder;
 use crate::{Output, Process, run, workspace_root};
 
 /// The binary under test: `POSTERN_TEST_BINARY`, or else the checkout's, brought up to date.
@@ -63,6 +64,9 @@ impl Postern {
         let settings = ["POSTERN_", "OTEL_", "KUBERNETES_", "RUST_LOG", "NO_COLOR", "CLICOLOR"];
         remove_variables(&mut command, &settings);
         command.env("KUBECONFIG", "/dev/null").current_dir(workspace_root());
+        // `serve` keeps its store there.
+        static STATE: LazyLock<Folder> = LazyLock::new(Folder::new);
+        command.env("XDG_STATE_HOME", STATE.path());
         Self { command, input: Vec::new() }
     }
 

@@ -1,11 +1,13 @@
 //! The commands. Each has a module with its `Flags` and a `run`.
 
+mod crds;
 mod eval;
 mod evaluator;
 mod gateway;
 mod schema;
 mod serve;
 mod stackset;
+mod store;
 mod test;
 mod watcher;
 
@@ -28,6 +30,10 @@ pub enum Command {
     Watcher(watcher::Flags),
     /// Serve the admission webhook and run the policies, all in one process
     Serve(serve::Flags),
+    /// Print the CustomResourceDefinitions that the watcher needs
+    Crds,
+    /// Read and write the store, and back it up
+    Store(store::Flags),
     /// Run versioned Stacks of an application, and switch traffic among them
     Stackset(stackset::Flags),
 }
@@ -43,6 +49,8 @@ impl Command {
             Self::Evaluator(flags) => evaluator::run(flags),
             Self::Watcher(flags) => watcher::run(flags),
             Self::Serve(flags) => serve::run(flags),
+            Self::Crds => crds::run(),
+            Self::Store(flags) => store::run(flags),
             Self::Stackset(flags) => stackset::run(flags),
         }
     }

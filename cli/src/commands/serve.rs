@@ -15,7 +15,8 @@ use postern_runtime::{Listener, ServiceFlags, listen_address};
 use tokio::runtime::Handle;
 
 use crate::serving::{
-    AdmissionFlags, DEFAULT_LISTEN, EngineFlags, LiveEngine, ReviewFlags, Trial, connect, policy_of,
+    AdmissionFlags, DEFAULT_LISTEN, EmbeddedFlags, EngineFlags, LiveEngine, ReviewFlags, Trial,
+    connect, policy_of,
 };
 
 #[derive(clap::Args)]
@@ -43,6 +44,8 @@ pub struct Flags {
     #[command(flatten)]
     admission: AdmissionFlags,
     #[command(flatten)]
+    store: EmbeddedFlags,
+    #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
     grpc: GrpcFlags,
@@ -61,9 +64,11 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     postern_runtime::run("postern", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.engine.policies.limits);
         let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
+        let store = flags.store.bind(&flags.engine.policies.paths(), &flags.grpc, lifecycle)?;
         let remote = connect(addresses.clone(), &flags.grpc, limits)?;
         let others = remote.iter().map(|discovery| discovery.backend().clone());
-        let backends = [local.clone()].into_iter().chain(others).collect();
+        let backends: Vec<_> = [local.clone()].into_iter().chain(others).collect();
+        store.serve(&backends).await?;
         let pipeline = flags.admission.pipeline(backends, policy_of(&live.files.module))?;
         let listener = listen(&flags, &mut trial)?;
         let address = listener.address();

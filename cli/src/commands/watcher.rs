@@ -11,11 +11,11 @@ use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::{ServiceFlags, listen_address};
 use postern_watcher::watches::Watches;
-use postern_watcher::{Backends, Config, Context};
+use postern_watcher::{Backends, Config, Context, Store};
 use tokio::sync::watch;
 
 use crate::loading::PolicyFlags;
-use crate::serving::{LiveModule, ReviewFlags, backend_addresses};
+use crate::serving::{LiveModule, ReviewFlags, StoreFlags, backend_addresses};
 use crate::values::{dns_name, positive_duration};
 
 #[derive(clap::Args)]
@@ -47,6 +47,8 @@ pub struct Flags {
     watch_timeout: Duration,
 
     #[command(flatten)]
+    store: StoreFlags,
+    #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -66,10 +68,13 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let service = live.with_log_level(&flags.service);
     postern_runtime::run("postern-watcher", &service, async |lifecycle| {
         let client = flags.cluster.connect().await?;
-        let watches =
-            Watches::new(flags.cluster.connect_without_retries().await?, flags.watch_timeout);
+        let unretried = flags.cluster.connect_without_retries().await?;
+        let watches = Watches::new(unretried.clone(), flags.watch_timeout);
+        let namespace = flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let config = Config {
-            namespace: flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned()),
+            store: Store::in_cluster(unretried, &namespace, flags.store.limits()),
+            run_timeout: flags.store.schedule_timeout,
+            namespace,
             lease_duration: flags.lease_duration,
         };
         let listener = flags.grpc.listen(flags.listen)?;

@@ -4,10 +4,12 @@ mod admission;
 mod limits;
 mod live_engine;
 mod live_module;
+mod store;
 mod trial;
 
 pub use admission::{AdmissionFlags, DEFAULT_LISTEN, backend_addresses, connect, policy_of};
 pub use limits::ReviewFlags;
 pub use live_engine::{EngineFlags, LiveEngine};
 pub use live_module::{LiveModule, announce};
+pub use store::{EmbeddedFlags, StoreFlags};
 pub use trial::Trial;

@@ -9,6 +9,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
+pub use manifests::yaml;
 
 #[derive(clap::Args)]
 pub struct Flags {

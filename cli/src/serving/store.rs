@@ -1,0 +1,151 @@
+//! The store's flags, and the store that `serve` keeps in a file.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use postern_backend::Backend;
+use postern_runtime::grpc::{GrpcFlags, Server};
+use postern_runtime::{Lifecycle, Listener, listen_address};
+use postern_store_client::StoreClient;
+use postern_watcher::{Backends, Scheduler, Store, StoreLimits};
+use sha2::{Digest, Sha256};
+
+use crate::values::positive_duration;
+
+/// An entry must fit a gRPC answer of 4 MiB.
+const LARGEST_KEY: ByteSize = ByteSize::kib(64);
+const LARGEST_VALUE: ByteSize = ByteSize::mib(3);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Store and schedules")]
+pub struct StoreFlags {
+    /// The size of a key, up to 64KiB
+    #[arg(long, env = "POSTERN_STORE_MAX_KEY_SIZE", value_name = "SIZE")]
+    #[arg(default_value_t = ByteSize(StoreLimits::default().key_bytes))]
+    #[arg(value_parser = |text: &str| size_up_to(text, LARGEST_KEY))]
+    store_max_key_size: ByteSize,
+
+    /// The size of a value, up to 3MiB; etcd by default takes little more than 1MiB
+    #[arg(long, env = "POSTERN_STORE_MAX_VALUE_SIZE", value_name = "SIZE")]
+    #[arg(default_value_t = ByteSize(StoreLimits::default().value_bytes))]
+    #[arg(value_parser = |text: &str| size_up_to(text, LARGEST_VALUE))]
+    store_max_value_size: ByteSize,
+
+    /// The number of keys, over all capabilities
+    #[arg(long, env = "POSTERN_STORE_MAX_KEYS", value_name = "N")]
+    #[arg(default_value_t = StoreLimits::default().keys)]
+    store_max_keys: u64,
+
+    /// The size of all keys and values
+    #[arg(long, env = "POSTERN_STORE_MAX_SIZE", value_name = "SIZE")]
+    #[arg(default_value_t = ByteSize(StoreLimits::default().bytes))]
+    store_max_size: ByteSize,
+
+    /// How long a call to the store waits for its turn, and then how long it tries
+    #[arg(long, env = "POSTERN_STORE_TIMEOUT", value_name = "DURATION")]
+    #[arg(default_value = "10s", value_parser = timeout)]
+    store_timeout: Duration,
+
+    /// How long one run of a schedule may take
+    #[arg(long, env = "POSTERN_SCHEDULE_TIMEOUT", value_name = "DURATION")]
+    #[arg(default_value = "10m", value_parser = timeout)]
+    pub schedule_timeout: Duration,
+}
+
+impl StoreFlags {
+    pub fn limits(&self) -> StoreLimits {
+        StoreLimits {
+            key_bytes: self.store_max_key_size.as_u64(),
+            value_bytes: self.store_max_value_size.as_u64(),
+            keys: self.store_max_keys,
+            bytes: self.store_max_size.as_u64(),
+            timeout: self.store_timeout,
+        }
+    }
+}
+
+fn size_up_to(text: &str, largest: ByteSize) -> Result<ByteSize, String> {
+    let size: ByteSize = text.parse()?;
+    if size <= largest { Ok(size) } else { Err(format!("it can be at most {largest}")) }
+}
+
+/// A deadline must fit the clock, and a year is as good as for ever.
+fn timeout(text: &str) -> Result<Duration, String> {
+    Ok(positive_duration(text)?.min(Duration::from_hours(365 * 24)))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Store and schedules")]
+pub struct EmbeddedFlags {
+    /// The store's file, created by the first write [default: one for each module, under
+    /// ~/.local/state/postern]
+    #[arg(long, env = "POSTERN_STORE_FILE", value_name = "FILE")]
+    store_file: Option<PathBuf>,
+
+    /// The address to serve the store on, by gRPC [default: a free port on loopback]
+    #[arg(long, env = "POSTERN_STORE_LISTEN", value_name = "ADDR", value_parser = listen_address)]
+    #[arg(default_value = "127.0.0.1:0", hide_default_value = true)]
+    store_listen: SocketAddr,
+
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+/// A store in a file, with its listener bound, so that backends can be told where it will be.
+pub struct EmbeddedStore {
+    pub listener: Listener,
+    scheduler: Scheduler,
+}
+
+impl EmbeddedFlags {
+    /// Prepares the store of the module at `paths`. Its file is not touched yet.
+    pub fn bind(
+        &self,
+        paths: &[PathBuf],
+        grpc: &GrpcFlags,
+        lifecycle: &Lifecycle,
+    ) -> anyhow::Result<EmbeddedStore> {
+        let file = self.store_file.clone().unwrap_or_else(|| default_file(paths));
+        tracing::info!(file = %file.display(), "keeping the store in a file");
+        let scheduler = Scheduler {
+            store: Store::embedded(file, self.store.limits()),
+            run_timeout: self.store.schedule_timeout,
+            lifecycle: lifecycle.clone(),
+        };
+        Ok(EmbeddedStore { listener: grpc.listen(self.store_listen)?, scheduler })
+    }
+}
+
+impl EmbeddedStore {
+    /// Serves the store, runs the schedules of `backends`, and gives a client for this process.
+    pub async fn serve(self, backends: &[Arc<Backend>]) -> anyhow::Result<StoreClient> {
+        let Scheduler { store, lifecycle, .. } = self.scheduler.clone();
+        let backends = Backends::new(backends.iter().cloned());
+        let service = store.service(&backends, &lifecycle);
+        let server = Server::new(postern_proto::DESCRIPTORS).with_service(service.clone());
+        server.serve(self.listener, &lifecycle).await?;
+        tokio::spawn(store.sweep());
+        tokio::spawn(self.scheduler.run(backends));
+        Ok(StoreClient::in_process(service))
+    }
+}
+
+/// It lies outside the module, which may be read-only or under version control, and is named after
+/// the first path, so that modules do not share it.
+fn default_file(paths: &[PathBuf]) -> PathBuf {
+    let given = paths.first().map_or(Path::new("."), PathBuf::as_path);
+    // A link is not followed, since one that leads to a new revision still means the same module.
+    let path: PathBuf = std::path::absolute(given).unwrap_or(given.into()).components().collect();
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name: String =
+        name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(40).collect();
+    let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
+    let hash: String = digest.iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let state =
+        state.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/state"));
+    state.join("postern").join(format!("{name}-{hash}.redb"))
+}
