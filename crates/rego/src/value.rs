@@ -39,6 +39,12 @@ impl Value {
         *at = value.0;
     }
 
+    /// Removes the member under a chain of keys, and the objects that this leaves empty. Clones of
+    /// this value do not change.
+    pub fn remove(&mut self, path: &[&str]) {
+        remove(&mut self.0, path);
+    }
+
     /// The member `key`, if this is an object that has it.
     pub fn get(&self, key: &str) -> Option<Self> {
         let regorus::Value::Object(object) = &self.0 else { return None };
@@ -62,6 +68,18 @@ impl Value {
             _ => Vec::new(),
         }
     }
+}
+
+/// Says whether `value` is an empty object afterwards.
+fn remove(value: &mut regorus::Value, path: &[&str]) -> bool {
+    let (Some((key, rest)), Ok(object)) = (path.split_first(), value.as_object_mut()) else {
+        return false;
+    };
+    let key = (*key).into();
+    if rest.is_empty() || object.get_mut(&key).is_some_and(|inner| remove(inner, rest)) {
+        object.remove(&key);
+    }
+    object.is_empty()
 }
 
 impl From<&serde_json::Value> for Value {

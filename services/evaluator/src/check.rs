@@ -20,7 +20,7 @@ pub(crate) trait Check: Send + Sync {
     fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt>;
 
     /// Does at load what would otherwise hold up the first request.
-    fn prepare(&self, _cluster: &Cluster) {}
+    fn prepare(&self, _cluster: &Cluster<'_>) {}
 }
 
 /// Why a check gave no outcome.
@@ -55,7 +55,7 @@ impl From<EvalError> for Halt {
 pub(crate) struct Request<'a> {
     pub(crate) review: &'a Review,
     pub(crate) subject: &'a Subject<'a>,
-    pub(crate) cluster: &'a Cluster,
+    pub(crate) cluster: &'a Cluster<'a>,
     pub(crate) kinds: &'a Kinds,
     pub(crate) limits: &'a Limits,
     pub(crate) deadline: Instant,

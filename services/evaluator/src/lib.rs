@@ -4,7 +4,6 @@
 //! under `formats`. An [`Engine`] runs them, as one `postern.v1.Evaluator` among any others.
 
 mod check;
-#[allow(dead_code, reason = "its readers are on their way")]
 mod cluster;
 mod engine;
 mod expression;
@@ -15,6 +14,7 @@ mod selector;
 #[cfg(test)]
 mod testing;
 
+pub use cluster::{ClusterSource, KindStream, WatcherSource};
 pub use engine::Engine;
 pub use formats::CapabilitySpec;
 pub use limits::Limits;

@@ -7,6 +7,8 @@ use postern_module::{is_label_value, is_qualified_name};
 use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 
+use crate::cluster::NAME_LABEL;
+
 /// All of its requirements must hold, so an empty one matches everything.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -66,6 +68,11 @@ impl LabelSelector {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
+    }
+
+    /// Whether a Namespace's name is not enough for it to decide.
+    pub(crate) fn needs_namespace(&self) -> bool {
+        self.outcomes(|_| None).any(|(key, _)| key != NAME_LABEL)
     }
 
     /// Whether it selects an object with these `metadata.labels`.

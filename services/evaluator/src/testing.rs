@@ -11,7 +11,7 @@ use postern_schema::{Kinds, guess_plural};
 use postern_source::{Document, Problems, read_bytes};
 use serde_json::{Value, json};
 
-use crate::{Engine, Limits, Policies};
+use crate::{ClusterSource, Engine, Limits, Policies};
 
 pub(crate) struct Loaded {
     pipeline: Pipeline,
@@ -19,13 +19,22 @@ pub(crate) struct Loaded {
 }
 
 pub(crate) fn compile(policies: &str, context: &str, limits: &Limits) -> (Policies, Problems) {
+    compile_by(Policies::compile, policies, context, limits)
+}
+
+fn compile_by(
+    compile: fn(&Module, &[Document], &Limits, &mut Problems) -> Policies,
+    policies: &str,
+    context: &str,
+    limits: &Limits,
+) -> (Policies, Problems) {
     let mut problems = Problems::default();
     let mut read = |name, text: &str| -> Vec<Document> {
         read_bytes(name, text.as_bytes(), &Default::default(), &mut problems)
     };
     let (documents, context) = (read("policies.yaml", policies), read("context.yaml", context));
     let module = Module::from_documents(documents, &context, &mut problems);
-    (Policies::compile(&module, &context, limits, &mut problems), problems)
+    (compile(&module, &context, limits, &mut problems), problems)
 }
 
 impl Loaded {
@@ -34,11 +43,26 @@ impl Loaded {
     }
 
     pub(crate) fn with(policies: &str, context: &str, limits: &Limits) -> Self {
-        let (policies, problems) = compile(policies, context, limits);
+        Self::start(compile(policies, context, limits), None)
+    }
+
+    pub(crate) fn live(policies: &str, context: &str, source: Arc<dyn ClusterSource>) -> Self {
+        let compiled =
+            compile_by(Policies::compile_for_cluster, policies, context, &Limits::default());
+        Self::start(compiled, Some(source))
+    }
+
+    fn start(
+        (policies, problems): (Policies, Problems),
+        source: Option<Arc<dyn ClusterSource>>,
+    ) -> Self {
         assert!(!problems.has_errors(), "{problems}");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-        let backend =
-            runtime.block_on(Backend::local("evaluator", Arc::new(Engine::new(policies))));
+        let backend = runtime.block_on(async {
+            let engine = Engine::new(policies);
+            source.into_iter().for_each(|source| engine.read_cluster_from(source));
+            Backend::local("evaluator", Arc::new(engine)).await
+        });
         Self { pipeline: Pipeline::new([backend], Policy::default()), runtime }
     }
 

@@ -13,11 +13,14 @@ use postern_runtime::trace::{Span, SpanKind};
 
 use crate::Policies;
 use crate::check::{Halt, Mutated, Request};
+use crate::cluster::{Cluster, Inquiries, LiveCluster};
 use crate::expression::Scope;
 
 pub(super) struct Job {
     pub(super) call: Call,
     policies: Arc<Policies>,
+    /// Where there is a cluster.
+    live: Option<(Arc<LiveCluster>, Arc<Inquiries>)>,
     progress: Vec<Progress>,
 }
 
@@ -29,9 +32,10 @@ struct Progress {
 }
 
 impl Job {
-    pub(super) fn new(policies: Arc<Policies>, call: Call) -> Self {
+    pub(super) fn new(policies: Arc<Policies>, live: Option<Arc<LiveCluster>>, call: Call) -> Self {
         Self {
             progress: call.bindings.iter().map(|_| Progress::default()).collect(),
+            live: live.map(|live| (live, Arc::default())),
             policies,
             call,
         }
@@ -45,10 +49,22 @@ impl Job {
         self.progress.iter().filter(|progress| progress.outcome.is_none()).count()
     }
 
+    /// Whether a binding cannot go on until something has been fetched from the cluster.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.live.as_ref().is_some_and(|(_, inquiries)| inquiries.has_open())
+    }
+
+    /// Fetches what bindings wait for.
+    pub(super) async fn fetch(&mut self, deadline: Instant) {
+        if let Some((live, inquiries)) = &self.live {
+            inquiries.fetch(live, &self.call.review, deadline).await;
+        }
+    }
+
     /// Runs the unfinished bindings until `deadline`, each for at most `turn`. Mutations stop at
     /// the first that does not finish, since the rest build on it.
     pub(super) fn advance(&mut self, deadline: Instant, turn: Option<Duration>) {
-        let Self { call, policies, progress } = self;
+        let Self { call, policies, live, progress } = self;
         let earlier = match call
             .object
             .clone()
@@ -69,6 +85,8 @@ impl Job {
         let mut mutated =
             object.filter(|_| mutates).map(|object| Mutated::new(object, earlier.is_some()));
         let (subject, rego_review) = (call.review.subject(), OnceCell::new());
+        let live = live.as_ref().map(|(live, inquiries)| (&**live, inquiries));
+        let cluster = Cluster::new(&policies.context, live);
 
         for (selection, progress) in call.bindings.iter().zip(progress) {
             if let Some(outcome) = &mut progress.outcome {
@@ -82,7 +100,7 @@ impl Job {
             let request = Request {
                 review: &call.review,
                 subject: &subject,
-                cluster: &policies.cluster,
+                cluster: &cluster,
                 kinds: &policies.kinds,
                 limits: &policies.limits,
                 deadline: turn.map_or(deadline, |turn| deadline.min(now + turn)),
@@ -91,7 +109,7 @@ impl Job {
                 reinvoked: selection.reinvoked,
             };
             progress.start(call, selection);
-            let mut outcome = match run(policies, call.phase, selection, &request) {
+            let mut outcome = match run_if_informed(policies, call.phase, selection, &request) {
                 Ok(outcome) => outcome,
                 Err(Halt::Failed(cause)) => Verdict::failed(cause).into(),
                 Err(Halt::OutOfTime) if call.phase == Phase::Mutate => return,
@@ -154,6 +172,19 @@ fn chain(mutated: &mut Option<Mutated<'_>>, outcome: &mut Outcome) {
     {
         outcome.verdict = Verdict::failed(error.to_string());
     }
+}
+
+/// A binding that wanted what is not at hand has not finished, whatever it made of the lack.
+fn run_if_informed(
+    policies: &Policies,
+    phase: Phase,
+    selection: &Selection,
+    request: &Request<'_>,
+) -> Result<Outcome, Halt> {
+    let misses = || request.cluster.inquiries().map(|inquiries| inquiries.misses());
+    let before = misses();
+    let outcome = run(policies, phase, selection, request);
+    if misses() == before { outcome } else { Err(Halt::OutOfTime) }
 }
 
 fn run(

@@ -2,17 +2,18 @@
 
 mod job;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use job::Job;
 use postern_backend::{Call, CallError, Evaluator};
-use postern_core::{Description, Outcome, Phase};
+use postern_core::{ClusterKind, Description, Outcome, Phase};
 use tokio::sync::Semaphore;
 
-use crate::Policies;
+use crate::cluster::LiveCluster;
+use crate::{ClusterSource, Policies};
 
 /// A usual call takes microseconds, far less than handing it to another thread would. One that has
 /// not finished in this time moves to a worker, so that probes and other requests go on.
@@ -29,6 +30,7 @@ const ANSWER_MARGIN: Duration = Duration::from_millis(100);
 /// The evaluator: the current policies, and the threads that run them.
 pub struct Engine {
     policies: ArcSwap<Policies>,
+    cluster: OnceLock<Arc<LiveCluster>>,
     workers: Arc<Semaphore>,
 }
 
@@ -37,22 +39,63 @@ impl Engine {
     pub fn new(policies: Policies) -> Self {
         Self {
             policies: ArcSwap::from_pointee(policies),
+            cluster: OnceLock::new(),
             workers: Arc::new(Semaphore::new(WORKERS)),
         }
     }
 
     /// Serves other policies from now on. Calls under way finish with those that they began with.
     pub fn replace(&self, policies: Policies) {
+        if let Some(cluster) = self.cluster.get() {
+            cluster.follow(&policies.description().needs.reads);
+        }
         self.policies.store(Arc::new(policies));
     }
 
-    async fn finish_on_worker(&self, mut job: Job) -> Result<Vec<Outcome>, CallError> {
+    /// Keeps a copy of the objects that the policies read, and sends their questions to `source`.
+    /// Call it once, on the runtime that is to keep the copy.
+    pub fn read_cluster_from(&self, source: Arc<dyn ClusterSource>) {
+        let cluster = self.cluster.get_or_init(|| Arc::new(LiveCluster::new(source)));
+        cluster.follow(&self.policies.load().description().needs.reads);
+    }
+
+    /// Waits until each kind that the policies read is in the copy, and lists those that cannot be,
+    /// with the cause.
+    pub async fn sync_cluster(&self) -> Vec<(ClusterKind, String)> {
+        let (policies, mut failures) = (self.policies.load_full(), Vec::new());
+        let Some(cluster) = self.cluster.get() else { return failures };
+        for kind in &policies.description().needs.reads {
+            failures.extend(cluster.synced(kind).await.err().map(|cause| (kind.clone(), cause)));
+        }
+        failures
+    }
+
+    /// Takes a job on from where its moment on the I/O thread left it.
+    async fn finish(&self, mut job: Job) -> Result<Vec<Outcome>, CallError> {
         let left = job.call.deadline.saturating_duration_since(Instant::now());
         let deadline = job.call.deadline - ANSWER_MARGIN.min(left / 4);
+        while job.unfinished() > 0 && Instant::now() < deadline {
+            if job.is_waiting() {
+                // The rest is for the other bindings, which must not suffer from a silent watcher.
+                let left = deadline.saturating_duration_since(Instant::now());
+                job.fetch(deadline - left / 3).await;
+                advance_inline(&mut job);
+            } else {
+                job = self.advance_on_worker(job, deadline).await?;
+                if !job.is_waiting() {
+                    break;
+                }
+            }
+        }
+        Ok(job.into_outcomes())
+    }
+
+    async fn advance_on_worker(&self, mut job: Job, deadline: Instant) -> Result<Job, CallError> {
+        let left = deadline.saturating_duration_since(Instant::now());
         let Ok(Ok(permit)) =
             tokio::time::timeout_at(deadline.into(), self.workers.clone().acquire_owned()).await
         else {
-            return Ok(job.into_outcomes());
+            return Ok(job);
         };
         let work = move || {
             let _permit = permit;
@@ -61,12 +104,20 @@ impl Engine {
                     FIRST_TURN.min(left / u32::try_from(job.unfinished() + 1).unwrap_or(u32::MAX));
                 job.advance(deadline, Some(turn));
             }
-            job.advance(deadline, None);
-            job.into_outcomes()
+            if !job.is_waiting() {
+                job.advance(deadline, None);
+            }
+            job
         };
         tokio::task::spawn_blocking(work)
             .await
             .map_err(|error| CallError::Failed(error.to_string()))
+    }
+}
+
+fn advance_inline(job: &mut Job) {
+    if job.size() <= INLINE_BYTES {
+        job.advance(job.call.deadline.min(Instant::now() + INLINE_TIME), None);
     }
 }
 
@@ -83,14 +134,8 @@ impl Evaluator for Engine {
         if *policies.description().revision != *call.revision {
             return Err(CallError::Stale);
         }
-        let mut job = Job::new(policies, call);
-        if job.size() <= INLINE_BYTES {
-            job.advance(job.call.deadline.min(Instant::now() + INLINE_TIME), None);
-        }
-        if job.unfinished() == 0 {
-            Ok(job.into_outcomes())
-        } else {
-            self.finish_on_worker(job).await
-        }
+        let mut job = Job::new(policies, self.cluster.get().cloned(), call);
+        advance_inline(&mut job);
+        if job.unfinished() == 0 { Ok(job.into_outcomes()) } else { self.finish(job).await }
     }
 }

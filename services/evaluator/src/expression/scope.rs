@@ -7,6 +7,7 @@ use postern_json::Node;
 
 use super::{CONTAINER_LISTS, pod_path};
 use crate::check::Request;
+use crate::cluster::{self, Reach};
 
 /// A variable. They are declared in this order, so that each one's slot is its position.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,29 +18,33 @@ enum Input {
     NamespaceObject,
     Pod,
     Containers,
+    Authorizer,
+    RequestResource,
     Container,
 }
 
 impl Input {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 9] = [
         Self::Object,
         Self::OldObject,
         Self::Request,
         Self::NamespaceObject,
         Self::Pod,
         Self::Containers,
+        Self::Authorizer,
+        Self::RequestResource,
         Self::Container,
     ];
 }
 
 /// What a rule's or an exception's expressions may read.
-pub(crate) fn rule_environment() -> Environment {
-    let mut environment = Environment::new().with_mixed_literals();
+pub(crate) fn rule_environment(reach: &Reach<'_>) -> Environment {
+    let mut environment = reach.environment().with_mixed_literals();
     for name in ["object", "oldObject", "request", "namespaceObject", "pod"] {
         environment.declare(name, Type::Dyn);
     }
     environment.declare("containers", Type::list(Type::Dyn));
-    environment.refuse("authorizer", "it needs a cluster, which the evaluator cannot reach");
+    reach.declare_authorizer(&mut environment);
     environment.refuse("store", "the store is not supported yet");
     environment
 }
@@ -110,6 +115,8 @@ impl<'a> Resolver<'a> for Scope<'a> {
             Some(Input::Containers) => {
                 return Ok(self.containers.get_or_init(|| self.containers()).clone());
             }
+            Some(Input::Authorizer) => return cluster::authorizer(self.request),
+            Some(Input::RequestResource) => return cluster::request_resource(self.request),
             Some(Input::Container) => self.container,
             None => None,
         };

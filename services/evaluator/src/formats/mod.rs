@@ -13,12 +13,14 @@ use postern_source::{Document, Problems};
 pub use rules::CapabilitySpec;
 
 use crate::check::Check;
+use crate::cluster::Reach;
 
 /// What formats compile from.
 pub(crate) struct Sources<'a> {
     pub(crate) module: &'a Module,
     pub(crate) settings: &'a Settings,
     pub(crate) enforcement_point: EnforcementPoint,
+    pub(crate) reach: &'a Reach<'a>,
 }
 
 impl Sources<'_> {

@@ -8,15 +8,17 @@ use postern_core::Exception;
 use postern_module::{DeclaredException, Module};
 use postern_source::{FieldPath, Problem, Problems, nearest};
 
+use crate::cluster::Reach;
 use crate::expression::{Compiler, rule_environment};
 use crate::formats::Compiled;
 
 pub(super) fn compile(
     module: &Module,
     compiled: &[Compiled],
+    reach: &Reach<'_>,
     problems: &mut Problems,
 ) -> HashMap<Arc<str>, Program> {
-    let environment = rule_environment();
+    let environment = rule_environment(reach);
     let condition_path = FieldPath::root().key("spec").key("when").key("condition");
     let mut conditions = HashMap::new();
     for declared in &module.exceptions {

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use postern_cel::Program;
-use postern_core::{Capability, Description, Needs, Phase};
+use postern_core::{Capability, Description, Phase};
 use postern_module::Module;
 use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Problem, Problems};
 
 use crate::Limits;
 use crate::check::Check;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Objects, Reach};
 use crate::formats::{self, Compiled, EnforcementPoint, Sources};
 
 /// A module's policies, ready to run.
@@ -24,7 +24,8 @@ pub struct Policies {
     validations: HashMap<String, Box<dyn Check>>,
     /// The conditions of exceptions, by the exception's name.
     pub(crate) conditions: HashMap<Arc<str>, Program>,
-    pub(crate) cluster: Cluster,
+    /// The cluster objects that were given as files.
+    pub(crate) context: Objects,
     pub(crate) kinds: Kinds,
     pub(crate) limits: Limits,
 }
@@ -39,7 +40,17 @@ impl Policies {
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
-        Self::compile_at(EnforcementPoint::Webhook, module, context, limits, problems)
+        Self::compile_at((EnforcementPoint::Webhook, false), module, context, limits, problems)
+    }
+
+    /// The same, for an engine that will have a cluster to ask, so that `authorizer` may be used.
+    pub fn compile_for_cluster(
+        module: &Module,
+        context: &[Document],
+        limits: &Limits,
+        problems: &mut Problems,
+    ) -> Self {
+        Self::compile_at((EnforcementPoint::Webhook, true), module, context, limits, problems)
     }
 
     /// The same, with Gatekeeper's constraints as its test tool runs them: on every operation.
@@ -49,28 +60,31 @@ impl Policies {
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
-        Self::compile_at(EnforcementPoint::Gator, module, context, limits, problems)
+        Self::compile_at((EnforcementPoint::Gator, false), module, context, limits, problems)
     }
 
     fn compile_at(
-        enforcement_point: EnforcementPoint,
+        (enforcement_point, has_cluster): (EnforcementPoint, bool),
         module: &Module,
         context: &[Document],
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
-        let cluster = Cluster::new(context, &module.kinds, problems);
+        let context = Objects::new(context, &module.kinds, problems);
+        let reach = &Reach::new(has_cluster, &module.kinds);
         let settings = module.settings.clone().unwrap_or_default();
-        let compiled =
-            formats::compile(&Sources { module, settings: &settings, enforcement_point }, problems);
+        let compiled = formats::compile(
+            &Sources { module, settings: &settings, enforcement_point, reach },
+            problems,
+        );
         check_names(&compiled, problems);
-        let conditions = exceptions::compile(module, &compiled, problems);
+        let conditions = exceptions::compile(module, &compiled, reach, problems);
 
         let mut capabilities = Vec::new();
         let (mut mutations, mut validations) = (HashMap::new(), HashMap::new());
         for Compiled { mut capability, bindings, .. } in compiled {
             for (binding, check) in bindings {
-                check.prepare(&cluster);
+                check.prepare(&Cluster::new(&context, None));
                 let mutates = binding.action == Phase::Mutate.into();
                 let checks = if mutates { &mut mutations } else { &mut validations };
                 checks.insert(capability.id_of(&binding), check);
@@ -90,12 +104,12 @@ impl Policies {
                 capabilities,
                 exceptions,
                 settings,
-                needs: Needs::default(),
+                needs: reach.needs(),
             },
             mutations,
             validations,
             conditions,
-            cluster,
+            context,
             kinds: module.kinds.clone(),
             limits: limits.clone(),
         }

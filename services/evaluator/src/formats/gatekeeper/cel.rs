@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::check::{Halt, Request};
+use crate::cluster::Reach;
 use crate::expression::{Compiler, VariableSpec, with_variables};
 use crate::formats::admission_policy::cel::{
     ConditionSpec, Conditions, Inputs, ValidationSpec, Validations, environment,
@@ -44,6 +45,7 @@ pub(super) struct Validator {
 
 impl Validator {
     pub(super) fn compile(
+        reach: &Reach<'_>,
         document: &Document,
         at: &FieldPath,
         problems: &mut Problems,
@@ -56,7 +58,7 @@ impl Validator {
                 problem.with_help("the field that it reads is `matchCondition`").as_warning(),
             );
         }
-        let mut environment = environment(true);
+        let mut environment = environment(reach, true);
         for (name, expression) in VARIABLES {
             if let Some(index) = source.variables.iter().position(|it| it.name == name) {
                 let at = at.key("variables").index(index).key("name");

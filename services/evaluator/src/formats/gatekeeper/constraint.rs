@@ -86,6 +86,11 @@ pub(super) fn compile(
         );
         return None;
     }
+    if spec.matching.needs_namespace()
+        || template.rego().is_some_and(|it| it.mentions("namespaceObject"))
+    {
+        sources.reach.read_namespaces();
+    }
     let name = document.name().unwrap_or_default().to_owned();
     let binding = Binding {
         mode,
@@ -109,9 +114,11 @@ pub(super) fn compile(
 }
 
 impl Check for Constraint {
-    fn prepare(&self, cluster: &Cluster) {
-        // A failure is kept, and each request reports it.
-        self.shared.data(cluster).ok();
+    fn prepare(&self, cluster: &Cluster<'_>) {
+        if let Some(program) = self.template.rego() {
+            // Objects from files are always at hand.
+            self.shared.data(program, cluster, None).ok();
+        }
     }
 
     fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {

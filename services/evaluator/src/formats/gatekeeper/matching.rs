@@ -48,6 +48,11 @@ enum Origin {
 }
 
 impl Match {
+    /// Whether it may have to read a Namespace.
+    pub(super) fn needs_namespace(&self) -> bool {
+        self.namespace_selector.needs_namespace()
+    }
+
     pub(super) fn check(&self, document: &Document, at: &FieldPath, problems: &mut Problems) {
         self.label_selector.check(document, &at.key("labelSelector"), problems);
         self.namespace_selector.check(document, &at.key("namespaceSelector"), problems);
@@ -140,9 +145,10 @@ impl Match {
         let is_selected = match namespace.filter(|_| !selector.is_empty()) {
             None => true,
             Some(_) if is_namespace => selector.matches(labels_of(object)),
-            Some(name) => match request.cluster.namespace(name) {
-                Ok(namespace) => selector.matches(labels_of(namespace)),
-                Err(cause) => selector.decide_by(NAME_LABEL, name).ok_or(Halt::Failed(cause))?,
+            Some(name) => match selector.decide_by(NAME_LABEL, name) {
+                Some(decided) => decided,
+                None => selector
+                    .matches(labels_of(request.cluster.namespace(name).map_err(Halt::Failed)?)),
             },
         };
         Ok((!is_selected).then_some("namespaceSelector"))

@@ -3,10 +3,12 @@
 mod cel;
 mod constraint;
 mod enforcement;
+mod inventory;
 mod manifest;
 mod matching;
 mod parameters;
 mod rego;
+mod sync;
 mod targets;
 mod template;
 #[cfg(test)]
@@ -15,6 +17,7 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use inventory::Inventory;
 use postern_core::Capability;
 use postern_source::{Document, FieldPath, Problem, Problems, nearest};
 use template::Template;
@@ -36,13 +39,16 @@ pub(super) struct Gatekeeper;
 
 impl Format for Gatekeeper {
     fn claims(&self, document: &Document, _: &Sources<'_>) -> bool {
-        is_template(document) || is_constraint(document)
+        is_template(document) || is_constraint(document) || sync::claims(document)
     }
 
     fn compile(&self, sources: &Sources<'_>, problems: &mut Problems) -> Vec<Compiled> {
-        let (mut compiled, mut templates) = (Vec::new(), Vec::new());
+        let (mut compiled, mut templates, mut readers) = (Vec::new(), Vec::new(), Vec::new());
         for (position, document) in sources.documents().filter(|(_, it)| is_template(it)) {
-            let template = Template::compile(document, problems);
+            let template = Template::compile(document, sources.reach, problems);
+            if template.as_ref().and_then(Template::rego).is_some_and(rego::reads_inventory) {
+                readers.push(document);
+            }
             let description = document.value().pointer("/metadata/annotations/description");
             compiled.push(Compiled {
                 capability: Capability {
@@ -58,7 +64,8 @@ impl Format for Gatekeeper {
             templates.push(template.map(Arc::new));
         }
         let programs = templates.iter().flatten().filter_map(|template| template.rego());
-        let shared = Arc::new(rego::Shared::new(programs, sources.enforcement_point));
+        let inventory = Inventory::new(sync::kinds(&readers, sources, problems));
+        let shared = Arc::new(rego::Shared::new(programs, sources.enforcement_point, inventory));
         let kinds: Vec<_> =
             compiled.iter().map(|it| template::kind_of(&it.document).to_owned()).collect();
 

@@ -1,7 +1,7 @@
 //! The engine `Rego`: what a template is given, and how its violations are read.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::time::Instant;
 
 use postern_core::Operation;
 use postern_json::Node;
@@ -10,6 +10,7 @@ use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 
 use super::EnforcementPoint;
+use super::inventory::Inventory;
 use super::matching::is_namespace;
 use crate::check::{Halt, Request};
 use crate::cluster::Cluster;
@@ -79,41 +80,43 @@ fn bytes_of_line(text: &str, number: usize) -> std::ops::Range<usize> {
     start..start + line.trim().len()
 }
 
+pub(super) fn reads_inventory(program: &Program) -> bool {
+    program.mentions("inventory")
+}
+
 /// What all the Rego templates of one revision have in common.
 pub(super) struct Shared {
     /// The parts of the review that any of them reads.
     review: Reads,
-    reads_inventory: bool,
     enforcement_point: EnforcementPoint,
-    data: OnceLock<Result<Value, String>>,
+    inventory: Inventory,
 }
 
 impl Shared {
     pub(super) fn new<'p>(
         programs: impl Iterator<Item = &'p Program>,
         enforcement_point: EnforcementPoint,
+        inventory: Inventory,
     ) -> Self {
-        let mut shared = Self {
-            review: Reads::default(),
-            reads_inventory: false,
-            enforcement_point,
-            data: OnceLock::new(),
-        };
+        let mut review = Reads::default();
         for program in programs {
-            shared
-                .review
-                .extend(program.input_reads().member("review").unwrap_or(&Reads::default()));
-            shared.reads_inventory |= program.mentions("inventory");
+            review.extend(program.input_reads().member("review").unwrap_or(&Reads::default()));
         }
-        shared
+        Self { review, enforcement_point, inventory }
     }
 
-    /// Rego's `data`, built on first use.
-    pub(super) fn data(&self, cluster: &Cluster) -> Result<&Value, Halt> {
-        let build = || {
-            if self.reads_inventory { cluster.all().map(inventory) } else { Ok(Value::object([])) }
-        };
-        self.data.get_or_init(build).as_ref().map_err(|cause| Halt::Failed(cause.clone()))
+    /// Rego's `data`. Only a template that reads the inventory depends on the cluster.
+    pub(super) fn data(
+        &self,
+        program: &Program,
+        cluster: &Cluster<'_>,
+        deadline: Option<Instant>,
+    ) -> Result<Value, Halt> {
+        if reads_inventory(program) {
+            self.inventory.data(cluster, deadline)
+        } else {
+            Ok(Value::object([]))
+        }
     }
 
     /// Each violation's `msg`, in Gatekeeper's order. Only one with other `details` is repeated.
@@ -132,17 +135,15 @@ impl Shared {
         }
         let input = Value::object([("parameters", parameters.clone()), ("review", review)]);
         let budget = Budget { steps: request.limits.rego_steps, deadline: request.deadline };
-        let found =
-            program.evaluate(&input, self.data(request.cluster)?, budget).map_err(|error| {
-                match error {
-                    EvalError::DeadlinePassed => Halt::OutOfTime,
-                    EvalError::BudgetExhausted => Halt::Failed(format!(
-                        "its Rego took more than {} steps; see --max-rego-steps",
-                        budget.steps
-                    )),
-                    EvalError::Failed(cause) => Halt::Failed(cause),
-                }
-            })?;
+        let data = self.data(program, request.cluster, Some(request.deadline))?;
+        let found = program.evaluate(&input, &data, budget).map_err(|error| match error {
+            EvalError::DeadlinePassed => Halt::OutOfTime,
+            EvalError::BudgetExhausted => Halt::Failed(format!(
+                "its Rego took more than {} steps; see --max-rego-steps",
+                budget.steps
+            )),
+            EvalError::Failed(cause) => Halt::Failed(cause),
+        })?;
         let entry = |it: Value| {
             Some((it.get("details").unwrap_or_else(|| Value::object([])), it.get("msg")?))
         };
@@ -154,21 +155,6 @@ impl Shared {
             .map(|(_, message)| message.as_str().map(String::from).ok_or_else(not_text))
             .collect()
     }
-}
-
-/// `data`, with these objects as its `inventory`.
-fn inventory<'a>(objects: impl Iterator<Item = Node<'a>>) -> Value {
-    let mut data = Value::object([]);
-    for object in objects {
-        let text = |path| object.at(path).and_then(Node::as_str).unwrap_or_default();
-        let own = [text(&["apiVersion"]), text(&["kind"]), text(&["metadata", "name"])];
-        let place = match text(&["metadata", "namespace"]) {
-            "" => vec!["inventory", "cluster"],
-            namespace => vec!["inventory", "namespace", namespace],
-        };
-        data.insert(&[&place[..], &own].concat(), Value::from_node(object, &Reads::Everything));
-    }
-    data
 }
 
 /// `input.review`: the request as Gatekeeper writes it out again.

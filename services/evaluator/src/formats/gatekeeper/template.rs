@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::cel::Validator;
 use super::parameters::Schema;
 use super::{manifest, rego};
+use crate::cluster::Reach;
 
 const TARGET: &str = "admission.k8s.gatekeeper.sh";
 
@@ -97,7 +98,11 @@ pub(super) enum Engine {
 }
 
 impl Template {
-    pub(super) fn compile(document: &Document, problems: &mut Problems) -> Option<Self> {
+    pub(super) fn compile(
+        document: &Document,
+        reach: &Reach<'_>,
+        problems: &mut Problems,
+    ) -> Option<Self> {
         let TemplateSpec { crd: Crd { spec: crd }, targets } =
             manifest::read_spec(document, problems)?;
         let (root, kind) = (FieldPath::root(), crd.names.kind.to_lowercase());
@@ -124,7 +129,7 @@ impl Template {
         let schema =
             Schema::new(crd.validation.schema, crd.validation.legacy_schema.unwrap_or(!is_v1));
         Some(Self {
-            engine: engine(target, document, &at, problems)?,
+            engine: engine(target, reach, document, &at, problems)?,
             schema,
             operations: operations(target),
         })
@@ -147,6 +152,7 @@ pub(super) fn kind_of(document: &Document) -> &str {
 /// Gatekeeper prefers CEL to Rego, and `rego` to the Rego under `code`.
 fn engine(
     target: &TargetSpec,
+    reach: &Reach<'_>,
     document: &Document,
     at: &FieldPath,
     problems: &mut Problems,
@@ -156,7 +162,7 @@ fn engine(
         Some(at.key("code").index(index).key("source"))
     };
     if let Some(at) = source("K8sNativeValidation") {
-        return Validator::compile(document, &at, problems).map(Engine::Cel);
+        return Validator::compile(reach, document, &at, problems).map(Engine::Cel);
     }
     let (source, at) =
         if !target.rego.is_empty() {

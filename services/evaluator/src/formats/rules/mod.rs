@@ -56,7 +56,13 @@ fn compile(
         document,
         sources,
         bounds: Bounds { namespaces: &spec.namespaces, settings: sources.settings },
-        environment: with_variables(rule_environment(), &spec.variables, document, &at, problems),
+        environment: with_variables(
+            rule_environment(sources.reach),
+            &spec.variables,
+            document,
+            &at,
+            problems,
+        ),
     };
     surroundings.bounds.check(document, &at.key("namespaces"), problems);
 

@@ -4,27 +4,30 @@ use postern_cel::{Environment, EvalError, Resolver, Slot, Type, Value};
 use postern_json::Node;
 
 use crate::check::Request;
+use crate::cluster::{self, Reach};
 
 // The slots, in the order of their declaration.
 const OBJECT: usize = 0;
 const OLD_OBJECT: usize = 1;
 const REQUEST: usize = 2;
 const NAMESPACE_OBJECT: usize = 3;
-const PARAMS: usize = 4;
+const AUTHORIZER: usize = 4;
+const REQUEST_RESOURCE: usize = 5;
+const PARAMS: usize = 6;
 
 /// What a policy's expressions may read, before its own `variables`.
-pub(crate) fn environment(has_params: bool) -> Environment {
-    let mut environment = Environment::new();
+pub(crate) fn environment(reach: &Reach<'_>, has_params: bool) -> Environment {
+    let mut environment = reach.environment();
     environment.declare("object", Type::Dyn);
     environment.declare("oldObject", Type::Dyn);
     environment.declare("request", Type::admission_request());
     environment.declare("namespaceObject", Type::namespace());
+    reach.declare_authorizer(&mut environment);
     if has_params {
         environment.declare("params", Type::Dyn);
     } else {
         environment.refuse("params", "the policy has no `paramKind`");
     }
-    environment.refuse("authorizer", "it needs a cluster, which the evaluator cannot reach");
     environment
 }
 
@@ -54,6 +57,8 @@ impl<'a> Resolver<'a> for Inputs<'a> {
             NAMESPACE_OBJECT if self.sees_namespace => {
                 self.request.namespace_object().map_err(EvalError::new)?
             }
+            AUTHORIZER => return cluster::authorizer(self.request),
+            REQUEST_RESOURCE => return cluster::request_resource(self.request),
             PARAMS => self.params,
             _ => None,
         };

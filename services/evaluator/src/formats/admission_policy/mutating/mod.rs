@@ -17,6 +17,7 @@ use super::shared::{
     BindingScope, FailurePolicy, MatchResources, ParamKind, Parameters, Policy, PolicyScope,
 };
 use crate::check::Check;
+use crate::cluster::Reach;
 use crate::expression::{Compiler, VariableSpec};
 
 #[derive(Deserialize)]
@@ -52,7 +53,12 @@ impl Policy for MutatingPolicy {
     type Spec = PolicySpec;
     type BindingSpec = BindingSpec;
 
-    fn compile(spec: PolicySpec, document: &Document, problems: &mut Problems) -> Self {
+    fn compile(
+        spec: PolicySpec,
+        reach: &Reach<'_>,
+        document: &Document,
+        problems: &mut Problems,
+    ) -> Self {
         let at = FieldPath::root().key("spec");
         let scope = Arc::new(PolicyScope {
             name: document.name().unwrap_or_default().into(),
@@ -66,7 +72,7 @@ impl Policy for MutatingPolicy {
             problems.push(document.problem(&at.key("mutations"), "`mutations` must not be empty"));
         }
 
-        let environment = scope.environment();
+        let environment = scope.environment(reach);
         let compiler = &mut Compiler { environment: &environment, document, problems };
         let conditions =
             Conditions::compile(&spec.match_conditions, &at.key("matchConditions"), compiler);

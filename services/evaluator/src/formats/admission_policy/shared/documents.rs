@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Parameters;
 use crate::check::Check;
+use crate::cluster::Reach;
 use crate::formats::{Compiled, Sources};
 
 pub(super) const GROUP: &str = "admissionregistration.k8s.io";
@@ -22,7 +23,12 @@ pub(crate) trait Policy: Sized {
     type Spec: DeserializeOwned;
     type BindingSpec: DeserializeOwned;
 
-    fn compile(spec: Self::Spec, document: &Document, problems: &mut Problems) -> Self;
+    fn compile(
+        spec: Self::Spec,
+        reach: &Reach<'_>,
+        document: &Document,
+        problems: &mut Problems,
+    ) -> Self;
 
     /// Reports what is wrong with a binding, whichever policy it names.
     fn check_binding(spec: &Self::BindingSpec, document: &Document, problems: &mut Problems);
@@ -103,7 +109,7 @@ pub(crate) fn compile<P: Policy>(
 ) -> Vec<Compiled> {
     let mut policies = IndexMap::new();
     for (name, Found { position, document, spec }) in find(sources, (P::KIND, ""), problems) {
-        let policy = spec.map(|spec| Arc::new(P::compile(spec, document, problems)));
+        let policy = spec.map(|spec| Arc::new(P::compile(spec, sources.reach, document, problems)));
         let compiled = Compiled {
             capability: Capability { name: name.into(), ..Capability::default() },
             bindings: Vec::new(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use postern_core::ClusterKind;
 use postern_json::Node;
 use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Problems};
@@ -10,7 +11,7 @@ use serde::Deserialize;
 
 use super::documents::GROUP;
 use crate::check::Request;
-use crate::cluster::{Cluster, group_of, is_namespaced};
+use crate::cluster::{Objects, Reach, group_of, is_namespaced};
 use crate::formats::Sources;
 use crate::selector::{LabelSelector, labels_of};
 
@@ -100,8 +101,9 @@ pub(crate) fn is_parameter(document: &Document, sources: &Sources<'_>) -> bool {
 
 /// The parameter objects that stand among the policies.
 pub(crate) struct Parameters<'a> {
-    objects: Arc<Cluster>,
+    objects: Arc<Objects>,
     pub(super) kinds: &'a Kinds,
+    pub(super) reach: &'a Reach<'a>,
 }
 
 impl<'a> Parameters<'a> {
@@ -109,15 +111,20 @@ impl<'a> Parameters<'a> {
         let wanted: HashSet<_> = parameter_kinds(sources).collect();
         let objects = sources.module.documents.iter().filter(|it| wanted.contains(&kind_of(it)));
         let kinds = &sources.module.kinds;
-        Self { objects: Arc::new(Cluster::new(objects, kinds, problems)), kinds }
+        Self {
+            objects: Arc::new(Objects::new(objects, kinds, problems)),
+            kinds,
+            reach: sources.reach,
+        }
     }
 
     pub(super) fn lookup(&self, kind: &ParamKind, reference: ParamRef) -> Lookup {
         let group = group_of(&kind.api_version);
+        let version = kind.api_version.rsplit('/').next().unwrap_or_default();
         Lookup {
+            advises_context: !self.reach.has_cluster(),
             namespaced: is_namespaced(self.kinds, group, &kind.kind),
-            group: group.into(),
-            kind: kind.kind.clone(),
+            kind: self.reach.read(group, version, &kind.kind),
             reference,
             beside_policies: self.objects.clone(),
         }
@@ -126,12 +133,13 @@ impl<'a> Parameters<'a> {
 
 /// How one binding finds its parameters.
 pub(super) struct Lookup {
-    group: String,
-    kind: String,
+    kind: ClusterKind,
+    /// There is no cluster, so missing objects can come only from files.
+    advises_context: bool,
     /// Unknown without the kind's definition.
     namespaced: Option<bool>,
     reference: ParamRef,
-    beside_policies: Arc<Cluster>,
+    beside_policies: Arc<Objects>,
 }
 
 impl Lookup {
@@ -152,7 +160,10 @@ impl Lookup {
         };
         let may_lack = self.reference.parameter_not_found_action == Some(NotFoundAction::Allow);
         if found.is_empty() && !may_lack {
-            return Err(format!("{NOT_FOUND} (give the {} with --context)", self.kind));
+            return Err(match self.advises_context {
+                true => format!("{NOT_FOUND} (give the {} with --context)", self.kind.kind),
+                false => NOT_FOUND.into(),
+            });
         }
         Ok(found)
     }
@@ -163,13 +174,14 @@ impl Lookup {
         namespace: &str,
         request: &Request<'a>,
     ) -> Result<Vec<Node<'a>>, String> {
-        let Self { group, kind, reference, beside_policies, .. } = self;
+        let Self { kind, reference, beside_policies, .. } = self;
         let Some(selector) = &reference.selector else {
-            let get = |objects: &'a Cluster| objects.get(group, kind, namespace, &reference.name);
-            return Ok(get(request.cluster)?.or(get(beside_policies)?).into_iter().collect());
+            let found = request.cluster.get(kind, namespace, &reference.name)?;
+            let found = found.or_else(|| beside_policies.get(kind, namespace, &reference.name));
+            return Ok(found.into_iter().collect());
         };
-        let by_name: BTreeMap<_, _> = (beside_policies.list(group, kind, namespace)?)
-            .chain(request.cluster.list(group, kind, namespace)?)
+        let by_name: BTreeMap<_, _> = (beside_policies.list(kind, namespace))
+            .chain(request.cluster.list(kind, namespace)?)
             .map(|object| (object.at(&["metadata", "name"]).and_then(Node::as_str), object))
             .collect();
         Ok(by_name.into_values().filter(|&object| selector.matches(labels_of(object))).collect())

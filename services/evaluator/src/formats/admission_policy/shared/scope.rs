@@ -14,6 +14,7 @@ use super::parameters::Lookup;
 use super::resources::Named;
 use super::{MatchResources, ParamKind, ParamRef, Parameters, filter};
 use crate::check::Request;
+use crate::cluster::Reach;
 use crate::formats::admission_policy::cel;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -47,8 +48,8 @@ impl PolicyScope {
     }
 
     /// What the policy's expressions may read, before its own `variables`.
-    pub(crate) fn environment(&self) -> Environment {
-        cel::environment(self.param_kind.is_some())
+    pub(crate) fn environment(&self, reach: &Reach<'_>) -> Environment {
+        cel::environment(reach, self.param_kind.is_some())
     }
 }
 
@@ -100,6 +101,12 @@ impl BindingScope {
             FailurePolicy::Fail => OnError::Reject,
             FailurePolicy::Ignore => OnError::Ignore,
         });
+        if [&policy.constraints, &resources]
+            .iter()
+            .any(|it| it.namespace_selector.needs_namespace())
+        {
+            parameters.reach.read_namespaces();
+        }
         let wanted = policy.param_kind.as_ref().zip(reference);
         let scope = Self {
             policy: policy.clone(),

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use super::cel::{ConditionSpec, Conditions, ValidationSpec, Validations, with_variables};
 use super::shared::{FailurePolicy, MatchResources, ParamKind, Parameters, Policy, PolicyScope};
 use crate::check::Check;
+use crate::cluster::Reach;
 use crate::expression::{Compiler, VariableSpec};
 
 #[derive(Deserialize)]
@@ -45,7 +46,12 @@ impl Policy for ValidatingPolicy {
     type Spec = PolicySpec;
     type BindingSpec = BindingSpec;
 
-    fn compile(spec: PolicySpec, document: &Document, problems: &mut Problems) -> Self {
+    fn compile(
+        spec: PolicySpec,
+        reach: &Reach<'_>,
+        document: &Document,
+        problems: &mut Problems,
+    ) -> Self {
         let at = FieldPath::root().key("spec");
         check_validations(&spec, document, &at, problems);
         let scope = Arc::new(PolicyScope {
@@ -57,7 +63,7 @@ impl Policy for ValidatingPolicy {
         });
         scope.check(document, problems);
 
-        let environment = scope.environment();
+        let environment = scope.environment(reach);
         let compiler = &mut Compiler { environment: &environment, document, problems };
         let conditions =
             Conditions::compile(&spec.match_conditions, &at.key("matchConditions"), compiler);

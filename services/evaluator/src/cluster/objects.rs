@@ -1,7 +1,8 @@
-//! The cluster objects that policies may read.
+//! Cluster objects that were given as files.
 
 use std::collections::BTreeMap;
 
+use postern_core::ClusterKind;
 use postern_json::{Document, Node};
 use postern_schema::Kinds;
 use postern_source::{FieldPath, Problems};
@@ -13,15 +14,12 @@ pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 type ByName<T> = BTreeMap<String, T>;
 
 /// Objects by group, kind, namespace and name. A cluster-scoped one is in the namespace "".
-///
-/// Reading may fail, with the cause: a copy that was never synced is not an empty one. Objects
-/// given as files count as complete.
 #[derive(Default)]
-pub(crate) struct Cluster {
+pub(crate) struct Objects {
     objects: ByName<ByName<ByName<ByName<Document>>>>,
 }
 
-impl Cluster {
+impl Objects {
     /// Holds `objects` as `kubectl apply` would store them: of two with one name, the later.
     pub(crate) fn new<'d>(
         objects: impl IntoIterator<Item = &'d postern_source::Document>,
@@ -63,46 +61,27 @@ impl Cluster {
     }
 
     /// One object, in whichever version it was given.
-    pub(crate) fn get(
-        &self,
-        group: &str,
-        kind: &str,
-        namespace: &str,
-        name: &str,
-    ) -> Result<Option<Node<'_>>, String> {
-        Ok(self.within(group, kind, namespace)?.and_then(|it| it.get(name)).map(Document::root))
+    pub(crate) fn get(&self, kind: &ClusterKind, namespace: &str, name: &str) -> Option<Node<'_>> {
+        self.within(kind, namespace)?.get(name).map(Document::root)
     }
 
     /// The objects of a kind in one namespace, sorted by name.
     pub(crate) fn list<'c>(
         &'c self,
-        group: &str,
-        kind: &str,
+        kind: &ClusterKind,
         namespace: &str,
-    ) -> Result<impl Iterator<Item = Node<'c>> + use<'c>, String> {
-        let objects = self.within(group, kind, namespace)?;
-        Ok(objects.into_iter().flat_map(ByName::values).map(Document::root))
+    ) -> impl Iterator<Item = Node<'c>> + use<'c> {
+        self.within(kind, namespace).into_iter().flat_map(ByName::values).map(Document::root)
     }
 
     /// Every object.
-    pub(crate) fn all(&self) -> Result<impl Iterator<Item = Node<'_>>, String> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = Node<'_>> {
         let namespaces = self.objects.values().flat_map(ByName::values).flat_map(ByName::values);
-        Ok(namespaces.flat_map(ByName::values).map(Document::root))
+        namespaces.flat_map(ByName::values).map(Document::root)
     }
 
-    /// A Namespace that is not known is an error, never an empty one.
-    pub(crate) fn namespace(&self, name: &str) -> Result<Node<'_>, String> {
-        let missing = || format!("the Namespace `{name}` is not known; give it with --context");
-        self.get("", "Namespace", "", name)?.ok_or_else(missing)
-    }
-
-    fn within(
-        &self,
-        group: &str,
-        kind: &str,
-        namespace: &str,
-    ) -> Result<Option<&ByName<Document>>, String> {
-        Ok(self.objects.get(group).and_then(|kinds| kinds.get(kind)?.get(namespace)))
+    fn within(&self, kind: &ClusterKind, namespace: &str) -> Option<&ByName<Document>> {
+        self.objects.get(&kind.group)?.get(&kind.kind)?.get(namespace)
     }
 }
 

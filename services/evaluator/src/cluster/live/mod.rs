@@ -1,0 +1,93 @@
+//! A local copy of the cluster objects that policies read.
+
+mod copy;
+mod source;
+mod subscription;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arc_swap::ArcSwap;
+pub(crate) use copy::Mark;
+pub(super) use copy::{ClusterCopy, KindCopy};
+use postern_core::ClusterKind;
+pub use source::{ClusterSource, KindStream, WatcherSource};
+use subscription::{Progress, Subscription};
+use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
+
+/// The copy, and the tasks that keep it. It outlives the policies' revisions.
+pub(crate) struct LiveCluster {
+    shared: Arc<Shared>,
+    subscriptions: Mutex<HashMap<ClusterKind, Running>>,
+    runtime: Handle,
+}
+
+struct Running {
+    progress: Arc<Progress>,
+    _task: AbortOnDropHandle<()>,
+}
+
+struct Shared {
+    source: Arc<dyn ClusterSource>,
+    copy: ArcSwap<ClusterCopy>,
+    writing: Mutex<()>,
+}
+
+impl Shared {
+    fn update(&self, change: impl FnOnce(&mut ClusterCopy)) {
+        let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut copy = ClusterCopy::clone(&self.copy.load());
+        change(&mut copy);
+        self.copy.store(Arc::new(copy));
+    }
+}
+
+impl LiveCluster {
+    /// Its tasks will run on the current runtime.
+    pub(crate) fn new(source: Arc<dyn ClusterSource>) -> Self {
+        let shared = Shared { source, copy: ArcSwap::default(), writing: Mutex::default() };
+        Self { shared: shared.into(), subscriptions: Mutex::default(), runtime: Handle::current() }
+    }
+
+    /// Keeps these kinds from now on, and no others. Those that stay are not read again.
+    pub(crate) fn follow(&self, kinds: &[ClusterKind]) {
+        let mut subscriptions = self.subscriptions.lock().unwrap_or_else(PoisonError::into_inner);
+        subscriptions.retain(|kind, _| kinds.contains(kind));
+        // A task that was ended may have put a kind back, which nobody has kept fresh since.
+        let staying: Vec<_> = subscriptions.keys().cloned().collect();
+        self.shared.update(|copy| copy.retain(&staying));
+        for kind in kinds {
+            subscriptions.entry(kind.clone()).or_insert_with(|| {
+                let progress = Arc::<Progress>::default();
+                let task = Subscription::new(self.shared.clone(), kind.clone(), progress.clone());
+                Running { progress, _task: AbortOnDropHandle::new(self.runtime.spawn(task.run())) }
+            });
+        }
+    }
+
+    pub(super) fn source(&self) -> &dyn ClusterSource {
+        &*self.shared.source
+    }
+
+    pub(super) fn copy(&self) -> Arc<ClusterCopy> {
+        self.shared.copy.load_full()
+    }
+
+    /// Waits for a kind's first snapshot, or for the next attempt at it to fail. An earlier failure
+    /// says little: the watcher may have come up since.
+    pub(crate) async fn synced(&self, kind: &ClusterKind) -> Result<(), String> {
+        let progress = {
+            let subscriptions = self.subscriptions.lock().unwrap_or_else(PoisonError::into_inner);
+            subscriptions.get(kind).map(|running| running.progress.clone())
+        };
+        let progress = progress.ok_or("the policies that read them have been replaced")?;
+        let mut outcome = progress.outcome.subscribe();
+        if self.copy().kind(kind).is_some() {
+            return Ok(());
+        }
+        progress.hurry.notify_one();
+        outcome.changed().await.map_err(|error| error.to_string())?;
+        outcome.borrow().clone().unwrap_or(Ok(()))
+    }
+}

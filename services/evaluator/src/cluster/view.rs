@@ -1,0 +1,134 @@
+//! The cluster as one pass over a call's bindings sees it.
+
+use std::sync::Arc;
+
+use postern_core::ClusterKind;
+use postern_json::{Document, Node};
+
+use super::inquiries::Want;
+use super::live::{ClusterCopy, KindCopy};
+use super::reach::NAMESPACES;
+use super::{Inquiries, LiveCluster, Mark, Objects};
+
+/// The objects from files and, where there is a cluster, the live ones, which hide their namesakes.
+///
+/// Reading may fail, with the cause: a copy that was never synced is not an empty one.
+pub(crate) struct Cluster<'a> {
+    files: &'a Objects,
+    live: Option<Live<'a>>,
+}
+
+struct Live<'a> {
+    copy: Arc<ClusterCopy>,
+    inquiries: &'a Arc<Inquiries>,
+    /// Those that were read live for this call.
+    namespaces: Vec<(String, Arc<Document>)>,
+}
+
+/// An object that has been added, changed or removed.
+pub(crate) struct Change<'c> {
+    pub(crate) kind: &'c ClusterKind,
+    pub(crate) namespace: &'c str,
+    pub(crate) name: &'c str,
+    /// As it is now.
+    pub(crate) object: Option<Node<'c>>,
+}
+
+impl<'a> Cluster<'a> {
+    pub(crate) fn new(
+        files: &'a Objects,
+        live: Option<(&LiveCluster, &'a Arc<Inquiries>)>,
+    ) -> Self {
+        let live = live.map(|(live, inquiries)| Live {
+            copy: live.copy(),
+            namespaces: inquiries.namespaces(),
+            inquiries,
+        });
+        Self { files, live }
+    }
+
+    pub(crate) fn inquiries(&self) -> Option<&Arc<Inquiries>> {
+        self.live.as_ref().map(|live| live.inquiries)
+    }
+
+    /// One object. A cluster-scoped one is in the namespace "".
+    pub(crate) fn get(
+        &self,
+        kind: &ClusterKind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Node<'_>>, String> {
+        let live = self.synced(kind)?.and_then(|copy| copy.get(namespace, name));
+        Ok(live.or_else(|| self.files.get(kind, namespace, name)))
+    }
+
+    /// The objects of a kind in one namespace. Of two with one name, the later counts.
+    pub(crate) fn list(
+        &self,
+        kind: &ClusterKind,
+        namespace: &str,
+    ) -> Result<Vec<Node<'_>>, String> {
+        let live = self.synced(kind)?.into_iter().flat_map(|copy| copy.list(namespace));
+        Ok(self.files.list(kind, namespace).chain(live).collect())
+    }
+
+    /// Every object from files, then the live ones of these kinds.
+    pub(crate) fn all(&self, kinds: &[ClusterKind]) -> Result<Vec<Node<'_>>, String> {
+        let live = self.all_synced(kinds)?.into_iter().flat_map(KindCopy::all);
+        Ok(self.files.all().chain(live).collect())
+    }
+
+    /// Where the live copy stands, once these kinds are in it.
+    pub(crate) fn mark(&self, kinds: &[ClusterKind]) -> Result<Mark, String> {
+        self.all_synced(kinds)?;
+        Ok(self.live.as_ref().map(|live| live.copy.mark()).unwrap_or_default())
+    }
+
+    /// What has become of these kinds' objects since `mark`, unless that is no longer known.
+    pub(crate) fn changes_since(
+        &self,
+        mark: Mark,
+        kinds: &[ClusterKind],
+    ) -> Option<Vec<Change<'_>>> {
+        let mut changes = Vec::new();
+        for (kind, namespace, name) in self.live.as_ref()?.copy.changes_since(mark)? {
+            if kinds.contains(kind) {
+                let object = self.get(kind, namespace, name).ok()?;
+                changes.push(Change { kind, namespace, name, object });
+            }
+        }
+        Some(changes)
+    }
+
+    /// A Namespace that is not known is an error, never an empty one.
+    pub(crate) fn namespace(&self, name: &str) -> Result<Node<'_>, String> {
+        let given = || self.files.get(&NAMESPACES, "", name);
+        let Some(live) = &self.live else {
+            let missing = || format!("the Namespace `{name}` is not known; give it with --context");
+            return given().ok_or_else(missing);
+        };
+        let read_live = || Some(live.namespaces.iter().find(|(own, _)| own == name)?.1.root());
+        let copied = || live.copy.kind(&NAMESPACES)?.get("", name);
+        if let Some(found) = read_live().or_else(copied) {
+            return Ok(found);
+        }
+        live.inquiries.ask(Want::Namespace(name.into()))?;
+        given().ok_or_else(|| format!("the Namespace `{name}` does not exist"))
+    }
+
+    /// `None` where there is no cluster.
+    fn synced(&self, kind: &ClusterKind) -> Result<Option<&KindCopy>, String> {
+        let Some(live) = &self.live else { return Ok(None) };
+        if let Some(copy) = live.copy.kind(kind) {
+            return Ok(Some(copy));
+        }
+        live.inquiries.ask(Want::Copy(kind.clone()))?;
+        Err(format!("the cluster's {} objects are no longer kept", kind.kind))
+    }
+
+    /// Asks for every kind that is missing, so that they are awaited together.
+    fn all_synced(&self, kinds: &[ClusterKind]) -> Result<Vec<&KindCopy>, String> {
+        let copies: Vec<_> = kinds.iter().map(|kind| self.synced(kind)).collect();
+        copies.into_iter().filter_map(Result::transpose).collect()
+    }
+}

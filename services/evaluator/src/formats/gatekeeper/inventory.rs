@@ -1,0 +1,83 @@
+//! Rego's `data.inventory`, which follows the cluster's objects change by change.
+
+use std::sync::{Mutex, PoisonError, TryLockError};
+use std::time::{Duration, Instant};
+
+use postern_core::ClusterKind;
+use postern_json::Node;
+use postern_rego::{Reads, Value};
+
+use crate::check::Halt;
+use crate::cluster::{Change, Cluster, Mark};
+
+/// With less time than this, a check is on the I/O thread, which must neither wait nor build.
+const BRIEF: Duration = Duration::from_millis(5);
+
+pub(super) struct Inventory {
+    /// The live kinds. Objects from files are all in it, whatever their kind.
+    kinds: Vec<ClusterKind>,
+    built: Mutex<Option<(Mark, Value)>>,
+}
+
+impl Inventory {
+    pub(super) fn new(kinds: Vec<ClusterKind>) -> Self {
+        Self { kinds, built: Mutex::default() }
+    }
+
+    /// Rego's `data`, no older than `cluster`.
+    pub(super) fn data(
+        &self,
+        cluster: &Cluster<'_>,
+        deadline: Option<Instant>,
+    ) -> Result<Value, Halt> {
+        let now = cluster.mark(&self.kinds).map_err(Halt::Failed)?;
+        let is_brief = || deadline.is_some_and(|deadline| deadline < Instant::now() + BRIEF);
+        let mut built = match self.built.try_lock() {
+            Err(TryLockError::WouldBlock) if is_brief() => return Err(Halt::OutOfTime),
+            Ok(built) => built,
+            Err(_) => self.built.lock().unwrap_or_else(PoisonError::into_inner),
+        };
+        if let Some((mark, data)) = &mut *built {
+            if *mark >= now {
+                return Ok(data.clone());
+            }
+            if let Some(changes) = cluster.changes_since(*mark, &self.kinds) {
+                changes.into_iter().for_each(|change| apply(data, change));
+                *mark = now;
+                return Ok(data.clone());
+            }
+        }
+        if is_brief() {
+            return Err(Halt::OutOfTime);
+        }
+        let mut data = Value::object([]);
+        for object in cluster.all(&self.kinds).map_err(Halt::Failed)? {
+            insert(&mut data, object);
+        }
+        *built = Some((now, data.clone()));
+        Ok(data)
+    }
+}
+
+fn apply(data: &mut Value, Change { kind, namespace, name, object }: Change<'_>) {
+    let api_version = match kind.group.as_str() {
+        "" => kind.version.clone(),
+        group => format!("{group}/{}", kind.version),
+    };
+    data.remove(&path(namespace, [&api_version, &kind.kind, name]));
+    object.into_iter().for_each(|object| insert(data, object));
+}
+
+fn insert(data: &mut Value, object: Node<'_>) {
+    let text = |path| object.at(path).and_then(Node::as_str).unwrap_or_default();
+    let own = [text(&["apiVersion"]), text(&["kind"]), text(&["metadata", "name"])];
+    let path = path(text(&["metadata", "namespace"]), own);
+    data.insert(&path, Value::from_node(object, &Reads::Everything));
+}
+
+fn path<'a>(namespace: &'a str, own: [&'a str; 3]) -> Vec<&'a str> {
+    match namespace {
+        "" => [&["inventory", "cluster"][..], &own].concat(),
+        namespace => [&["inventory", "namespace", namespace][..], &own].concat(),
+    }
+}
