@@ -1,0 +1,120 @@
+//! Puts existing objects to the pipeline.
+//!
+//! Each is validated as the dry run of its own creation. Mutations do not run: one that would mend
+//! a new object has not mended the stored one.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt};
+use postern_core::{MalformedReview, Phase, Review, Verdict};
+use postern_pipeline::{Pipeline, Request};
+use postern_runtime::trace::TraceContext;
+use postern_schema::Kind;
+use serde_json::json;
+
+use crate::RuleResult;
+
+/// The user in a scan's reviews, by which a policy can tell them from real requests.
+pub const SCAN_USER: &str = "postern:scan";
+
+/// An object in the cluster.
+#[derive(Clone, Default)]
+pub struct Existing {
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// Its uid.
+    pub uid: String,
+    /// The object, with `apiVersion` and `kind`.
+    pub json: Bytes,
+}
+
+/// What became of one object.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Judgement {
+    /// A result for each rule that applies, in declared order.
+    Judged(Vec<RuleResult>),
+    /// It is being deleted, so there is nothing left to mend.
+    Leaving,
+    /// A backend gave no answer, for this cause. That says nothing of the object.
+    Unanswered(String),
+    /// It cannot be sent, for this cause.
+    Unreadable(String),
+}
+
+/// Judges objects of one kind, `concurrency` at a time, and gives them back in order.
+pub fn judge<'a>(
+    pipeline: &'a Pipeline,
+    resource: &'a Kind,
+    objects: Vec<Existing>,
+    concurrency: usize,
+) -> impl Stream<Item = (Existing, Judgement)> + Send + 'a {
+    let judged = futures::stream::iter(objects).map(move |object| async move {
+        // An object that matches nothing never waits, and many would hold up the thread.
+        tokio::task::coop::consume_budget().await;
+        let judgement = judge_one(pipeline, resource, &object).await;
+        (object, judgement)
+    });
+    judged.buffered(concurrency.max(1))
+}
+
+async fn judge_one(pipeline: &Pipeline, resource: &Kind, object: &Existing) -> Judgement {
+    let review = match review_of(resource, object) {
+        Ok(review) => Arc::new(review),
+        Err(error) => return Judgement::Unreadable(error.to_string()),
+    };
+    if review.subject().is_deleting() {
+        return Judgement::Leaving;
+    }
+    let is_confidential = review.subject().is_confidential();
+    let deadline = Instant::now() + pipeline.timeout();
+    let request =
+        Request { phase: Phase::Validate, review, deadline, trace: TraceContext::default() };
+    let findings = pipeline.admit(&request).await.findings;
+    match findings
+        .iter()
+        .find(|it| it.unanswered && matches!(it.outcome.verdict, Verdict::Failed(_)))
+    {
+        Some(it) => Judgement::Unanswered(it.summary(is_confidential, 512)),
+        None => Judgement::Judged(
+            findings.iter().filter_map(|it| RuleResult::of(it, is_confidential)).collect(),
+        ),
+    }
+}
+
+pub(crate) fn review_of(resource: &Kind, object: &Existing) -> Result<Review, MalformedReview> {
+    let Kind { group, version, kind, plural, .. } = resource;
+    let is_namespace = group.is_empty() && kind == "Namespace";
+    let kind = json!({"group": group, "version": version, "kind": kind});
+    let resource = json!({"group": group, "version": version, "resource": plural});
+    let mut request = json!({
+        "uid": format!("scan-{}", object.uid),
+        "kind": kind,
+        "resource": resource,
+        "requestKind": kind,
+        "requestResource": resource,
+        "name": object.name,
+        "operation": "CREATE",
+        "userInfo": {"username": SCAN_USER, "groups": ["system:authenticated"]},
+        "oldObject": null,
+        "dryRun": true,
+        "options": {"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions", "dryRun": ["All"]},
+    });
+    let namespace = if is_namespace { &object.name } else { &object.namespace };
+    if let Some(fields) = request.as_object_mut().filter(|_| !namespace.is_empty()) {
+        fields.insert("namespace".into(), namespace.as_str().into());
+    }
+    // The object goes in as it is, unparsed.
+    let fields = request.to_string();
+    let parts: [&[u8]; 5] = [
+        br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":"#,
+        fields.strip_suffix('}').unwrap_or_default().as_bytes(),
+        br#","object":"#,
+        &object.json,
+        b"}}",
+    ];
+    Review::parse(parts.concat().into())
+}
