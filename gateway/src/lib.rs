@@ -6,6 +6,7 @@
 mod admit;
 mod body;
 mod call;
+mod feed;
 mod head;
 mod layers;
 mod limits;
@@ -16,6 +17,7 @@ mod response;
 mod routes;
 mod token;
 
+pub use feed::DecisionFeed;
 pub use limits::Limits;
 pub use routes::router;
 pub use token::{InvalidToken, Token};

@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use http::HeaderMap;
-use postern_core::{Decision, Finding, Phase, Review, Verdict};
+use postern_core::{Decision, Finding, Phase, Review, Verdict, clip};
 use postern_runtime::Throttle;
 use postern_runtime::trace::{Span, SpanKind, TraceContext};
 
@@ -139,5 +139,5 @@ fn has_failed(finding: &Finding) -> bool {
 }
 
 fn clipped(text: &str) -> &str {
-    text.get(..text.floor_char_boundary(TEXT_BYTES)).unwrap_or_default()
+    clip(text, TEXT_BYTES)
 }

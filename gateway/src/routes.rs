@@ -18,6 +18,7 @@ use tower::{Service, ServiceBuilder, ServiceExt, service_fn};
 use crate::admit::{Decided, admit};
 use crate::body::ReviewBody;
 use crate::call::{Call, Refused};
+use crate::feed::{self, DecisionFeed};
 use crate::layers::{Concurrency, Deadline, Size, guard};
 use crate::metrics::METRICS;
 use crate::observation::Observation;
@@ -32,6 +33,7 @@ pub fn router(
     pipeline: Arc<Pipeline>,
     token: Token,
     limits: Limits,
+    feed: Option<DecisionFeed>,
     lifecycle: &Lifecycle,
 ) -> Router {
     LazyLock::force(&METRICS);
@@ -44,7 +46,7 @@ pub fn router(
         .layer(guard(Size(limits.review_bytes)))
         .layer(guard(Concurrency::new(limits.concurrent_requests, bytes_in_flight)))
         .service_fn(move |call| admit(call, admitting.clone(), limits.nesting));
-    let gateway = Arc::new(Gateway { pipeline, token, layers });
+    let gateway = Arc::new(Gateway { pipeline, token, feed, layers });
 
     let mut router = probes(lifecycle);
     for phase in [Phase::Mutate, Phase::Validate] {
@@ -66,6 +68,7 @@ pub fn router(
 struct Gateway<S> {
     pipeline: Arc<Pipeline>,
     token: Token,
+    feed: Option<DecisionFeed>,
     layers: S,
 }
 
@@ -88,6 +91,10 @@ impl<S: Service<Call, Response = Decided, Error = Refused> + Clone> Gateway<S> {
         match self.layers.clone().oneshot(call).await {
             Ok(Decided { review, decision }) => {
                 observation.decided(&review, &decision);
+                if let Some(queue) = &self.feed {
+                    let answer = (phase, &observation.trace(), observation.arrived.elapsed());
+                    queue.offer(|| feed::of_request(&review, &decision, answer));
+                }
                 let echo = Echo { api_version: review.api_version(), uid: review.uid() };
                 admission_review(echo, phase, &decision)
             }
@@ -113,6 +120,10 @@ impl<S: Service<Call, Response = Decided, Error = Refused> + Clone> Gateway<S> {
                 let namespace = head.namespace.as_deref();
                 let decision = self.pipeline.turn_away(namespace, &refusal.to_string());
                 observation.refused(refusal, Some(&decision));
+                if let Some(queue) = &self.feed {
+                    let answer = (phase, &observation.trace(), observation.arrived.elapsed());
+                    queue.offer(|| feed::of_unread(namespace, &decision, answer));
+                }
                 return admission_review(Echo { api_version, uid }, phase, &decision);
             }
         }

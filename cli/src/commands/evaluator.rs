@@ -33,6 +33,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     postern_runtime::run("postern-evaluator", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.engine.policies.limits);
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
+        live.read_cluster_from(flags.engine.watcher.connect(&flags.grpc)?);
         let listener = flags.grpc.listen(flags.listen)?;
         let evaluator = grpc::service(live.engine.clone(), limits);
         live.follow(|_| {}).await?;

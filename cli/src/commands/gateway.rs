@@ -12,7 +12,8 @@ use postern_runtime::{Listener, ServiceFlags, listen_address};
 
 use crate::loading::{LimitFlags, split_paths};
 use crate::serving::{
-    AdmissionFlags, DEFAULT_LISTEN, LiveModule, ReviewFlags, backend_addresses, connect, policy_of,
+    AdmissionFlags, DEFAULT_LISTEN, LiveModule, ReviewFlags, WatcherFlags, backend_addresses,
+    connect, policy_of,
 };
 
 #[derive(clap::Args)]
@@ -44,6 +45,8 @@ pub struct Flags {
     evaluator: Vec<String>,
 
     #[command(flatten)]
+    watcher: WatcherFlags,
+    #[command(flatten)]
     admission: AdmissionFlags,
     #[command(flatten)]
     review: ReviewFlags,
@@ -65,6 +68,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     postern_runtime::run("postern-gateway", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.limits);
         let remote = connect(addresses, &flags.grpc, limits)?;
+        let watcher = flags.watcher.connect(&flags.grpc)?;
         let backends = remote.iter().map(|discovery| discovery.backend().clone()).collect();
         let policy = live.as_ref().map(|live| policy_of(&live.module)).unwrap_or_default();
         let pipeline = flags.admission.pipeline(backends, policy)?;
@@ -82,7 +86,10 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             let pipeline = pipeline.clone();
             live.follow(move |module, ()| pipeline.set_policy(policy_of(module)))?;
         }
-        flags.admission.serve(listener, (pipeline, remote), token, limits, lifecycle).await;
+        flags
+            .admission
+            .serve(listener, (pipeline, remote, watcher), token, limits, lifecycle)
+            .await;
         Ok(())
     })
 }

@@ -4,6 +4,8 @@ mod crds;
 mod eval;
 mod evaluator;
 mod gateway;
+mod monitor;
+mod scan;
 mod schema;
 mod serve;
 mod stackset;
@@ -20,6 +22,10 @@ pub enum Command {
     Eval(eval::Flags),
     /// Run policy tests: Postern's own, and gator's suites
     Test(test::Flags),
+    /// Say what policies make of the objects that a cluster already has
+    Scan(scan::Flags),
+    /// Show the gateways' decisions as they are made
+    Monitor(monitor::Flags),
     /// Print the JSON Schema of Postern's files, for editors
     Schema(schema::Flags),
     /// Serve the admission webhook in front of backends that run elsewhere
@@ -44,6 +50,8 @@ impl Command {
         match self {
             Self::Eval(flags) => eval::run(flags),
             Self::Test(flags) => test::run(flags),
+            Self::Scan(flags) => scan::run(flags),
+            Self::Monitor(flags) => monitor::run(flags),
             Self::Schema(flags) => schema::run(flags),
             Self::Gateway(flags) => gateway::run(flags),
             Self::Evaluator(flags) => evaluator::run(flags),

@@ -63,6 +63,8 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let mut trial = Trial::default();
     postern_runtime::run("postern", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.engine.policies.limits);
+        let watcher = flags.engine.watcher.connect(&flags.grpc)?;
+        live.read_cluster_from(watcher.clone());
         let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
         let store = flags.store.bind(&flags.engine.policies.paths(), &flags.grpc, lifecycle)?;
         let remote = connect(addresses.clone(), &flags.grpc, limits)?;
@@ -82,7 +84,10 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             }
         };
         live.follow(reloaded).await?;
-        flags.admission.serve(listener, (pipeline, remote), token.clone(), limits, lifecycle).await;
+        flags
+            .admission
+            .serve(listener, (pipeline, remote, watcher), token.clone(), limits, lifecycle)
+            .await;
         if flags.api_path.is_none() || flags.tls_cert.is_none() {
             trial.print(address, flags.api_path.is_none().then_some(&token));
         }

@@ -15,7 +15,9 @@ use postern_watcher::{Backends, Config, Context, Store};
 use tokio::sync::watch;
 
 use crate::loading::PolicyFlags;
-use crate::serving::{LiveModule, ReviewFlags, StoreFlags, backend_addresses};
+use crate::serving::{
+    LiveModule, PeerFlags, ReviewFlags, ScanFlags, StoreFlags, backend_addresses,
+};
 use crate::values::{dns_name, positive_duration};
 
 #[derive(clap::Args)]
@@ -49,6 +51,10 @@ pub struct Flags {
     #[command(flatten)]
     store: StoreFlags,
     #[command(flatten)]
+    peers: PeerFlags,
+    #[command(flatten)]
+    scan: ScanFlags,
+    #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -71,13 +77,15 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let unretried = flags.cluster.connect_without_retries().await?;
         let watches = Watches::new(unretried.clone(), flags.watch_timeout);
         let namespace = flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let listener = flags.grpc.listen(flags.listen)?;
         let config = Config {
+            peers: flags.peers.peers(listener.address(), &flags.grpc)?,
+            scan: flags.scan.settings(),
             store: Store::in_cluster(unretried, &namespace, flags.store.limits()),
             run_timeout: flags.store.schedule_timeout,
             namespace,
             lease_duration: flags.lease_duration,
         };
-        let listener = flags.grpc.listen(flags.listen)?;
         let limits = flags.review.limits(&flags.policies.limits);
         let backends = Backends::connect(addresses, &flags.grpc.dialer()?, limits)?;
         let (reloads, module) = watch::channel(Arc::new(live.module.clone()));

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use postern_backend::Backend;
 use postern_core::{Decision, Phase, Review, Settings};
-use postern_evaluator::Policies;
+use postern_evaluator::{ClusterSource, Policies};
 use postern_module::Module;
 use postern_pipeline::{Pipeline, Policy, Step};
 use postern_runtime::trace::TraceContext;
@@ -17,7 +17,8 @@ use serde_json::Value;
 use super::{Admission, Request};
 
 pub struct Engine {
-    pipeline: Pipeline,
+    pub pipeline: Pipeline,
+    pub evaluator: Arc<postern_evaluator::Engine>,
     nesting: usize,
     /// The built-in kinds, and those that the module and the context define.
     pub kinds: Kinds,
@@ -55,6 +56,21 @@ impl Loader {
         self.start(module, policies, problems).await
     }
 
+    /// Like [`Self::load`], for policies that read a cluster through `source`.
+    pub async fn load_for_cluster(
+        &self,
+        paths: &[PathBuf],
+        context: &[Document],
+        source: Arc<dyn ClusterSource>,
+        problems: &mut Problems,
+    ) -> Option<Engine> {
+        let module = Module::load(paths, context, &self.files, problems);
+        let policies = Policies::compile_for_cluster(&module, context, &self.work, problems);
+        let engine = self.start(module, policies, problems).await?;
+        engine.evaluator.read_cluster_from(source);
+        Some(engine)
+    }
+
     async fn start(
         &self,
         module: Module,
@@ -69,12 +85,12 @@ impl Loader {
         if problems.has_errors() {
             return None;
         }
-        let backend =
-            Backend::local("evaluator", Arc::new(postern_evaluator::Engine::new(policies))).await;
+        let evaluator = Arc::new(postern_evaluator::Engine::new(policies));
+        let backend = Backend::local("evaluator", evaluator.clone()).await;
         // The evaluator describes the module's exceptions itself.
         let pipeline =
             Pipeline::new([backend], Policy { settings: module.settings, exceptions: Vec::new() });
-        Some(Engine { pipeline, nesting: self.files.nesting, kinds: module.kinds })
+        Some(Engine { pipeline, evaluator, nesting: self.files.nesting, kinds: module.kinds })
     }
 }
 

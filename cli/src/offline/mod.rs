@@ -16,4 +16,4 @@ pub use diff::{diff, is_secret};
 pub use engine::{Engine, Loader, block_on};
 pub use phase::OnlyPhase;
 pub use request::{Request, is_review, learn_kinds};
-pub use terminal::{BAD, GOOD, NOTICE, QUIET, Stdout, count, report};
+pub use terminal::{BAD, GOOD, NOTICE, QUIET, Stdout, TextOrJson, count, printable_json, report};

@@ -4,12 +4,33 @@ use std::io::{self, Write};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
-use postern_source::Problems;
+use postern_source::{Problems, printable};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const NOTICE: Style = AnsiColor::Yellow.on_default();
 pub const QUIET: Style = Style::new().dimmed();
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum TextOrJson {
+    /// For people
+    Text,
+    /// A line of JSON for each
+    Json,
+}
+
+/// One line of JSON. It escapes what JSON allows bare but a terminal would act on.
+pub fn printable_json(value: &serde_json::Value) -> String {
+    let json = value.to_string();
+    if printable(&json) == json {
+        return json;
+    }
+    let escaped = |c: char| match String::from(c) {
+        bare if printable(&bare) == bare => bare,
+        _ => format!("\\u{:04x}", u32::from(c)),
+    };
+    json.chars().map(escaped).collect()
+}
 
 /// Standard output. When a reader such as `head` leaves early the work goes on, so that the exit
 /// status still tells the truth.

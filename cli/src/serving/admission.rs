@@ -11,10 +11,10 @@ use bytesize::ByteSize;
 use futures::future::join_all;
 use postern_backend::Backend;
 use postern_backend::grpc::{BackendAddress, Discovery, ReviewLimits};
-use postern_gateway::{Limits, Token};
+use postern_gateway::{DecisionFeed, Limits, Token};
 use postern_module::Module;
 use postern_pipeline::{Pipeline, Policy};
-use postern_runtime::grpc::GrpcFlags;
+use postern_runtime::grpc::{Endpoints, GrpcFlags};
 use postern_runtime::{Lifecycle, Listener};
 use tokio::task::JoinHandle;
 
@@ -58,6 +58,11 @@ pub struct AdmissionFlags {
     #[arg(long, env = "POSTERN_MAX_IN_FLIGHT_SIZE", value_name = "SIZE", default_value = "128MiB")]
     #[arg(help_heading = "Limits")]
     max_in_flight_size: ByteSize,
+
+    /// Decisions that may wait to be sent to the watcher; the excess is dropped and counted
+    #[arg(long, env = "POSTERN_MAX_QUEUED_DECISIONS", value_name = "N", default_value = "4096")]
+    #[arg(help_heading = "Limits")]
+    max_queued_decisions: NonZero<usize>,
 }
 
 impl AdmissionFlags {
@@ -82,7 +87,7 @@ impl AdmissionFlags {
     pub async fn serve(
         &self,
         listener: Listener,
-        (pipeline, remote): (Arc<Pipeline>, Vec<Discovery>),
+        (pipeline, remote, watcher): (Arc<Pipeline>, Vec<Discovery>, Option<Endpoints>),
         token: Token,
         review: ReviewLimits,
         lifecycle: &Lifecycle,
@@ -109,7 +114,10 @@ impl AdmissionFlags {
         let mut described = std::pin::pin!(join_all(remote.into_iter().map(follow)));
         let in_time = tokio::time::timeout(START_PATIENCE, &mut described).await.is_ok();
         lifecycle.set_ready(in_time);
-        let router = postern_gateway::router(pipeline, token, limits, lifecycle);
+        let feed = watcher.map(|watcher| {
+            DecisionFeed::start(watcher, self.max_queued_decisions.get(), lifecycle)
+        });
+        let router = postern_gateway::router(pipeline, token, limits, feed, lifecycle);
         listener
             .with_idle_timeout(self.idle_timeout.max(Duration::from_secs(1)))
             .serve(router, lifecycle);

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use postern_backend::Evaluator;
-use postern_evaluator::{Engine, Policies};
+use postern_evaluator::{Engine, Policies, WatcherSource};
 use postern_module::Module;
+use postern_runtime::grpc::Endpoints;
 use postern_source::read_path;
 use tokio::runtime::Handle;
 
-use super::{LiveModule, announce};
+use super::{LiveModule, WatcherFlags, announce};
 use crate::loading::{PolicyFlags, WorkFlags, split_paths};
 
 #[derive(clap::Args)]
@@ -20,6 +21,9 @@ pub struct EngineFlags {
     /// Cluster objects for policies to read, such as Namespaces, parameters and CRDs (may be repeated)
     #[arg(long, env = "POSTERN_CONTEXT", value_name = "PATH")]
     context: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub watcher: WatcherFlags,
 
     #[command(flatten)]
     work: WorkFlags,
@@ -37,15 +41,27 @@ impl LiveEngine {
     pub fn load(flags: &EngineFlags) -> anyhow::Result<Self> {
         let (limits, work) = (flags.policies.limits(), flags.work.limits());
         let (paths, context) = (flags.policies.paths(), split_paths(&flags.context));
+        let compile = if flags.watcher.is_given() {
+            Policies::compile_for_cluster
+        } else {
+            Policies::compile
+        };
         let (files, policies) =
             LiveModule::load([&paths[..], &context].concat(), move |problems| {
                 let context: Vec<_> =
                     context.iter().flat_map(|path| read_path(path, &limits, problems)).collect();
                 let module = Module::load(&paths, &context, &limits, problems);
-                let policies = Policies::compile(&module, &context, &work, problems);
+                let policies = compile(&module, &context, &work, problems);
                 (module, policies)
             })?;
         Ok(Self { engine: Arc::new(Engine::new(policies)), files })
+    }
+
+    /// Keeps a copy of the cluster objects that the policies read, if there is a watcher.
+    pub fn read_cluster_from(&self, watcher: Option<Endpoints>) {
+        if let Some(watcher) = watcher {
+            self.engine.read_cluster_from(Arc::new(WatcherSource::new(watcher)));
+        }
     }
 
     /// Gives the engine each later revision, then calls `reloaded` from a thread that may block.

@@ -4,12 +4,18 @@ mod admission;
 mod limits;
 mod live_engine;
 mod live_module;
+mod peers;
+mod scan;
 mod store;
 mod trial;
+mod watcher;
 
 pub use admission::{AdmissionFlags, DEFAULT_LISTEN, backend_addresses, connect, policy_of};
 pub use limits::ReviewFlags;
 pub use live_engine::{EngineFlags, LiveEngine};
 pub use live_module::{LiveModule, announce};
+pub use peers::PeerFlags;
+pub use scan::ScanFlags;
 pub use store::{EmbeddedFlags, StoreFlags};
 pub use trial::Trial;
+pub use watcher::WatcherFlags;

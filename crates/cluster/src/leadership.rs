@@ -22,6 +22,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{explain, status_code};
 
+const ADDRESS_ANNOTATION: &str = "postern.dev/leader-address";
 const DEFAULT_DURATION: Duration = Duration::from_secs(15);
 /// How often a candidate looks, and so how soon it follows a leader that resigns.
 const POLL: Duration = Duration::from_millis(400);
@@ -38,6 +39,7 @@ pub struct Election {
     leases: Api<Lease>,
     name: String,
     identity: String,
+    address: Option<String>,
     duration: Duration,
 }
 
@@ -77,6 +79,7 @@ impl Election {
             leases,
             name: name.to_owned(),
             identity: identity.to_owned(),
+            address: None,
             duration: DEFAULT_DURATION,
         }
     }
@@ -86,6 +89,18 @@ impl Election {
     pub fn lease_duration(mut self, duration: Duration) -> Self {
         self.duration = Duration::from_secs(duration.as_secs().clamp(1, 3600));
         self
+    }
+
+    /// Has the Lease say where this process can be reached, while it leads.
+    pub fn advertising(self, address: String) -> Self {
+        Self { address: Some(address), ..self }
+    }
+
+    /// What the Lease's holder advertises, if it has one.
+    pub async fn leader_address(&self) -> kube::Result<Option<String>> {
+        let is_held = |lease: &Lease| !is_free(lease, Duration::ZERO);
+        let lease = self.leases.get_opt(&self.name).await?.filter(is_held);
+        Ok(lease.and_then(|lease| lease.metadata.annotations?.remove(ADDRESS_ANNOTATION)))
     }
 
     /// Waits until this process leads. Errors are logged and retried. Safe to cancel.
@@ -217,6 +232,10 @@ impl Election {
 
     fn stamped(&self, mut lease: Lease) -> Lease {
         let now = MicroTime(jiff::Timestamp::now());
+        if let Some(address) = &self.address {
+            let annotations = lease.metadata.annotations.get_or_insert_default();
+            annotations.insert(ADDRESS_ANNOTATION.into(), address.clone());
+        }
         let takes_over = !self.is_ours(&lease);
         let spec = lease.spec.get_or_insert_default();
         if takes_over {

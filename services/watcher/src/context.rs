@@ -9,7 +9,7 @@ use postern_runtime::Lifecycle;
 use tokio::sync::watch;
 
 use crate::watches::Watches;
-use crate::{Backends, Store};
+use crate::{Backends, Decisions, Peers, Store, scan};
 
 /// The name of a module whose files hold no Module document.
 const UNNAMED_MODULE: &str = "default";
@@ -24,6 +24,10 @@ pub struct Config {
     pub store: Arc<Store>,
     /// How long one run of a schedule may take.
     pub run_timeout: Duration,
+    /// How followers reach the leader.
+    pub peers: Peers,
+    /// The background scan.
+    pub scan: scan::Settings,
 }
 
 /// What every part of one watcher process shares.
@@ -40,6 +44,8 @@ pub struct Context {
     pub module: watch::Receiver<Arc<Module>>,
     /// The backends, and what they offer now.
     pub backends: Backends,
+    /// The gateways' decisions, which meet at the leader.
+    pub decisions: Decisions,
     /// This process's name among the replicas.
     pub identity: String,
     /// Writes Kubernetes Events.
@@ -64,6 +70,7 @@ impl Context {
             module_name: name.filter(|name| !name.is_empty()).unwrap_or(UNNAMED_MODULE.into()),
             recorder: Recorder::new(client.clone(), "postern-watcher", &identity),
             lifecycle: lifecycle.clone(),
+            decisions: Decisions::default(),
             config,
             client,
             watches,

@@ -68,12 +68,17 @@ impl Reign {
     }
 }
 
+/// This replica's part in its module's election.
+pub(crate) fn election(context: &Context) -> Election {
+    let Context { config, client, identity, module_name, .. } = context;
+    Election::new(client.clone(), &config.namespace, &format!("postern-{module_name}"), identity)
+        .lease_duration(config.lease_duration)
+        .advertising(config.peers.address.to_string())
+}
+
 /// Stands for leader until the service stops, and calls `lead` at the start of each term.
 pub(crate) async fn run(context: Arc<Context>, lead: impl Fn(&Arc<Context>, &mut Reign)) {
-    let Context { config, client, identity, lifecycle, module_name, .. } = &*context;
-    let lease = format!("postern-{module_name}");
-    let election = Election::new(client.clone(), &config.namespace, &lease, identity)
-        .lease_duration(config.lease_duration);
+    let (lifecycle, election) = (&context.lifecycle, election(&context));
     LEADER.set(0);
     LazyLock::force(&TERMS);
     loop {

@@ -5,8 +5,11 @@
 
 mod backends;
 mod caller;
+pub mod cluster;
 mod context;
+mod decisions;
 mod leadership;
+pub mod scan;
 mod schedules;
 mod service;
 mod store;
@@ -15,6 +18,7 @@ pub mod watches;
 pub use backends::{BackendNames, Backends, Described, InvalidBackends};
 pub use caller::Caller;
 pub use context::{Config, Context};
+pub use decisions::{Admissions, Decisions, ObjectVersion, Peers};
 pub use leadership::Reign;
 pub use schedules::Scheduler;
 pub use service::{definitions, start};

@@ -8,7 +8,7 @@ use postern_runtime::grpc::Server;
 use postern_runtime::{Error, Listener, Throttle};
 use tokio::time::{sleep, timeout};
 
-use crate::{Config, Context, Reign, Scheduler, leadership};
+use crate::{Config, Context, Reign, Scheduler, cluster, decisions, leadership, scan};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const PROBE_PAUSE: Duration = Duration::from_millis(250);
@@ -33,13 +33,15 @@ pub async fn start(context: Arc<Context>, listener: Listener) -> Result<(), Erro
 
 /// The CustomResourceDefinitions that the watcher needs.
 pub fn definitions() -> Vec<serde_json::Value> {
-    vec![crate::store::store_definition()]
+    [crate::store::store_definition()].into_iter().chain(postern_scan::definitions()).collect()
 }
 
 /// What every replica serves.
 fn services(context: &Arc<Context>) -> Server {
     Server::new(postern_proto::DESCRIPTORS)
         .with_service(context.config.store.service(&context.backends, &context.lifecycle))
+        .with_service(cluster::service(context))
+        .with_service(decisions::service(context))
 }
 
 /// Starts what only the leader does. It is called anew for each term.
@@ -52,6 +54,8 @@ fn lead(context: &Arc<Context>, reign: &mut Reign) {
     };
     reign.spawn_until_ending(scheduler.run(context.backends.clone()));
     reign.spawn_until_ending(store.clone().sweep());
+    reign.spawn_until_ending(decisions::lead(context.clone()));
+    reign.spawn_until_ending(scan::lead(context.clone()));
 }
 
 async fn reach_api_server(context: &Context) {

@@ -66,6 +66,7 @@ pub(super) struct Page<'a> {
 pub(super) struct Position {
     pub(super) resource_version: String,
     pub(super) r#continue: String,
+    pub(super) remaining_item_count: u64,
 }
 
 impl<'a> Page<'a> {

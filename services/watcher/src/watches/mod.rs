@@ -9,6 +9,7 @@ mod cache;
 mod discovery;
 mod metrics;
 mod object;
+mod pages;
 mod reflector;
 mod resource;
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub use cache::Change;
 use cache::{Cache, Inbox};
 pub use discovery::DiscoveryError;
 pub use object::{Key, Object};
+pub use pages::Pages;
 use postern_core::ClusterKind;
 pub use resource::Resource;
 use tokio_util::task::AbortOnDropHandle;
@@ -119,6 +121,17 @@ impl Watch {
     /// Resolves once a whole list has been read.
     pub async fn synced(&self) {
         self.0.cache.synced().await;
+    }
+
+    /// Waits for a whole list, or gives the cause for which it cannot be read now.
+    pub async fn first_list(&self) -> Result<(), String> {
+        const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+        while tokio::time::timeout(LOOK_INTERVAL, self.synced()).await.is_err() {
+            if let Some(fault) = self.fault() {
+                return Err(fault);
+            }
+        }
+        Ok(())
     }
 
     /// Why it is not following the cluster now, such as the API server's "forbidden".

@@ -1,0 +1,159 @@
+//! `postern scan`: what policies make of the objects that a cluster already has.
+
+mod output;
+mod source;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::BoolishValueParser;
+use futures::StreamExt;
+use output::Output;
+use postern_cluster::ClusterArgs;
+use postern_pipeline::Pipeline;
+use postern_scan::{Existing, Judgement, judge};
+use postern_schema::Kind;
+use postern_source::{Problem, Problems, printable, read_path};
+use postern_watcher::scan::Plan;
+use postern_watcher::watches::{Pages, Watches};
+use source::Direct;
+
+use crate::loading::{PolicyFlags, WorkFlags, split_paths};
+use crate::offline::{Engine, Loader, TextOrJson, block_on, report};
+use crate::values::{dns_name, positive_duration};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    policies: PolicyFlags,
+
+    /// Objects for policies to read where the cluster has none of that name (may be repeated)
+    #[arg(long, env = "POSTERN_CONTEXT", value_name = "PATH")]
+    context: Vec<PathBuf>,
+
+    /// Scan only the objects in this namespace (may be repeated) [default: the whole cluster]
+    #[arg(short, long, env = "POSTERN_NAMESPACE", value_delimiter = ',', value_parser = dns_name)]
+    namespace: Vec<String>,
+
+    /// The form of the results
+    #[arg(short, long, env = "POSTERN_OUTPUT", default_value = "text", value_name = "FORMAT")]
+    output: TextOrJson,
+
+    /// List each object that has something to mend, with the rules' messages
+    #[arg(long, env = "POSTERN_DETAILS", value_parser = BoolishValueParser::new())]
+    details: bool,
+
+    /// How many objects are judged at once
+    #[arg(long, env = "POSTERN_SCAN_CONCURRENCY", value_name = "N", default_value = "16")]
+    scan_concurrency: NonZero<usize>,
+
+    /// How long the API server may stay silent
+    #[arg(long, env = "POSTERN_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "30s")]
+    #[arg(value_parser = positive_duration)]
+    request_timeout: Duration,
+
+    #[command(flatten)]
+    work: WorkFlags,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
+    flags.namespace.sort();
+    flags.namespace.dedup();
+    block_on(async {
+        let watches = Watches::new(flags.cluster.connect().await?, flags.request_timeout);
+        let Some(engine) = load(&flags, &watches).await else {
+            return Ok(ExitCode::from(crate::COULD_NOT_RUN));
+        };
+        watches.api().get("/version").await?;
+        let mut output = Output::new(flags.output, flags.details);
+        scan(&flags, &engine, &watches, &mut output).await;
+        output.finish().context("cannot write the results")
+    })?
+}
+
+async fn load(flags: &Flags, watches: &Watches) -> Option<Engine> {
+    let (limits, mut problems) = (flags.policies.limits(), Problems::default());
+    let context: Vec<_> = split_paths(&flags.context)
+        .iter()
+        .flat_map(|it| read_path(it, &limits, &mut problems))
+        .collect();
+    let loader = Loader { files: limits, work: flags.work.limits() };
+    let source = Arc::new(Direct(watches.clone()));
+    let engine =
+        loader.load_for_cluster(&flags.policies.paths(), &context, source, &mut problems).await;
+    report(&problems);
+    engine
+}
+
+async fn scan(flags: &Flags, engine: &Engine, watches: &Watches, output: &mut Output) {
+    output.progress.set_message("the objects that policies read");
+    for (kind, cause) in engine.evaluator.sync_cluster().await {
+        // Those that are needed are read one by one, which a narrower role may allow.
+        if (kind.group.as_str(), kind.kind.as_str()) != ("", "Namespace")
+            || flags.namespace.is_empty()
+        {
+            output.fail(Problem::general(format!(
+                "cannot list the {} objects that policies read: {cause}",
+                kind.kind
+            )));
+        }
+    }
+    let catalogs: Vec<_> = engine.pipeline.backends().filter_map(|it| it.catalog()).collect();
+    let Plan { kinds, unknown_groups } = Plan::discover(watches, &catalogs).await;
+    for (group, cause) in unknown_groups {
+        output.fail(Problem::general(format!("the API group `{group}` was not scanned: {cause}")));
+    }
+    let everywhere = [String::new()];
+    let namespaces = if flags.namespace.is_empty() { &everywhere[..] } else { &flags.namespace };
+    for (kind, resource) in kinds.iter().filter(|it| it.0.namespaced || flags.namespace.is_empty())
+    {
+        output.progress.set_message(printable(&resource.to_string()).into_owned());
+        for namespace in namespaces {
+            let pages = watches.api().pages(resource, namespace, "");
+            if let Err(cause) = scan_list(flags, &engine.pipeline, kind, pages, output).await {
+                output.fail(Problem::general(format!("{resource} was not scanned: {cause}")));
+            }
+        }
+    }
+}
+
+async fn scan_list(
+    flags: &Flags,
+    pipeline: &Pipeline,
+    kind: &Kind,
+    mut pages: Pages<'_>,
+    output: &mut Output,
+) -> Result<(), String> {
+    while let Some(page) = pages.next().await.map_err(|error| error.message)? {
+        let known = (page.len() as u64).saturating_add(pages.remaining());
+        output.progress.set_length(output.progress.position().saturating_add(known));
+        let objects = page.iter().map(Existing::from).collect();
+        let mut judged =
+            std::pin::pin!(judge(pipeline, kind, objects, flags.scan_concurrency.get()));
+        while let Some((object, judgement)) = judged.next().await {
+            output.progress.inc(1);
+            match judgement {
+                Judgement::Judged(results) => output.add(kind, &object, &results),
+                Judgement::Leaving => {}
+                Judgement::Unanswered(cause) | Judgement::Unreadable(cause) => {
+                    let place = if object.namespace.is_empty() {
+                        String::new()
+                    } else {
+                        format!(" in {}", object.namespace)
+                    };
+                    output.fail(Problem::general(format!(
+                        "the {} {}{place} was not scanned: {cause}",
+                        kind.kind, object.name
+                    )));
+                }
+            }
+        }
+    }
+    Ok(())
+}
