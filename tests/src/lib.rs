@@ -21,7 +21,7 @@ pub use certificates::{Authority, Identity};
 pub use client::{Client, Protocol, Response, block_on, client_tls, runtime};
 pub use control_plane::{ControlPlane, Options, Registration, Webhook};
 pub use ports::free_port;
-pub use postern::{Postern, binary};
+pub use postern::{Postern, binary, example};
 pub use postern_testdata::{shared, workspace_root};
 pub use process::{Output, Process, run};
 pub use proxy::{Fault, Proxy};

@@ -14,19 +14,24 @@ use crate::{Output, Process, run, workspace_root};
 pub fn binary() -> &'static Path {
     static BINARY: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
         let given = std::env::var_os("POSTERN_TEST_BINARY");
-        given.map_or_else(build, |path| Ok(workspace_root().join(path)))
+        given.map_or_else(|| build("--bin=postern"), |path| Ok(workspace_root().join(path)))
     });
     BINARY.as_deref().unwrap_or_else(|error| panic!("postern does not build:\n{error}"))
 }
 
-fn build() -> Result<PathBuf, String> {
+/// A Cargo example: from the folder `POSTERN_TEST_EXAMPLES`, or else the checkout's, brought up to
+/// date. Start it with [`Postern::at`].
+pub fn example(name: &str) -> PathBuf {
+    match std::env::var_os("POSTERN_TEST_EXAMPLES") {
+        Some(folder) => workspace_root().join(folder).join(name),
+        None => build(&format!("--example={name}"))
+            .unwrap_or_else(|error| panic!("{name} does not build:\n{error}")),
+    }
+}
+
+fn build(target: &str) -> Result<PathBuf, String> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--workspace",
-        "--bin=postern",
-        "--message-format=json-render-diagnostics",
-    ]);
+    cargo.args(["build", "--workspace", target, "--message-format=json-render-diagnostics"]);
     // Cargo set these for the tests. Build scripts watch them, and would run again.
     remove_variables(&mut cargo, &["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]);
     let output = cargo.current_dir(workspace_root()).output().map_err(|error| error.to_string())?;

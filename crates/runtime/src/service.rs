@@ -21,7 +21,7 @@ pub fn run<E: From<Error>>(
     flags: &ServiceFlags,
     start: impl AsyncFnOnce(&Lifecycle) -> Result<(), E>,
 ) -> Result<ExitCode, E> {
-    let _logs = logs::start(flags.log_level.unwrap_or_default(), flags.log_format)?;
+    let _logs = logs::start(name, flags.log_level.unwrap_or_default(), flags.log_format)?;
     tracing::info!(
         service = name,
         version = env!("CARGO_PKG_VERSION"),

@@ -39,7 +39,7 @@ pub enum LogFormat {
 }
 
 /// Starts logging. Dropping the result writes out what is still queued.
-pub(crate) fn start(level: LogLevel, format: LogFormat) -> Result<Flush, Error> {
+pub(crate) fn start(service: &str, level: LogLevel, format: LogFormat) -> Result<Flush, Error> {
     let level = match level {
         LogLevel::Error => LevelFilter::ERROR,
         LogLevel::Warn => LevelFilter::WARN,
@@ -48,8 +48,9 @@ pub(crate) fn start(level: LogLevel, format: LogFormat) -> Result<Flush, Error> 
         LogLevel::Trace => LevelFilter::TRACE,
     };
     // Below warnings, libraries log paths and bodies, and with them the token and Secrets.
-    let filter =
-        Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("postern", level);
+    // A backend built on the SDK is named after its own crate, which is no library.
+    let own = ["postern".to_owned(), service.replace('-', "_")].map(|target| (target, level));
+    let filter = Targets::new().with_default(level.min(LevelFilter::WARN)).with_targets(own);
     let queue = Queue::start(std::io::stderr()).map_err(Error::System)?;
     let terminal = std::io::stderr().is_terminal();
     let lines = fmt::layer().with_writer(queue.clone()).with_target(false);

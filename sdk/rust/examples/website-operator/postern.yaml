@@ -1,0 +1,3 @@
+apiVersion: postern.dev/v1
+kind: Module
+metadata: {name: website-operator}

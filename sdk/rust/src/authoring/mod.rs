@@ -1,0 +1,15 @@
+//! How a backend is written down, and checked before it serves.
+
+mod backend;
+mod capability;
+mod compile;
+mod schedule;
+mod when;
+
+pub use backend::Backend;
+pub use capability::Capability;
+pub(crate) use capability::cluster_kind;
+pub(crate) use compile::Compiled;
+pub use compile::InvalidBackend;
+pub use schedule::Schedule;
+pub use when::{When, stage};

@@ -1,0 +1,114 @@
+//! An admission request, as a callback reads it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use k8s_openapi::api::authentication::v1::UserInfo;
+use postern_core::{Operation, Phase, Review};
+use postern_json::Node;
+use serde_json::Value;
+
+use super::decode;
+use crate::{Context, Object, Result};
+
+/// What the engine hands to a binding of any type.
+pub(crate) struct Admission {
+    pub(crate) phase: Phase,
+    pub(crate) review: Arc<Review>,
+    /// The object, if earlier mutations have changed it.
+    pub(crate) mutated: Option<Arc<Value>>,
+    pub(crate) context: Context,
+}
+
+impl Admission {
+    pub(crate) fn object(&self) -> Arc<Value> {
+        let sent = || self.review.subject().object.map(Node::to_value).unwrap_or_default();
+        self.mutated.clone().unwrap_or_else(|| Arc::new(sent()))
+    }
+}
+
+/// A request to admit a `K`. It also offers all that a [`Context`] does.
+pub struct Request<K> {
+    pub(super) object: K,
+    pub(super) admission: Admission,
+}
+
+impl<K: Object> Request<K> {
+    pub(crate) fn new(admission: Admission) -> Result<Self> {
+        Ok(Self { object: decode(&admission.object())?, admission })
+    }
+
+    /// The new object, with earlier mutations made. On DELETE, the one that is being deleted.
+    pub fn object(&self) -> &K {
+        &self.object
+    }
+
+    /// The stored object, on UPDATE and DELETE. It fails if that does not fit `K`.
+    pub fn old_object(&self) -> Result<Option<K>> {
+        self.admission.review.old_object().map(|old| decode(&old.to_value())).transpose()
+    }
+
+    /// The pass of admission.
+    pub fn phase(&self) -> Phase {
+        self.admission.phase
+    }
+
+    /// What is being done to the object.
+    pub fn operation(&self) -> Operation {
+        self.admission.review.operation()
+    }
+
+    /// The object's name. A mutator sees none under `generateName`.
+    pub fn name(&self) -> Option<&str> {
+        self.admission.review.subject().name
+    }
+
+    /// The object's namespace. A Namespace counts as being in itself.
+    pub fn namespace(&self) -> Option<&str> {
+        self.admission.review.subject().namespace
+    }
+
+    /// Such as `scale`, or `None` for the object itself.
+    pub fn subresource(&self) -> Option<&str> {
+        Some(self.admission.review.subject().subresource).filter(|name| !name.is_empty())
+    }
+
+    /// Who made the request.
+    pub fn user(&self) -> UserInfo {
+        let user = self.admission.review.request().get("userInfo");
+        user.and_then(|user| serde_json::from_value(user.to_value()).ok()).unwrap_or_default()
+    }
+
+    /// The whole AdmissionRequest as the API server sent it, with the fields that `K` does not know.
+    pub fn raw(&self) -> Value {
+        self.admission.review.request().to_value()
+    }
+
+    /// The value of one of the object's labels.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.object.meta().labels.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// Whether the object has this label, with any value.
+    pub fn has_label(&self, key: &str) -> bool {
+        self.label(key).is_some()
+    }
+
+    /// The value of one of the object's annotations.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.object.meta().annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// Whether the object has this annotation, with any value.
+    pub fn has_annotation(&self, key: &str) -> bool {
+        self.annotation(key).is_some()
+    }
+}
+
+impl<K> Deref for Request<K> {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.admission.context
+    }
+}

@@ -1,0 +1,74 @@
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use serde_json::json;
+
+use super::{capability, harness, pod};
+use crate::testing::Harness;
+use crate::{Handled, Next, Operation, Schedule, Verdict};
+
+#[tokio::test]
+async fn one_filter_serves_watch_reconcile_and_finalize() {
+    let harness = harness(|it| {
+        it.when::<Pod>()
+            .in_namespace("a")
+            .watch(async |event| Ok(event.store().set("last", event.operation().as_str()).await?))
+            .reconcile(async |_| Ok(Next::AgainAfter(Duration::ZERO)))
+            .finalize(async |event| event.client().await.map(|_| Next::Done))
+            .finalizer("example.com/cleanup");
+    })
+    .await;
+    let created = harness.deliver(Operation::Create, &pod("a")).await.unwrap();
+    let again = Handled::Done { again_after: Some(Duration::from_millis(1)), generated: vec![] };
+    assert_eq!(
+        (&created["test/watch-pod"], &created["test/reconcile-pod"]),
+        (&Handled::DONE, &again)
+    );
+    let deleted = harness.deliver(Operation::Delete, &pod("a")).await.unwrap();
+    assert_eq!(deleted.keys().collect::<Vec<_>>(), ["test/watch-pod"]);
+    assert_eq!(harness.store("test").get("last").await.unwrap().unwrap(), "DELETE");
+    assert!(harness.deliver(Operation::Create, &pod("b")).await.unwrap().is_empty());
+
+    let finalized = &harness.finalize(&pod("a")).await.unwrap()["test/finalize-pod"];
+    assert!(matches!(finalized, Handled::Failed(cause) if cause.contains("has no cluster")));
+}
+
+#[tokio::test]
+async fn on_ready_comes_first_and_runs_are_counted() {
+    let harness = harness(|it| {
+        it.on_ready(async |context| Ok(context.store().set("sum", "10").await?));
+        it.schedule(Schedule::cron("nightly", "0 3 * * *"), async |run| {
+            run.store().increment("sum", run.number().try_into()?).await?;
+            Ok(())
+        });
+    })
+    .await;
+    for _ in 0..2 {
+        assert_eq!(harness.run_schedule("test/nightly").await, Handled::DONE);
+    }
+    assert_eq!(harness.store("test").get("sum").await.unwrap().unwrap(), "13");
+    assert!(matches!(harness.run_schedule("test/daily").await, Handled::Failed(_)));
+
+    let failing = capability(|it| it.on_ready(async |_| Err("no licence".into())));
+    assert!(Harness::new(failing).await.err().unwrap().to_string().ends_with("no licence"));
+}
+
+#[tokio::test]
+async fn only_the_kinds_that_were_asked_for_can_be_read() {
+    let reading = capability(|it| {
+        it.when::<Pod>().validate(async |request| {
+            let one = request.read::<ConfigMap>(request.namespace(), "limits").await?.is_some();
+            let here = request.read_all::<ConfigMap>(request.namespace()).await?.len();
+            let all = request.read_all::<ConfigMap>(None).await?.len();
+            let refused = request.read_all::<Pod>(None).await.unwrap_err();
+            Ok(Verdict::deny(format!("{one} {here} {all} {refused}")))
+        });
+    });
+    let harness = Harness::new(reading.reads::<ConfigMap>()).await.unwrap();
+    for (namespace, name) in [("a", "limits"), ("b", "limits"), ("b", "other"), ("c", "other")] {
+        let object = json!({"metadata": {"namespace": namespace, "name": name}});
+        harness.insert(&serde_json::from_value::<ConfigMap>(object).unwrap()).unwrap();
+    }
+    let message = harness.create(&pod("b")).await.unwrap().message;
+    assert!(message.contains("true 2 4 call `reads::<Pod>()`"), "{message}");
+}
