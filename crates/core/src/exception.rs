@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::matching::Extent;
 use crate::{Filter, Subject};
 
 /// Exempts some requests from some bindings.
@@ -37,7 +38,7 @@ impl Exception {
 
     /// Whether it is in force for this request, its condition aside.
     pub fn covers(&self, subject: &Subject<'_>, now: Timestamp) -> bool {
-        self.is_in_force(now) && self.filter.check(subject).is_ok()
+        self.is_in_force(now) && self.filter.exempts(subject, Extent::Event)
     }
 
     /// Whether it has yet to expire.

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use postern_re2::Regex;
 
 use super::Extent;
+use super::target::Wildcard;
 use crate::{Subject, Target};
 
 /// Selects requests by their envelope and the object's metadata.
@@ -69,8 +70,18 @@ impl Filter {
     }
 
     pub(super) fn check_over(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
+        self.check_targets(subject, extent, Wildcard::SparesLeases)?;
+        self.check_metadata(subject, extent)
+    }
+
+    /// Whether the request matches, where this is the filter of an exception.
+    pub(crate) fn exempts(&self, subject: &Subject<'_>, extent: Extent) -> bool {
+        self.check_targets(subject, extent, Wildcard::Everything).is_ok()
+            && self.check_metadata(subject, extent).is_ok()
+    }
+
+    fn check_metadata(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
         let require = |holds: bool, mismatch| if holds { Ok(()) } else { Err(mismatch) };
-        self.check_targets(subject, extent)?;
         require(is_listed(&self.names, subject.name), Mismatch::Name)?;
         require(is_matched(&self.name_regexes, subject.name), Mismatch::NameRegex)?;
         require(is_listed(&self.namespaces, subject.namespace), Mismatch::Namespace)?;
@@ -84,10 +95,15 @@ impl Filter {
         )
     }
 
-    fn check_targets(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
+    fn check_targets(
+        &self,
+        subject: &Subject<'_>,
+        extent: Extent,
+        wildcard: Wildcard,
+    ) -> Result<(), Mismatch> {
         let mut nearest = Mismatch::Kind;
         for target in &self.targets {
-            match target.check(subject, extent) {
+            match target.check(subject, extent, wildcard) {
                 Ok(()) => return Ok(()),
                 Err(mismatch) => nearest = nearest.max(mismatch),
             }

@@ -58,9 +58,10 @@ impl Matcher<'_> {
             for found in &mut matches {
                 let extent = Extent::of_exception(&found.entry.binding.action);
                 let known = last.filter(|(asked, _)| *asked == extent);
-                let (_, covers) = *last.insert(known.unwrap_or_else(|| {
-                    (extent, exception.filter.check_over(self.subject, extent).is_ok())
-                }));
+                let (_, covers) =
+                    *last.insert(known.unwrap_or_else(|| {
+                        (extent, exception.filter.exempts(self.subject, extent))
+                    }));
                 if !(covers && exception.names(&found.entry.id)) {
                     continue;
                 }

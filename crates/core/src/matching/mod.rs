@@ -9,7 +9,7 @@ mod target;
 mod tests;
 
 pub use catalog::{Catalog, Entry, InvalidDescription};
-use extent::Extent;
+pub(crate) use extent::Extent;
 pub use filter::{Filter, Mismatch};
 pub use matcher::{Match, Matcher};
 pub use target::{ANY, Target};

@@ -4,6 +4,15 @@ use crate::{GroupVersion, Mismatch, Operation, Subject};
 /// Stands for every group, version, kind, resource or subresource.
 pub const ANY: &str = "*";
 
+/// What [`ANY`] stands for, as a kind or a resource.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wildcard {
+    /// In a binding.
+    SparesLeases,
+    /// In an exception, which gates nothing.
+    Everything,
+}
+
 /// A type of object, and operations on it. It needs a kind, a resource or both.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Target {
@@ -33,7 +42,12 @@ impl Target {
         }
     }
 
-    pub(super) fn check(&self, subject: &Subject<'_>, extent: Extent) -> Result<(), Mismatch> {
+    pub(super) fn check(
+        &self,
+        subject: &Subject<'_>,
+        extent: Extent,
+        wildcard: Wildcard,
+    ) -> Result<(), Mismatch> {
         // On a subresource the kind may be `Scale` or `Eviction`, and only the resource names the parent.
         let by_resource =
             self.kind.is_empty() || !(subject.subresource.is_empty() || self.resource.is_empty());
@@ -45,7 +59,7 @@ impl Target {
         let version_fits = self.version.is_empty() || fits(&self.version, sent.version);
         if !(fits(name, sent.name) && fits(&self.group, sent.group) && version_fits) {
             Err(Mismatch::Kind)
-        } else if name == ANY && is_lease(subject.resource) {
+        } else if name == ANY && wildcard == Wildcard::SparesLeases && is_lease(subject.resource) {
             Err(Mismatch::Lease)
         } else if !fits(&self.subresource, subject.subresource) {
             Err(Mismatch::Subresource)
