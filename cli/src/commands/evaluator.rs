@@ -27,7 +27,8 @@ pub struct Flags {
     service: ServiceFlags,
 }
 
-pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
+    flags.engine.behind_gateway = true;
     let live = LiveEngine::load(&flags.engine)?;
     let service = live.files.with_log_level(&flags.service);
     postern_runtime::run("postern-evaluator", &service, async |lifecycle| {

@@ -27,6 +27,10 @@ pub struct EngineFlags {
 
     #[command(flatten)]
     work: WorkFlags,
+
+    /// See [`Module::may_have_unlisted_backends`].
+    #[arg(skip)]
+    pub behind_gateway: bool,
 }
 
 pub struct LiveEngine {
@@ -39,6 +43,7 @@ impl LiveEngine {
     pub const NAME: &str = "evaluator";
 
     pub fn load(flags: &EngineFlags) -> anyhow::Result<Self> {
+        let may_have_unlisted_backends = flags.behind_gateway;
         let (limits, work) = (flags.policies.limits(), flags.work.limits());
         let (paths, context) = (flags.policies.paths(), split_paths(&flags.context));
         let compile = if flags.watcher.is_given() {
@@ -50,7 +55,10 @@ impl LiveEngine {
             LiveModule::load([&paths[..], &context].concat(), move |problems| {
                 let context: Vec<_> =
                     context.iter().flat_map(|path| read_path(path, &limits, problems)).collect();
-                let module = Module::load(&paths, &context, &limits, problems);
+                let module = Module {
+                    may_have_unlisted_backends,
+                    ..Module::load(&paths, &context, &limits, problems)
+                };
                 let policies = compile(&module, &context, &work, problems);
                 (module, policies)
             })?;

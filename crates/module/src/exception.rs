@@ -1,13 +1,16 @@
 //! The `Exception` document.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use postern_core::Exception;
 use postern_schema::Kinds;
-use postern_source::{Document, FieldPath, Problems};
+use postern_source::{Document, FieldPath, Problems, nearest};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::manifest::name_path;
 use crate::{Manifest, Purpose, When, check_subdomain_name};
@@ -45,8 +48,19 @@ impl DeclaredException {
         problems: &mut Problems,
     ) -> Option<Self> {
         check_subdomain_name(document, &name_path(), problems);
-        let spec: ExceptionSpec = Manifest::read_spec(document, None, problems)?;
+        Manifest::read_spec(document, None, problems, |spec, problems| {
+            Self::compile(spec, document, kinds, problems)
+        })
+    }
+
+    fn compile(
+        spec: ExceptionSpec,
+        document: &Document,
+        kinds: &Kinds,
+        problems: &mut Problems,
+    ) -> Self {
         let at = FieldPath::root().key("spec");
+        check_blanks(document, &at, problems);
         check_rules(&spec.rules, document, &at.key("rules"), problems);
         let selector =
             spec.when.compile(Purpose::Exception, kinds, document, &at.key("when"), problems);
@@ -60,7 +74,46 @@ impl DeclaredException {
                 .and_then(|text| read_expiry(&text, document, &at.key("expires"), problems)),
             conditional: spec.when.condition.is_some(),
         };
-        Some(Self { exception, condition: spec.when.condition, document: document.clone() })
+        Self { exception, condition: spec.when.condition, document: document.clone() }
+    }
+
+    /// Reports each rule whose backend could not decide the `condition`. `own` has the name of
+    /// every policy that the evaluator is given.
+    pub(crate) fn check_condition(&self, own: &BTreeSet<&str>, problems: &mut Problems) {
+        const HELP: &str = "only the evaluator decides a `condition`, so it cannot be aimed at another backend's binding";
+        let entries = self.exception.bindings.iter().filter(|_| self.exception.conditional);
+        for (index, entry) in entries.enumerate() {
+            let Some((capability, _)) = entry.split_once('/').filter(|(it, _)| !own.contains(it))
+            else {
+                continue;
+            };
+            let help = match nearest(capability, own.iter().copied()) {
+                Some(known) => format!("did you mean the capability `{known}`? Otherwise, {HELP}"),
+                None => HELP.into(),
+            };
+            let at = FieldPath::root().key("spec").key("rules").index(index);
+            let message = format!("the evaluator has no rule `{entry}`");
+            problems.push(self.document.problem(&at, message).with_help(help));
+        }
+    }
+}
+
+/// A field that is left blank, as by a template with a missing value, widens the exception.
+fn check_blanks(document: &Document, spec: &FieldPath, problems: &mut Problems) {
+    let when = spec.key("when");
+    let filters = when.find(document.value()).and_then(Value::as_object).into_iter().flatten();
+    let is_blank = |value: &Value| match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        other => other.is_null(),
+    };
+    let filters = filters.map(|(field, _)| when.key(field));
+    for at in filters.chain([spec.key("expires")]) {
+        if at.find(document.value()).is_some_and(is_blank) {
+            let problem =
+                document.problem_at_key(&at, "this is empty, so it does not limit the exception");
+            problems.push(problem.with_help("give it a value, or remove it").as_warning());
+        }
     }
 }
 

@@ -39,15 +39,17 @@ pub struct Metadata {
 impl<Spec: DeserializeOwned> Manifest<Spec> {
     /// Checks the fields around `spec`, then reads it apart from them, so that a fault in one does
     /// not hide those in the other. `absent` stands in where the kind needs no `spec`.
-    pub fn read_spec(
+    /// `check` is as in [`Document::parse_and`].
+    pub fn read_spec<R>(
         document: &Document,
         absent: Option<Spec>,
         problems: &mut Problems,
-    ) -> Option<Spec> {
+        check: impl FnOnce(Spec, &mut Problems) -> R,
+    ) -> Option<R> {
         let at = FieldPath::root().key("spec");
         document.parse::<Manifest<IgnoredAny>>(&FieldPath::root(), problems);
         if at.find(document.value()).is_some_and(|spec| !spec.is_null()) {
-            return document.parse(&at, problems);
+            return document.parse_and(&at, problems, check);
         }
         if absent.is_none() {
             problems.push(document.problem(
@@ -55,7 +57,7 @@ impl<Spec: DeserializeOwned> Manifest<Spec> {
                 format!("this {} has no `spec`", document.kind().unwrap_or_default()),
             ));
         }
-        absent
+        absent.map(|spec| check(spec, problems))
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Module {
     pub documents: Vec<Document>,
     /// A hash of the content. Paths, comments and layout do not count, so replicas agree.
     pub revision: String,
+    /// Set by a caller that cannot tell which backends run beside it, since a gateway's flags decide.
+    pub may_have_unlisted_backends: bool,
 }
 
 impl Module {
@@ -81,6 +83,8 @@ impl Module {
                 _ => {}
             }
         }
+        let own = module.documents.iter().filter_map(Document::name).collect();
+        module.exceptions.iter().for_each(|exception| exception.check_condition(&own, problems));
         module
     }
 }

@@ -16,6 +16,7 @@ use crate::{Manifest, check_label_name};
 
 /// What the API server allows a webhook.
 const TIMEOUT_SECONDS: RangeInclusive<i64> = 1..=30;
+const LOG_LEVELS: [&str; 6] = ["error", "warn", "warning", "info", "debug", "trace"];
 
 /// A module's settings. All are optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -97,34 +98,48 @@ impl ModuleSpec {
     /// Reads and checks a Module. After a fault in its types, the defaults stand in for it.
     pub(crate) fn read(document: &Document, problems: &mut Problems) -> Self {
         check_label_name(document, &name_path(), problems);
-        let spec =
-            Manifest::read_spec(document, Some(Self::default()), problems).unwrap_or_default();
+        let check = |spec: Self, problems: &mut Problems| {
+            spec.check(document, problems);
+            spec
+        };
+        Manifest::read_spec(document, Some(Self::default()), problems, check).unwrap_or_default()
+    }
+
+    fn check(&self, document: &Document, problems: &mut Problems) {
         let at = FieldPath::root().key("spec");
-        if spec.webhook_timeout.is_some_and(|seconds| !TIMEOUT_SECONDS.contains(&seconds)) {
+        if self.webhook_timeout.is_some_and(|seconds| !TIMEOUT_SECONDS.contains(&seconds)) {
             problems.push(document.problem(
                 &at.key("webhookTimeout"),
                 "`webhookTimeout` must be from 1 to 30 seconds",
             ));
         }
-        if spec.policies.is_some() && !is_module_file(Path::new(document.file_name())) {
+        if let Some(level) = &self.log_level
+            && !LOG_LEVELS.iter().any(|known| known.eq_ignore_ascii_case(level))
+        {
+            let problem = document.problem(
+                &at.key("logLevel"),
+                format!("`{level}` is not a log level, and has no effect"),
+            );
+            problems.push(problem.with_help("use error, warn, info, debug or trace").as_warning());
+        }
+        if self.policies.is_some() && !is_module_file(Path::new(document.file_name())) {
             let message =
                 format!("`policies` has no effect, because this file is not named {MODULE_FILE}");
             problems.push(document.problem_at_key(&at.key("policies"), message).as_warning());
         }
         let sides = [
-            (at.clone(), &spec.always_ignore),
-            (at.key("admission"), &spec.admission.always_ignore),
+            (at.clone(), &self.always_ignore),
+            (at.key("admission"), &self.admission.always_ignore),
         ];
         for (side, ignored) in
-            sides.into_iter().chain([(at.key("watch"), &spec.watch.always_ignore)])
+            sides.into_iter().chain([(at.key("watch"), &self.watch.always_ignore)])
         {
             let list = side.key("alwaysIgnore").key("namespaces");
             (0..ignored.namespaces.len())
                 .for_each(|index| check_label_name(document, &list.index(index), problems));
         }
-        spec.check_webhooks(document, &at.key("additionalWebhooks"), problems);
-        spec.check_backends(document, &at.key("backends"), problems);
-        spec
+        self.check_webhooks(document, &at.key("additionalWebhooks"), problems);
+        self.check_backends(document, &at.key("backends"), problems);
     }
 
     /// The part that the services need.

@@ -99,7 +99,18 @@ impl Document {
         path: &FieldPath,
         problems: &mut Problems,
     ) -> Option<T> {
-        crate::typed::parse(self, path, problems)
+        self.parse_and(path, problems, |value, _| value)
+    }
+
+    /// Like [`Self::parse`], then gives the value to `check`. After a fault `check` still gets what
+    /// is sound, so that one run finds its faults too, but its result is dropped.
+    pub fn parse_and<T: DeserializeOwned, R>(
+        &self,
+        path: &FieldPath,
+        problems: &mut Problems,
+        check: impl FnOnce(T, &mut Problems) -> R,
+    ) -> Option<R> {
+        crate::typed::parse(self, path, problems, check)
     }
 
     /// How the file spells the scalar at `path`.

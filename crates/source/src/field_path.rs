@@ -47,6 +47,11 @@ impl FieldPath {
         &self.0
     }
 
+    /// Every path from the root down to this one.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> {
+        (0..=self.0.len()).map(|depth| Self(self.0.iter().take(depth).cloned().collect()))
+    }
+
     pub(crate) fn starts_with(&self, other: &Self) -> bool {
         self.0.starts_with(&other.0)
     }

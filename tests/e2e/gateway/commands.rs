@@ -84,6 +84,31 @@ fn a_command_that_cannot_run_says_why_and_exits_with_2() {
 }
 
 #[test]
+fn an_exception_may_name_a_backend_that_only_the_gateway_knows_unless_it_has_a_condition() {
+    let module = |when: &str| {
+        let exception = format!(
+            "{{apiVersion: postern.dev/v1, kind: Exception, metadata: {{name: e}}, \
+             spec: {{rules: [other/pinned], when: {when}}}}}"
+        );
+        folder(&format!("{RULES}---\n{exception}"))
+    };
+    let (own, other) = (module("{kind: Pod}"), folder(&RULES.replace("images", "other")));
+    let backends = [&own, &other].map(|policies| evaluator(policies).start());
+    let urls = backends.each_ref().map(url_of);
+    let gateway = |policies: &tempfile::TempDir| {
+        gateway(urls.iter().map(String::as_str)).arg("-p").arg(policies.path())
+    };
+    let admission = Admission::start(gateway(&own));
+    assert_eq!(denial(&admission.review("validate", &latest())), "pin the image");
+    assert!(serve(&own).run().exits(2).stderr.contains("there is no rule"));
+
+    let conditional = module("{condition: 'true'}");
+    let flags = ["--api-path", "a", "--tls-cert", "unread", "--tls-key", "unread"];
+    let stderr = gateway(&conditional).args(flags).run().exits(2).stderr;
+    assert!(stderr.contains("the evaluator has no rule `other/pinned`"), "{stderr}");
+}
+
+#[test]
 fn several_threads_serve() {
     let policies = folder(RULES);
     let admission = Admission::start(serve(&policies).env("POSTERN_THREADS", "3"));

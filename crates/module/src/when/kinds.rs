@@ -22,6 +22,11 @@ impl Named<'_> {
         self.target.group == group && self.target.kind == kind
     }
 
+    pub(super) fn includes_pod(&self) -> bool {
+        let Target { group, version, kind, .. } = &self.target;
+        matches!((&**group, &**version, &**kind), ("" | ANY, "" | "v1", "Pod" | ANY))
+    }
+
     fn undefined(group: &str, version: &str, kind: &str, plural: &str) -> Self {
         let (group, version, kind, resource) =
             (group.into(), version.into(), kind.into(), plural.into());

@@ -8,6 +8,10 @@ use super::kinds::Named;
 use crate::check_label_name;
 use crate::names::{is_label_value, is_qualified_name};
 
+/// Whatever their parent, even a wildcard or a kind with no definition at hand.
+const BARE_SUBRESOURCES: [&str; 8] =
+    ["scale", "exec", "attach", "portforward", "proxy", "eviction", "binding", "token"];
+
 pub(super) fn check(filter: &Filter, named: &[Named<'_>], site: &mut Site<'_>) {
     check_names(filter, site);
     check_overlap("name", &filter.names, "nameRegex", &filter.name_regexes, site);
@@ -91,7 +95,7 @@ fn check_keys(filter: &Filter, site: &mut Site<'_>) {
 fn check_subresources(filter: &Filter, named: &[Named<'_>], site: &mut Site<'_>) {
     let is_bare = |subresource: &&str| {
         let mut versions = named.iter().flat_map(|kind| &kind.versions);
-        *subresource == "scale"
+        BARE_SUBRESOURCES.contains(subresource)
             || versions
                 .any(|it| it.subresource(subresource).is_some_and(|sent| sent.kind != it.kind))
     };

@@ -19,25 +19,29 @@ pub(super) fn build(
     let subresources = if when.subresources.is_empty() { &default[..] } else { &when.subresources };
     let mut targets = Vec::new();
     for (index, subresource) in subresources.iter().enumerate() {
-        let before = targets.len();
+        let (before, mut is_reached) = (targets.len(), false);
         for kind in named {
             let possible = possible_operations(kind, subresource);
             let mut operations = wanted_operations(when, purpose, kind, subresource);
-            operations.retain(|it| {
-                possible.contains(it) && (purpose != Purpose::Rule(Phase::Mutate) || it.writes())
-            });
+            operations.retain(|it| possible.contains(it));
+            is_reached |= !operations.is_empty();
+            operations.retain(|it| purpose != Purpose::Rule(Phase::Mutate) || it.writes());
             let guards_pod = purpose == Purpose::Rule(Phase::Validate)
-                && kind.is("", "Pod")
+                && kind.includes_pod()
                 && subresource.is_empty();
             if guards_pod && operations.contains(&Operation::Update) {
-                targets
-                    .extend(POD_SIDE_DOORS.map(|door| target(kind, door, vec![Operation::Update])));
+                targets.extend(POD_SIDE_DOORS.map(|door| side_door(kind, door)));
             }
             if !operations.is_empty() {
                 targets.push(target(kind, subresource, operations));
             }
         }
-        if targets.len() == before && !named.is_empty() {
+        if targets.len() == before && is_reached {
+            let message = "this mutation changes nothing: `delete` and `connect` take no changes";
+            let problem =
+                site.problem(&site.at.key("events"), message, "use `validate`, or other events");
+            site.problems.push(problem.as_warning());
+        } else if targets.len() == before && !named.is_empty() {
             report_unreachable(purpose, named, subresource, index, site);
         }
     }
@@ -46,6 +50,15 @@ pub(super) fn build(
 
 fn target(kind: &Named<'_>, subresource: &str, operations: Vec<Operation>) -> Target {
     Target { subresource: subresource.into(), operations, ..kind.target.clone() }
+}
+
+fn side_door(kind: &Named<'_>, subresource: &str) -> Target {
+    Target {
+        group: String::new(),
+        kind: "Pod".into(),
+        resource: "pods".into(),
+        ..target(kind, subresource, vec![Operation::Update])
+    }
 }
 
 fn wanted_operations(

@@ -7,23 +7,26 @@ mod deserializer;
 mod fault;
 mod spelling;
 
+use std::collections::HashSet;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use spelling::nearest;
 
-use crate::{Document, FieldPath, Problems};
+use crate::{Document, FieldPath, Problem, Problems};
 use deserializer::{Attempt, Reader, Trail};
 use fault::{Fault, Kind};
 
 /// Bounds the work on a document that is wrong throughout. Unknown fields of one type cost one.
 const MOST_ATTEMPTS: usize = 200;
 
-pub(crate) fn parse<T: DeserializeOwned>(
+pub(crate) fn parse<T: DeserializeOwned, R>(
     document: &Document,
     path: &FieldPath,
     problems: &mut Problems,
-) -> Option<T> {
+    check: impl FnOnce(T, &mut Problems) -> R,
+) -> Option<R> {
     let value = path.find(document.value()).unwrap_or(&Value::Null);
     let mut attempt = Attempt::default();
     let mut faults: Vec<(FieldPath, Kind)> = Vec::new();
@@ -62,13 +65,23 @@ pub(crate) fn parse<T: DeserializeOwned>(
             _ => break,
         }
     }
-    let sound = faults.is_empty();
+    let left_out: Vec<_> = faults.iter().map(|(at, _)| at.clone()).collect();
     faults.extend(attempt.into_unknown());
     let mut found: Vec<_> =
         faults.iter().filter_map(|(at, kind)| kind.describe(document, at)).collect();
     found.sort_by_key(|problem| problem.line());
     problems.extend(found);
-    parsed.filter(|_| sound)
+    if left_out.is_empty() {
+        return Some(check(parsed?, problems));
+    }
+    let mut later = Problems::default();
+    check(parsed?, &mut later);
+    // What is said of a value that was left out, or of one around it, may be true only for that.
+    let place = |problem: &Problem| (problem.line(), problem.column());
+    let around = left_out.iter().flat_map(FieldPath::ancestors);
+    let doubtful: HashSet<_> = around.map(|at| place(&document.problem(&at, ""))).collect();
+    problems.extend(later.into_iter().filter(|problem| !doubtful.contains(&place(problem))));
+    None
 }
 
 /// Whether a fault arose only because an earlier one's value was left out, or was misspelt.

@@ -62,17 +62,16 @@ fn check_entry(
         };
         return Some(problem(format!("there is no rule `{entry}`")).with_help(help));
     }
+    let missing = problem(format!("there is no rule `{entry}`"));
     if declared.exception.conditional {
-        let help = "only the evaluator decides a `condition`, so it cannot be aimed at another backend's binding";
-        return Some(problem(format!("the evaluator has no rule `{entry}`")).with_help(help));
+        // The module has refused every name that none of its documents has.
+        let is_named = module.documents.iter().any(|document| document.name() == Some(capability));
+        return is_named.then(|| missing.with_help("remove it, or name a rule that exists"));
     }
     let help = match nearest(capability, compiled.iter().map(|it| it.capability.name.as_str())) {
         Some(known) => format!("did you mean the capability `{known}`?"),
         None => "if it belongs to another backend, list that under the Module's `backends`".into(),
     };
-    module
-        .spec
-        .backends
-        .is_empty()
-        .then(|| problem(format!("there is no rule `{entry}`")).with_help(help))
+    let missing = if module.may_have_unlisted_backends { missing.as_warning() } else { missing };
+    module.spec.backends.is_empty().then(|| missing.with_help(help))
 }

@@ -49,8 +49,10 @@ fn compile(
 ) -> Compiled {
     let at = FieldPath::root().key("spec");
     check_label_name(document, &FieldPath::root().key("metadata").key("name"), problems);
-    let spec: Option<CapabilitySpec> = Manifest::read_spec(document, None, problems);
-    let unreadable = spec.is_none();
+    // What is sound of it still bounds the rules, and gives them their variables.
+    let mut spec: Option<CapabilitySpec> = None;
+    let unreadable =
+        Manifest::read_spec(document, None, problems, |read, _| spec = Some(read)).is_none();
     let spec = spec.unwrap_or_default();
     let surroundings = Surroundings {
         document,

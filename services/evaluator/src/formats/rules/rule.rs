@@ -16,8 +16,16 @@ pub(super) fn compile(
     around: &Surroundings<'_>,
     problems: &mut Problems,
 ) -> Option<(Binding, Box<dyn Check>)> {
+    around.document.parse_and(at, problems, |spec, problems| build(spec, at, around, problems))?
+}
+
+fn build(
+    spec: RuleSpec,
+    at: &FieldPath,
+    around: &Surroundings<'_>,
+    problems: &mut Problems,
+) -> Option<(Binding, Box<dyn Check>)> {
     let (document, kinds) = (around.document, &around.sources.module.kinds);
-    let spec: RuleSpec = document.parse(at, problems)?;
     problems.extend(check_action(&spec, document, at));
     let phase = if spec.mutate.is_some() { Phase::Mutate } else { Phase::Validate };
     let selector =
@@ -50,7 +58,8 @@ pub(super) fn compile(
         skip_finalizer_removal: selector.filter.deleting != Some(true),
         ..Binding::new(spec.name, phase, selector.filter)
     };
-    Some((binding, check))
+    // A filter without targets has been reported.
+    (!binding.filter.targets.is_empty()).then_some((binding, check))
 }
 
 fn check_action(spec: &RuleSpec, document: &Document, at: &FieldPath) -> Option<Problem> {

@@ -49,11 +49,17 @@ impl Edit {
             (template("merge", spec.merge), template("defaults", spec.defaults));
         let mut removals = Vec::new();
         for (index, path) in spec.remove.iter().enumerate() {
+            let at = at.key("remove").index(index);
             match Removal::parse(path) {
-                Ok(removal) => removals.push(removal),
-                Err(fault) => compiler
-                    .problems
-                    .push(compiler.document.problem(&at.key("remove").index(index), fault)),
+                Ok(removal) => {
+                    compiler.problems.extend(shapes.check_removal(
+                        &removal,
+                        compiler.document,
+                        &at,
+                    ));
+                    removals.push(removal);
+                }
+                Err(fault) => compiler.problems.push(compiler.document.problem(&at, fault)),
             }
         }
         let condition =

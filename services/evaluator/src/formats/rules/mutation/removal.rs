@@ -6,7 +6,7 @@ use json_patch::jsonptr::Pointer;
 use postern_core::Paths;
 use serde_json::Value;
 
-const EVERY: &str = "*";
+pub(super) const EVERY: &str = "*";
 
 pub(super) struct Removal {
     steps: Vec<String>,
@@ -24,6 +24,10 @@ impl Removal {
             );
         }
         Ok(Self { steps: pointer.tokens().map(|token| token.decoded().into_owned()).collect() })
+    }
+
+    pub(super) fn steps(&self) -> &[String] {
+        &self.steps
     }
 
     pub(super) fn add_path(&self, paths: &mut Paths) {

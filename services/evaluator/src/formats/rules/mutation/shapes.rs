@@ -1,10 +1,11 @@
 //! Checks at load that what a mutation writes fits the kinds that it is for.
 
 use postern_module::Selector;
-use postern_schema::{Kind, Kinds, Shape};
-use postern_source::{Document, FieldPath, Problems, nearest};
+use postern_schema::{JsonType, Kind, Kinds, Shape};
+use postern_source::{Document, FieldPath, Problem, Problems, nearest};
 use serde_json::Value;
 
+use super::removal::{EVERY, Removal};
 use crate::expression::{Template, lacks_pod};
 use crate::formats::rules::spec::EditSpec;
 
@@ -68,6 +69,24 @@ impl<'k> Shapes<'k> {
             problems.push(document.problem(at, error.to_string()));
         }
         self.check_value(partial, document, at, problems);
+    }
+
+    /// Warns of a path, which stands at `at`, that leads nowhere in any of the kinds.
+    pub(super) fn check_removal(
+        &self,
+        removal: &Removal,
+        document: &Document,
+        at: &FieldPath,
+    ) -> Option<Problem> {
+        let dead_ends: Option<Vec<_>> =
+            self.0.iter().map(|shape| dead_end(removal, *shape)).collect();
+        let (because, help) = dead_ends?.into_iter().next()?;
+        Some(
+            document
+                .problem(at, format!("this removes nothing: {because}"))
+                .with_help(help)
+                .as_warning(),
+        )
     }
 
     fn check_value(
@@ -135,4 +154,47 @@ impl<'k> Shapes<'k> {
         }
         Self(found)
     }
+}
+
+/// Why a path cannot be followed in objects of this shape, and what to do.
+fn dead_end(removal: &Removal, mut shape: Shape<'_>) -> Option<(String, String)> {
+    for step in removal.steps() {
+        shape = match shape.json_type() {
+            JsonType::Array => {
+                let is_position = step.bytes().all(|byte| byte.is_ascii_digit());
+                let chooses = match shape.item().json_type() {
+                    JsonType::Object => step == EVERY || step.contains('='),
+                    JsonType::String => !is_position,
+                    _ => true,
+                };
+                if !chooses {
+                    let help = "choose them by `*`, by `FIELD=VALUE`, or by their text; `patch` takes positions";
+                    return Some((
+                        format!("`{step}` does not choose items of this list"),
+                        help.into(),
+                    ));
+                }
+                shape.item()
+            }
+            _ if step == EVERY => return None,
+            JsonType::String => {
+                return Some((
+                    format!("`{step}` is below a string"),
+                    "within a key, write `/` as `~1`".into(),
+                ));
+            }
+            _ if shape.is_closed() && !shape.field(step).is_known() => {
+                let help = match nearest(step, shape.field_names()) {
+                    Some(known) => format!("did you mean `{known}`?"),
+                    None => {
+                        "paths start at the object; to change a workload's Pod template, use `pod`"
+                            .into()
+                    }
+                };
+                return Some((format!("no kind of this rule has the field `{step}`"), help));
+            }
+            _ => shape.field(step),
+        };
+    }
+    None
 }

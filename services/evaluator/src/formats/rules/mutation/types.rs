@@ -5,8 +5,16 @@ use json_patch::{Patch, PatchOperation};
 use postern_schema::{JsonType, Shape};
 use serde_json::Value;
 
+/// The request fixes these. With others, `eval` would validate the object against the wrong rules.
+const IDENTITY: [&str; 3] = ["/apiVersion", "/kind", "/metadata/namespace"];
+
 pub(super) fn check_patch(patch: &Patch, root: Shape<'_>) -> Result<(), String> {
     for operation in &patch.0 {
+        if matches!(operation, PatchOperation::Replace(_))
+            && IDENTITY.contains(&operation.path().as_str())
+        {
+            return Err(format!("a mutation cannot change {}", operation.path()));
+        }
         let value = match operation {
             PatchOperation::Add(add) => &add.value,
             PatchOperation::Replace(replace) => &replace.value,

@@ -23,6 +23,8 @@ fn a_pod_validation_on_update_covers_the_other_ways_to_change_containers() {
     for subresource in ["ephemeralcontainers", "resize"] {
         assert!(matches("kind: Pod", &on_subresource("UPDATE", subresource)));
         assert!(matches("kind: workloads", &on_subresource("UPDATE", subresource)));
+        assert!(matches("kind: '*'", &on_subresource("UPDATE", subresource)));
+        assert!(!matches("kind: 'apps/v1/*'", &on_subresource("UPDATE", subresource)));
         assert!(!matches("kind: Pod, events: create", &on_subresource("UPDATE", subresource)));
         assert!(!matches(
             "kind: Pod, subresources: status",
@@ -113,4 +115,15 @@ fn only_the_namespaces_that_admission_ignores_are_left_out() {
         loaded.validate(&create(&pod(json!({"metadata": {"namespace": namespace}})))).allowed
     };
     assert_eq!(["a", "b", "c", "kube-system"].map(allowed), [true, true, false, true]);
+}
+
+#[test]
+fn an_exception_for_any_kind_exempts_leases_too() {
+    let lease = create(&pod(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease"})));
+    for (when, exempt) in [("namespaces: shop", true), ("kind: '*'", true), ("name: other", false)]
+    {
+        let exception = document("Exception", "e", &format!("rules: [app/r], when: {{{when}}}"));
+        let loaded = Loaded::new(&(denying("kind: Lease") + &exception));
+        assert_eq!(loaded.validate(&lease).allowed, exempt, "{when}");
+    }
 }

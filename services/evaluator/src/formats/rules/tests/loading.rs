@@ -17,6 +17,14 @@ fn errors(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// The warnings of a text that loads.
+#[track_caller]
+fn warnings(text: &str) -> String {
+    let (_, problems) = compile(text, "", &Limits::default());
+    assert!(!problems.has_errors(), "{problems}");
+    problems.to_string()
+}
+
 #[track_caller]
 fn assert_refused(text: &str, line: usize, expected: &str) {
     let errors = errors(text);
@@ -49,6 +57,7 @@ fn a_filter_that_can_never_match_is_refused() {
             "kind: Pod, subresources: [exec], events: [connect], annotations: {a: b}",
             "does not carry",
         ),
+        ("kind: '*', subresources: exec, events: connect, labels: {a: b}", "does not carry"),
         ("kind: Pod, events: [delete], deleting: true", "`delete` alone"),
         ("kind: Pod, events: [create], deleting: true", "never being deleted"),
         ("kind: Node, namespaces: [shop]", "in no namespace"),
@@ -90,7 +99,7 @@ fn a_rule_that_cannot_work_is_refused() {
         );
     }
     assert_refused(
-        &capability(&["name: r, when: {kind: Pod, events: delete}, mutate: {merge: {}}"]),
+        &capability(&["name: r, when: {kind: Pod, events: connect}, mutate: {merge: {}}"]),
         6,
         "a mutation of",
     );
@@ -196,4 +205,88 @@ fn a_policy_that_would_not_be_enforced_is_never_passed_over() {
     assert_refused(&beside("postern.dev/v1", "Capabilty"), 8, "did you mean `Capability`");
     assert_refused(&beside("postern.io/v1", "Capability"), 8, "unknown apiVersion");
     assert_eq!(errors(&beside("networking.k8s.io/v1", "NetworkPolicy")), [""; 0]);
+}
+
+#[test]
+fn a_value_of_the_wrong_type_hides_no_fault_beside_it_and_causes_none() {
+    let rules = |rule| capability(&[rule]) + "  variables: [{name: v, expression: '1'}]\n";
+    let sound = rules("name: r, when: {kind: Pod}, validate: {expression: 'variables.v == 1'}");
+    for (text, expected) in [
+        (
+            rules("name: r, mode: loud, when: {kind: Pdo}, validate: {expression: '1 +'}"),
+            &["loud", "unknown kind", "bad CEL"][..],
+        ),
+        (
+            rules("name: r, when: {kind: Pod, events: [CREATE]}, validate: {expression: true}"),
+            &["CREATE", "quote it"],
+        ),
+        (
+            sound.clone() + "  description: []\n  namespaces: [kube-system]\n",
+            &["string", "is ignored"],
+        ),
+        (
+            sound.clone() + &document("Module", "m", "onError: nope, webhookTimeout: 31"),
+            &["nope", "from 1 to 30"],
+        ),
+        (
+            sound.clone()
+                + &document("Exception", "e", "rules: [app/r], reason: [], when: {nameRegex: '('}"),
+            &["string", "regular expression"],
+        ),
+    ] {
+        let errors = errors(&text);
+        assert_eq!(errors.len(), expected.len(), "{errors:#?}");
+        for expected in expected {
+            assert!(errors.iter().any(|error| error.contains(expected)), "{expected}: {errors:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_mutation_that_would_change_nothing_loads_with_a_warning() {
+    let removing = |when: &str, path: &str| {
+        warnings(&capability(&[&format!(
+            "name: r, when: {{{when}}}, mutate: {{remove: ['{path}']}}"
+        )]))
+    };
+    assert!(removing("kind: Pod, events: delete", "/status").contains("take no changes"));
+    for (path, expected) in [
+        ("/spec/containers/0/stdin", "`0` does not choose"),
+        ("/spec/volumes/host", "`host` does not choose"),
+        ("/metadata/finalizers/0", "`0` does not choose"),
+        ("/spec/hostNetwrk", "the field `hostNetwrk`"),
+        ("/metadata/labels/example.com/tier", "`tier` is below a string"),
+    ] {
+        let warnings = removing("kind: Pod", path);
+        assert!(warnings.contains(expected), "{path}: {warnings}");
+    }
+    for path in [
+        "/spec/containers/*/env/name=DEBUG",
+        "/metadata/finalizers/example.com~1old",
+        "/spec/securityContext/supplementalGroups/0",
+        "/spec/*/anything",
+        "/spec/replicas",
+    ] {
+        assert_eq!(removing("kind: workloads", path), "", "{path}");
+    }
+}
+
+#[test]
+fn a_setting_without_effect_loads_with_a_warning() {
+    let rules = capability(&["name: r, when: {kind: Pod}, validate: {expression: 'true'}"]);
+    let beside = |kind, spec: &str| warnings(&(rules.clone() + &document(kind, "a", spec)));
+    for blank in [
+        "when: {namespaces: []}",
+        "when: {condition: }",
+        "when: {labels: {}}",
+        "when: {}, expires: ",
+    ] {
+        assert!(
+            beside("Exception", &format!("rules: [app/r], {blank}")).contains("does not limit"),
+            "{blank}"
+        );
+    }
+    assert_eq!(beside("Exception", "rules: [app/r], when: {labels: {a: ''}}"), "");
+    assert!(beside("Module", "logLevel: loud").contains("not a log level"));
+    assert_eq!(beside("Module", "logLevel: DEBUG"), "");
 }

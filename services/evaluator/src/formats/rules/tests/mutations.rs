@@ -136,3 +136,14 @@ fn workloads_that_cannot_take_a_change_are_left_alone() {
     assert!(!changes(&workload("Job", json!({})), "UPDATE"));
     assert!(changes(&workload("Deployment", json!({})), "UPDATE"));
 }
+
+#[test]
+fn a_mutation_cannot_make_the_object_another_one() {
+    let admit = |fields: &str| {
+        rules("Pod", &[&format!("merge: {{{fields}}}")]).mutate(&create(&pod(json!({})))).0
+    };
+    for fields in ["kind: Service", "apiVersion: v2", "metadata: {namespace: kube-system}"] {
+        assert!(admit(fields).message.contains("a mutation cannot change"), "{fields}");
+    }
+    assert!(admit("kind: Pod, metadata: {namespace: shop, name: other}").allowed);
+}

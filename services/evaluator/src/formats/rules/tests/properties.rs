@@ -141,7 +141,7 @@ fn is_for(when: &Value, review: &Value) -> bool {
         entry.rsplit('/').next() == Some(&kind)
             || entry == "workloads" && matches!(&*kind, "Pod" | "Deployment")
     };
-    let named = list("kind").unwrap().iter().any(names_kind);
+    let named = list("kind").unwrap().iter().any(names_kind) || when["kind"][0] == "*";
     let subresources = list("subresources").unwrap_or(vec![String::new()]);
     let subresource = text(&request["subResource"]).unwrap();
     let side_door =
@@ -161,7 +161,7 @@ fn is_for(when: &Value, review: &Value) -> bool {
             || when[field]["k"] == "" && metadata[field]["k"].is_string()
     };
 
-    (named || when["kind"][0] == "*")
+    named
         && (subresources.contains(&subresource) || side_door)
         && list("events").map_or(event != "delete", |events| events.contains(&event))
         && listed("name", &name)
