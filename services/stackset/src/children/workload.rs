@@ -51,10 +51,18 @@ fn inherited_labels(family: Family) -> Strings {
     let seen_before =
         family.stack.status.as_ref().is_some_and(|status| !status.conditions.is_empty());
     if seen_before && merged(live, LABELS, labels) != live.strings(LABELS) {
-        labels.clone()
-    } else {
-        live.strings(POD_LABELS)
+        return labels.clone();
     }
+    // A value that somebody else set in place of the Stack's is drift.
+    let is_edited =
+        |key: &String| live.authorship.traceable && !live.authorship.keys(POD_LABELS).contains(key);
+    let mut present = live.strings(POD_LABELS);
+    for (key, value) in present.iter_mut().filter(|(key, _)| is_edited(key)) {
+        if let Some(ours) = labels.get(key) {
+            value.clone_from(ours);
+        }
+    }
+    present
 }
 
 impl Family<'_> {

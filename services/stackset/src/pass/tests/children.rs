@@ -248,3 +248,18 @@ fn a_fight_over_a_child_slows_down() {
     world.wait(1);
     assert_eq!(world.get(Kind::Service, "app-v1")["spec"]["type"], "ClusterIP");
 }
+
+#[test]
+fn an_edit_to_an_inherited_pod_label_is_undone() {
+    let mut world = World::with_stacks(1, json!({"metadata": {"labels": {"team": "a"}}}));
+    let generation = format!("f:{}", crate::api::keys::STACK_GENERATION);
+    let ours = json!({"f:metadata": {"f:annotations": {generation: {}}}});
+    let edit = json!({
+        "metadata": {"managedFields": [{"manager": "stackset-controller", "fieldsV1": ours}]},
+        "spec": {"template": {"metadata": {"labels": {"team": "b", "theirs": "stays"}}}},
+    });
+    world.edit(Kind::Deployment, "app-v1", edit);
+    world.settle();
+    let labels = &world.get(Kind::Deployment, "app-v1")["spec"]["template"]["metadata"]["labels"];
+    assert_eq!([&labels["team"], &labels["theirs"]], ["a", "stays"]);
+}
