@@ -44,8 +44,9 @@ pub fn weigh(
     let mistakes = mistakes(stacks, desired, actual);
     let fallback = Percentages::from([(fallback(stacks).ok_or(Hold::NoStacks)?, 100)]);
     let actual = known(stacks, actual).unwrap_or_else(|| fallback.clone());
-    // A mistyped name must not wake the fallback Stack.
+    // Neither a negative weight nor a mistyped name may wake a Stack that nobody asked for.
     let desired = known(stacks, desired)
+        .filter(|_| !desired.values().any(|weight| *weight < 0.0))
         .unwrap_or_else(|| if mistakes.is_empty() { fallback } else { actual.clone() });
     for stack in stacks.iter_mut() {
         stack.desired = desired.get(&stack.name).copied().unwrap_or(0);

@@ -181,3 +181,13 @@ fn differing_backend_ports_abort_the_pass() {
     );
     assert_eq!(world.state().writes, ["Status StackSet app"]);
 }
+
+#[test]
+fn a_negative_weight_wakes_no_stack() {
+    let mut world = World::with_stacks(2, json!({}));
+    world.wait(301);
+    let idle = world.get(Kind::Stack, "app-v2");
+    world.switch(&[-10, 110]);
+    assert_eq!(world.get(Kind::Stack, "app-v2"), idle);
+    assert_eq!(world.get(Kind::Deployment, "app-v2")["spec"]["replicas"], 0);
+}
