@@ -41,6 +41,7 @@ pub struct Election {
     identity: String,
     address: Option<String>,
     duration: Duration,
+    has_ended: fn(&str) -> bool,
 }
 
 /// A spell of leadership. The Lease is renewed until this is released, dropped or lost.
@@ -81,6 +82,7 @@ impl Election {
             identity: identity.to_owned(),
             address: None,
             duration: DEFAULT_DURATION,
+            has_ended: |_| false,
         }
     }
 
@@ -94,6 +96,11 @@ impl Election {
     /// Has the Lease say where this process can be reached, while it leads.
     pub fn advertising(self, address: String) -> Self {
         Self { address: Some(address), ..self }
+    }
+
+    /// Takes the Lease at once from a holder whose process is known, by its identity, to have ended.
+    pub fn succeeding(self, has_ended: fn(&str) -> bool) -> Self {
+        Self { has_ended, ..self }
     }
 
     /// What the Lease's holder advertises, if it has one.
@@ -142,7 +149,11 @@ impl Election {
                 since: Instant::now(),
             };
         }
-        if !self.is_ours(&lease) && !is_free(&lease, sighting.since.elapsed()) {
+        let holder = lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref());
+        if !self.is_ours(&lease)
+            && !is_free(&lease, sighting.since.elapsed())
+            && !holder.is_some_and(self.has_ended)
+        {
             return Ok(None);
         }
         self.claim(lease).await.map(Some)

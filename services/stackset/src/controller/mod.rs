@@ -3,6 +3,7 @@
 mod api;
 mod cache;
 mod monitor;
+mod presence;
 mod queue;
 mod watch;
 
@@ -24,6 +25,7 @@ use tokio::{sync::oneshot, task::JoinSet, time::Instant};
 use self::{
     cache::{Cache, Change},
     monitor::Monitor,
+    presence::Presence,
 };
 use crate::{Settings, api::keys, object::Object};
 
@@ -95,7 +97,9 @@ impl Controller {
         let namespace = leadership.namespace.as_deref().unwrap_or(self.client.default_namespace());
         let name =
             lease_name(&self.options.settings.controller_id, self.options.namespace.as_deref());
-        let election = Election::new(self.client.clone(), namespace, &name, identity)
+        let presence = Presence::announce(identity);
+        let election = Election::new(self.client.clone(), namespace, &name, presence.identity())
+            .succeeding(presence::has_ended)
             .lease_duration(leadership.duration);
         loop {
             // A standby is ready, or a rollout would wait for it for ever.
