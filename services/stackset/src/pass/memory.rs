@@ -22,16 +22,42 @@ const TRUCE: SignedDuration = SignedDuration::from_secs(2 * LONGEST_PAUSE_SECOND
 #[derive(Debug, Default)]
 pub struct Memory {
     writes: HashMap<(Kind, String), LastWrite>,
+    /// Repairs of the segments' ranges, which are laid out together.
+    layout: Option<Streak>,
     /// Conditions that the API server pruned, as it does under upstream's CRDs, by UID.
     pub pruned_conditions: HashMap<String, Vec<Condition>>,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct LastWrite {
-    wish: u64,
+    streak: Streak,
     result: u64,
+}
+
+/// Writes in a row for one wish.
+#[derive(Debug, Clone, Copy)]
+struct Streak {
+    wish: u64,
     repeats: u32,
     at: Timestamp,
+}
+
+impl Streak {
+    fn extend(last: Option<Self>, wish: u64, now: Timestamp) -> Self {
+        let last = last.filter(|last| last.wish == wish && last.is_recent(now));
+        Self { wish, repeats: last.map_or(0, |last| last.repeats.saturating_add(1)), at: now }
+    }
+
+    fn is_recent(self, now: Timestamp) -> bool {
+        now < deadline(self.at, TRUCE)
+    }
+
+    /// When the next write is due, if not now.
+    fn pause(self, now: Timestamp) -> Option<Timestamp> {
+        let seconds = 2_i64.saturating_pow(self.repeats.checked_sub(PROMPT_REPAIRS)?);
+        let pause = SignedDuration::from_secs(seconds.min(LONGEST_PAUSE_SECONDS));
+        Some(deadline(self.at, pause)).filter(|until| *until > now)
+    }
 }
 
 /// Whether to write a child that differs from the wish for it.
@@ -53,37 +79,36 @@ impl Memory {
         live: Option<&Object>,
         now: Timestamp,
     ) -> Advice {
-        let Some(last) = self.writes.get(&(kind, name.to_owned())).filter(|last| last.wish == wish)
+        let Some(last) =
+            self.writes.get(&(kind, name.to_owned())).filter(|last| last.streak.wish == wish)
         else {
             return Advice::Write;
         };
         if live.is_some_and(|live| digest(live) == last.result) {
             return Advice::Accept;
         }
-        let pause =
-            last.repeats.checked_sub(PROMPT_REPAIRS).map(|excess| 2_i64.saturating_pow(excess));
-        match pause.map(|seconds| {
-            deadline(last.at, SignedDuration::from_secs(seconds.min(LONGEST_PAUSE_SECONDS)))
-        }) {
-            Some(until) if until > now => Advice::WaitUntil(until),
-            _ => Advice::Write,
-        }
+        last.streak.pause(now).map_or(Advice::Write, Advice::WaitUntil)
     }
 
     pub fn wrote(&mut self, kind: Kind, wish: u64, result: &Object, now: Timestamp) {
         let key = (kind, result.name().to_owned());
-        let last = self
-            .writes
-            .get(&key)
-            .filter(|last| last.wish == wish && now < deadline(last.at, TRUCE));
-        let repeats = last.map_or(0, |last| last.repeats.saturating_add(1));
-        self.writes.insert(key, LastWrite { wish, result: digest(result), repeats, at: now });
+        let streak = Streak::extend(self.writes.get(&key).map(|last| last.streak), wish, now);
+        self.writes.insert(key, LastWrite { streak, result: digest(result) });
+    }
+
+    /// Until when to leave the ranges alone, because something keeps undoing these weights.
+    pub fn layout_pause(&self, weights: u64, now: Timestamp) -> Option<Timestamp> {
+        self.layout.filter(|streak| streak.wish == weights)?.pause(now)
+    }
+
+    pub fn repaired_layout(&mut self, weights: u64, now: Timestamp) {
+        self.layout = Some(Streak::extend(self.layout, weights, now));
     }
 
     /// Forgets what is gone, except for children that something may be deleting again and again.
     pub fn retain(&mut self, observed: &Observed, uids: &[&str], now: Timestamp) {
         self.writes.retain(|(kind, name), last| {
-            observed.get(*kind, name).is_some() || now < deadline(last.at, TRUCE)
+            observed.get(*kind, name).is_some() || last.streak.is_recent(now)
         });
         self.pruned_conditions.retain(|uid, _| uids.contains(&uid.as_str()));
     }

@@ -1,5 +1,7 @@
 //! Carries out a traffic decision: prescaling targets first, then the segments.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use serde_json::{Value, json};
 
 use super::{Cluster, Failure, Pass, report::prescaling_status};
@@ -80,16 +82,33 @@ impl<C: Cluster> Pass<'_, C> {
         for (index, (standing, member)) in self.standings.iter().zip(&self.members).enumerate() {
             let ranges = segment::ranges(self.family(index)).map_err(Failure::Impossible)?;
             let weight = if self.hold.is_none() { standing.desired } else { standing.actual };
-            claims.push(Claim { name: &standing.name, uid: member.stack.uid(), ranges, weight });
+            let (name, uid) = (&standing.name, member.stack.uid());
+            claims.push(Claim { name, uid, ranges, before: standing.actual, weight });
         }
-        for Move { stack: index, range } in segments::plan(&claims).map_err(Failure::Impossible)? {
+        self.refuse_gaps(&claims).map_err(Failure::Impossible)?;
+        let moves = segments::plan(&claims).map_err(Failure::Impossible)?;
+        // Only a repair backs off, never a switch.
+        let mut repair = unchanged_weights(&claims);
+        let now = self.writer.now;
+        if let Some(until) =
+            repair.and_then(|weights| self.writer.memory.layout_pause(weights, now))
+            && !moves.is_empty()
+        {
+            self.writer.wake_at(until);
+            return Err(Failure::Stale);
+        }
+        for Move { stack: index, range } in moves {
             for kind in
                 segment::KINDS.into_iter().filter(|kind| self.settings.support.covers(*kind))
             {
                 let family = self.family(index);
                 let child = segment::child(family, kind, Some(range));
                 let outcome = match segment::shift(family, &child, range) {
-                    Ok(Some(write)) => self.write_child(index, &child, write).await,
+                    Ok(Some(write)) => self.write_child(index, &child, write).await.inspect(|()| {
+                        if let Some(weights) = repair.take() {
+                            self.writer.memory.repaired_layout(weights, now);
+                        }
+                    }),
                     Ok(None) => Ok(()),
                     Err(message) => Err(Failure::Impossible(message)),
                 };
@@ -99,6 +118,22 @@ impl<C: Cluster> Pass<'_, C> {
             }
         }
         Ok(())
+    }
+
+    /// A Stack from before the StackSet had routing has no segment. Requests that the others give
+    /// up for it would match nothing.
+    fn refuse_gaps(&self, claims: &[Claim]) -> Result<(), String> {
+        let segments_serve = self.set.spec.routing.external_ingress.is_none()
+            && claims.iter().any(|claim| !claim.ranges.hull().is_empty());
+        let unreachable = claims.iter().zip(&self.members).find(|(claim, member)| {
+            claim.weight > claim.before && !member.stack.spec.routing.is_configured()
+        });
+        match unreachable.filter(|_| segments_serve) {
+            Some((Claim { name, .. }, _)) => Err(format!(
+                "Stack {name} has no ingress or routegroup, so its requests would be lost; add one to its spec"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Writes the normalised weights back, unless that would erase a mistake before it is seen.
@@ -139,4 +174,12 @@ impl<C: Cluster> Pass<'_, C> {
             Err(failure) => self.fail("FailedManageStackSet", failure),
         }
     }
+}
+
+/// A digest of the weights, unless they are being switched.
+fn unchanged_weights(claims: &[Claim]) -> Option<u64> {
+    let serving = claims.iter().filter(|claim| claim.weight > 0);
+    let weights: Vec<_> = serving.map(|claim| (claim.uid, claim.weight)).collect();
+    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(weights);
+    claims.iter().all(|claim| claim.before == claim.weight).then_some(digest)
 }

@@ -1,5 +1,6 @@
 //! Who gets how much traffic, and when.
 
+mod order;
 mod prescaling;
 pub mod segments;
 mod switch;

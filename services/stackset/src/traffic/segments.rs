@@ -3,6 +3,8 @@
 
 use std::{cmp::Reverse, fmt, ops};
 
+use super::order;
+
 const PREDICATE: &str = "TrafficSegment(";
 
 /// A part of 0 to 1, in hundredths. The default is the empty range.
@@ -95,6 +97,8 @@ pub struct Claim<'a> {
     pub name: &'a str,
     pub uid: &'a str,
     pub ranges: Ranges,
+    /// The weight that the last finished switch gave it.
+    pub before: u8,
     pub weight: u8,
 }
 
@@ -110,8 +114,7 @@ pub struct Move {
 /// Every range first widens to hold its new place, and only then does any narrow. So the old
 /// layout covers everything during the first half, and the new one during the second.
 pub fn plan(claims: &[Claim]) -> Result<Vec<Move>, String> {
-    let mut order = Vec::new();
-    for (stack, claim) in claims.iter().enumerate() {
+    for claim in claims {
         let ranges = claim.ranges;
         if let (Some(ingress), Some(group)) = (ranges.ingress, ranges.route_group)
             && ingress != group
@@ -122,15 +125,11 @@ pub fn plan(claims: &[Claim]) -> Result<Vec<Move>, String> {
                 "the Ingress segment of {name} has {ingress}, but its RouteGroup segment has {group}; delete the wrong one"
             ));
         }
-        order.push((stack, claim));
     }
-    order.sort_by_key(|(_, claim)| {
-        (claim.ranges.hull().is_empty(), claim.ranges.hull(), claim.name)
-    });
 
     let mut end = 0_u8;
     let mut changes = Vec::new();
-    for (stack, claim) in order {
+    for (stack, claim) in order::of(claims) {
         let range = Range::new(end, end.saturating_add(claim.weight));
         end = end.saturating_add(claim.weight);
         if !claim.ranges.all(|present| present == range) {

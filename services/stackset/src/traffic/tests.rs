@@ -108,7 +108,8 @@ fn check_segments(name: &str, given: &Value, expect: &Value) {
         let [ingress, route_group] =
             ["ingressSegment", "routeGroupSegment"].map(|field| range(&stack[field]));
         let ranges = Ranges { ingress, route_group, left_behind: None };
-        Claim { name, uid: name, ranges, weight: count(&given["actual"][name]) as u8 }
+        let (before, weight) = (ranges.hull().width(), count(&given["actual"][name]) as u8);
+        Claim { name, uid: name, ranges, before, weight }
     }
     let claims: Vec<_> = items(&given["stacks"]).iter().map(|stack| claim(stack, given)).collect();
     let plan = segments::plan(&claims);
@@ -186,6 +187,7 @@ fn larger_growth_comes_before_a_lower_uid() {
         name: uid,
         uid,
         ranges: Ranges { ingress: Some(Range::new(lower, upper)), ..Ranges::default() },
+        before: upper - lower,
         weight,
     };
     let claims = [claim("a", 0, 80, 30), claim("b", 80, 90, 20), claim("c", 90, 100, 50)];
@@ -248,5 +250,40 @@ proptest! {
         }
         let again: Weights = whole.iter().map(|(name, weight)| (name.clone(), f64::from(*weight))).collect();
         prop_assert_eq!(normalise(&again), whole);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn a_switch_resumed_after_any_move_ends_in_the_same_ranges(
+        weights in prop::collection::vec((0..4_u8, 0..4_u8), 5),
+        names in Just(["a", "b", "c", "d", "e"]).prop_shuffle(),
+    ) {
+        let percentages = |pick: fn(&(u8, u8)) -> u8| {
+            let named = names.iter().zip(&weights);
+            normalise(&named.map(|(name, pair)| (name.to_string(), pick(pair).into())).collect::<Weights>())
+        };
+        let (old, new) = (percentages(|pair| pair.0), percentages(|pair| pair.1));
+        let mut end = 0;
+        let mut claims = names.map(|name| {
+            let [before, weight] = [&old, &new].map(|all| all.get(name).copied().unwrap_or(0));
+            end += before;
+            let ranges = Ranges { ingress: Some(Range::new(end - before, end)), ..Ranges::default() };
+            Claim { name, uid: name, ranges, before, weight }
+        });
+        let finish = |claims: &[Claim]| {
+            let mut ranges: Vec<_> = claims.iter().map(|claim| claim.ranges.hull()).collect();
+            for each in segments::plan(claims).unwrap() {
+                ranges[each.stack] = each.range;
+            }
+            ranges
+        };
+        let uninterrupted = finish(&claims);
+        for each in segments::plan(&claims).unwrap() {
+            claims[each.stack].ranges.ingress = Some(each.range);
+            prop_assert_eq!(&finish(&claims), &uninterrupted, "{:?}", claims);
+        }
     }
 }

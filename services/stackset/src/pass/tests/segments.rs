@@ -66,20 +66,22 @@ proptest! {
 
 #[test]
 fn a_switch_that_dies_after_any_write_ends_the_same() {
+    assert_resumes([20, 30, 50], [30, 60, 10], [0..30, 30..90, 90..100]);
+    // Here the third range widens past the start of the second.
+    assert_resumes([50, 50, 0], [10, 10, 80], [0..10, 10..20, 20..100]);
+}
+
+fn assert_resumes(from: [i32; 3], to: [i32; 3], expected: [std::ops::Range<i64>; 3]) {
     for writes in 0.. {
         let mut world = World::with_stacks(3, route_group());
-        world.switch(&[20, 30, 50]);
+        world.switch(&from);
         world.state().invariant = Some(assert_covered);
-        world.ask(&[30, 60, 10]);
+        world.ask(&to);
         world.state().dies_after = Some(writes);
         let finished = !world.pass().retry;
         world.restart();
         world.settle();
-        assert_eq!(
-            ranges(&world.state().objects, Kind::Ingress),
-            [0..30, 30..90, 90..100],
-            "after {writes}"
-        );
+        assert_eq!(ranges(&world.state().objects, Kind::Ingress), expected, "after {writes}");
         assert_tiled(&world);
         if finished {
             return assert!(writes > 8);
@@ -185,4 +187,44 @@ fn a_lost_status_is_read_back_from_the_segments() {
     world.edit(Kind::Deployment, "app-v3", json!({"status": null}));
     world.settle();
     assert_eq!(world.actual(), [0, 30, 70]);
+}
+
+#[test]
+fn a_fight_over_a_range_slows_down_but_holds_up_no_switch() {
+    let mut world = World::with_stacks(2, json!({}));
+    let reset = |world: &mut World| {
+        let annotations = json!({keys::SKIPPER_PREDICATE: "TrafficSegment(0.00, 0.70)"});
+        let edit = json!({"metadata": {"annotations": annotations}});
+        world.edit(Kind::Ingress, "app-v1-traffic-segment", edit);
+        world.settle().wake
+    };
+    for _ in 0..20 {
+        reset(&mut world);
+    }
+    assert!((1..=6).contains(&world.state().writes.len()));
+    assert_eq!(reset(&mut world), Some(world.now + jiff::SignedDuration::from_secs(1)));
+    world.wait(1);
+    assert_eq!(world.predicate("app-v1"), "TrafficSegment(0.00, 1.00)");
+
+    reset(&mut world);
+    world.switch(&[50, 50]);
+    assert_eq!(world.predicate("app-v1"), "TrafficSegment(0.00, 0.50)");
+}
+
+#[test]
+fn no_traffic_leaves_a_segment_for_a_stack_without_routing() {
+    let mut world = World::with_stacks(1, json!({"spec": {"ingress": null}}));
+    let routed = json!({"spec": {"ingress": {"hosts": ["app.example.org"], "backendPort": 80}}});
+    world.edit(Kind::StackSet, "app", routed.clone());
+    world.deploy("v2");
+    world.run_pods();
+    world.switch(&[0, 100]);
+    world.state().invariant = Some(assert_covered);
+    world.switch(&[100, 0]);
+    world.assert_warned("FailedManageSegments", "Stack app-v1 has no ingress or routegroup");
+    assert_eq!(world.actual(), [0, 100]);
+
+    world.edit(Kind::Stack, "app-v1", routed);
+    world.run_pods();
+    assert_eq!(world.actual(), [100, 0]);
 }
