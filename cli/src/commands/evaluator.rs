@@ -34,6 +34,9 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     postern_runtime::run("postern-evaluator", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.engine.policies.limits);
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
+        if let Some(store) = flags.engine.watcher.store(&flags.grpc)? {
+            live.engine.read_store_from(store);
+        }
         live.read_cluster_from(flags.engine.watcher.connect(&flags.grpc)?);
         let listener = flags.grpc.listen(flags.listen)?;
         let evaluator = grpc::service(live.engine.clone(), limits);

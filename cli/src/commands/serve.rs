@@ -66,11 +66,17 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let watcher = flags.engine.watcher.connect(&flags.grpc)?;
         live.read_cluster_from(watcher.clone());
         let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
-        let store = flags.store.bind(&flags.engine.policies.paths(), &flags.grpc, lifecycle)?;
+        let embedded = || flags.store.bind(&flags.engine.policies.paths(), &flags.grpc, lifecycle);
+        // A watcher has the store, and runs the schedules.
+        let embedded = watcher.is_none().then(embedded).transpose()?;
         let remote = connect(addresses.clone(), &flags.grpc, limits)?;
         let others = remote.iter().map(|discovery| discovery.backend().clone());
         let backends: Vec<_> = [local.clone()].into_iter().chain(others).collect();
-        store.serve(&backends).await?;
+        if let Some(embedded) = embedded {
+            live.engine.read_store_from(embedded.serve(&backends).await?);
+        } else if let Some(store) = flags.engine.watcher.store(&flags.grpc)? {
+            live.engine.read_store_from(store);
+        }
         let pipeline = flags.admission.pipeline(backends, policy_of(&live.files.module))?;
         let listener = listen(&flags, &mut trial)?;
         let address = listener.address();

@@ -40,7 +40,8 @@ impl Loader {
     ) -> Option<Engine> {
         let module = Module::load(paths, context, &self.files, problems);
         let policies = Policies::compile(&module, context, &self.work, problems);
-        self.start(module, policies, problems).await
+        let engine = self.start(module, policies, problems).await;
+        engine.inspect(|engine| engine.evaluator.assume_empty_store())
     }
 
     /// Like [`Self::load`], but as gator does, it leaves out no namespace and no operation.

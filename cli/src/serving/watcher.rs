@@ -3,6 +3,7 @@
 use anyhow::Context;
 use postern_backend::grpc::BackendAddress;
 use postern_runtime::grpc::{Endpoints, GrpcFlags};
+use postern_store_client::StoreClient;
 
 #[derive(clap::Args)]
 pub struct WatcherFlags {
@@ -19,6 +20,14 @@ impl WatcherFlags {
 
     pub fn is_given(&self) -> bool {
         self.url().is_some()
+    }
+
+    /// Prepares to use the watcher's store, if there is a watcher.
+    pub fn store(&self, grpc: &GrpcFlags) -> anyhow::Result<Option<StoreClient>> {
+        let connect = |url: &str| {
+            StoreClient::connect(&url.parse::<BackendAddress>()?.targets, &grpc.dialer()?)
+        };
+        self.url().map(connect).transpose().context("--watcher")
     }
 
     /// Prepares to call the watcher, if there is one.

@@ -47,7 +47,7 @@ pub struct Environment {
     pub(crate) variables: IndexMap<String, Option<Arc<Program>>>,
     pub(crate) mixed_literals: bool,
     pub(crate) mutation_types: bool,
-    pub(crate) mentions: Mentions,
+    pub(crate) mentions: Vec<Mentions>,
     slots: usize,
 }
 
@@ -69,10 +69,11 @@ impl Environment {
         Self { mutation_types: true, ..self }
     }
 
-    /// Notes in `mentions` what expressions read, in this environment and in its clones.
+    /// Notes in `mentions` too what expressions read, in this environment and in its clones.
     #[must_use]
-    pub fn noting(self, mentions: &Mentions) -> Self {
-        Self { mentions: mentions.clone(), ..self }
+    pub fn noting(mut self, mentions: &Mentions) -> Self {
+        self.mentions.push(mentions.clone());
+        self
     }
 
     /// Declares a variable that the resolver supplies, and gives it the next slot. Its name may have

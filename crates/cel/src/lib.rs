@@ -23,4 +23,4 @@ pub use eval::{Evaluation, Resolver};
 pub use library::{AccessDecision, AccessQuestion, Authorizer, Opaque, Timestamp};
 pub use program::Program;
 pub use types::{ObjectType, Type};
-pub use value::{JsonLimits, List, Map, Struct, Text, Value};
+pub use value::{JsonLimits, List, Map, Strings, Struct, Text, Value};

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::manifest::name_path;
 use crate::{API_VERSION, DeclaredException, ModuleSpec, files};
 
-const OWN_KINDS: [&str; 4] = ["Module", "Capability", "Exception", "Test"];
+const OWN_KINDS: [&str; 5] = ["Module", "Capability", "Exception", "Test", "Store"];
 
 /// What some `-p` paths hold.
 #[derive(Clone, Debug, Default)]

@@ -10,6 +10,7 @@ use postern_schema::{Kinds, Shape};
 
 use crate::Limits;
 use crate::cluster::Cluster;
+use crate::store::StoreReading;
 
 /// The compiled form of one binding.
 pub(crate) trait Check: Send + Sync {
@@ -56,6 +57,7 @@ pub(crate) struct Request<'a> {
     pub(crate) review: &'a Review,
     pub(crate) subject: &'a Subject<'a>,
     pub(crate) cluster: &'a Cluster<'a>,
+    pub(crate) store: &'a StoreReading<'a>,
     pub(crate) kinds: &'a Kinds,
     pub(crate) limits: &'a Limits,
     pub(crate) deadline: Instant,

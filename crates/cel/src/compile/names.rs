@@ -43,7 +43,7 @@ impl<'c> Compiler<'c> {
         match self.environment.declarations.get(name) {
             Some(Declaration::Input(slot, declared)) => {
                 self.reads.insert(*slot);
-                self.environment.mentions.add(name);
+                self.environment.mentions.iter().for_each(|mentions| mentions.add(name));
                 Some(Typed::new(Expr::Input(*slot), declared.clone()))
             }
             Some(Declaration::Refused(reason)) => {

@@ -19,6 +19,25 @@ enum Entries<'a> {
     Json(Object<'a>),
     Shared(Arc<MapBuilder<'a>>),
     Borrowed(&'a MapBuilder<'a>),
+    Strings(&'a dyn Strings),
+}
+
+/// A map of strings that the caller keeps, and that expressions read in place.
+pub trait Strings: Send + Sync {
+    /// The value under a key.
+    fn get(&self, key: &str) -> Option<&str>;
+
+    /// The number of entries.
+    fn count(&self) -> usize;
+
+    /// The keys and values, always in the same order.
+    fn iter(&self) -> Box<dyn Iterator<Item = (&str, &str)> + '_>;
+}
+
+impl std::fmt::Debug for dyn Strings + '_ {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Strings")
+    }
 }
 
 /// Keys of different types are different keys, though a lookup finds a number under any type.
@@ -131,6 +150,7 @@ impl<'a> Map<'a> {
             Entries::Json(object) => object.len(),
             Entries::Shared(built) => built.entries.len(),
             Entries::Borrowed(built) => built.entries.len(),
+            Entries::Strings(strings) => strings.count(),
         }
     }
 
@@ -154,6 +174,7 @@ impl<'a> Map<'a> {
             Entries::Json(object) => object.get(key.as_str()?).map(Value::from),
             Entries::Shared(built) => built.get(key).cloned(),
             Entries::Borrowed(built) => built.get(key).map(Value::borrowed),
+            Entries::Strings(strings) => (*strings).get(key.as_str()?).map(Value::from),
         }
     }
 
@@ -161,8 +182,11 @@ impl<'a> Map<'a> {
     pub fn iter(&self) -> impl Iterator<Item = (Value<'a>, Value<'a>)> {
         let json = self.as_json().into_iter().flat_map(Object::iter);
         let built = self.built().into_iter().flat_map(|built| &built.entries);
+        let strings =
+            if let Entries::Strings(strings) = self.0 { Some(strings.iter()) } else { None };
         json.map(|(key, node)| (key.into(), node.into()))
             .chain(built.map(|(key, value)| (key.value(), value.clone())))
+            .chain(strings.into_iter().flatten().map(|(key, value)| (key.into(), value.into())))
     }
 
     #[inline]
@@ -172,7 +196,7 @@ impl<'a> Map<'a> {
 
     fn built(&self) -> Option<&MapBuilder<'a>> {
         match &self.0 {
-            Entries::Json(_) => None,
+            Entries::Json(_) | Entries::Strings(_) => None,
             Entries::Shared(built) => Some(built),
             Entries::Borrowed(built) => Some(built),
         }
@@ -194,5 +218,12 @@ impl<'a> Map<'a> {
 impl<'a> From<Object<'a>> for Map<'a> {
     fn from(object: Object<'a>) -> Self {
         Self(Entries::Json(object))
+    }
+}
+
+impl<'a> Value<'a> {
+    /// A map that reads `strings` in place.
+    pub fn strings(strings: &'a dyn Strings) -> Self {
+        Self::Map(Map(Entries::Strings(strings)))
     }
 }

@@ -14,8 +14,8 @@ use postern_json::{Node, View};
 pub(crate) use compare::{equal, order};
 pub use json::JsonLimits;
 pub use list::List;
-pub use map::Map;
 pub(crate) use map::MapBuilder;
+pub use map::{Map, Strings};
 pub use structure::Struct;
 pub use text::Text;
 

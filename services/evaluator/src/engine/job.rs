@@ -101,6 +101,7 @@ impl Job {
                 review: &call.review,
                 subject: &subject,
                 cluster: &cluster,
+                store: &policies.stores.reading(&selection.id),
                 kinds: &policies.kinds,
                 limits: &policies.limits,
                 deadline: turn.map_or(deadline, |turn| deadline.min(now + turn)),

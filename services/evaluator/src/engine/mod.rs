@@ -10,9 +10,12 @@ use async_trait::async_trait;
 use job::Job;
 use postern_backend::{Call, CallError, Evaluator};
 use postern_core::{ClusterKind, Description, Outcome, Phase};
+use postern_store_client::StoreClient;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::cluster::LiveCluster;
+use crate::store::StoreSource;
 use crate::{ClusterSource, Policies};
 
 /// A usual call takes microseconds, far less than handing it to another thread would. One that has
@@ -26,11 +29,14 @@ const FIRST_TURN: Duration = Duration::from_millis(100);
 const WORKERS: usize = 16;
 /// The time kept for sending what is known when the deadline comes.
 const ANSWER_MARGIN: Duration = Duration::from_millis(100);
+/// Just after the start, how long a call waits for the first snapshot of a store that it may read.
+const STORE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The evaluator: the current policies, and the threads that run them.
 pub struct Engine {
     policies: ArcSwap<Policies>,
     cluster: OnceLock<Arc<LiveCluster>>,
+    store: OnceLock<StoreSource>,
     workers: Arc<Semaphore>,
 }
 
@@ -40,6 +46,7 @@ impl Engine {
         Self {
             policies: ArcSwap::from_pointee(policies),
             cluster: OnceLock::new(),
+            store: OnceLock::new(),
             workers: Arc::new(Semaphore::new(WORKERS)),
         }
     }
@@ -49,7 +56,26 @@ impl Engine {
         if let Some(cluster) = self.cluster.get() {
             cluster.follow(&policies.description().needs.reads);
         }
+        if let Some(source) = self.store.get() {
+            policies.stores.attach(source, &policies.description().capabilities);
+        }
         self.policies.store(Arc::new(policies));
+    }
+
+    /// Keeps a copy of each store that the rules read. Call it once, on the runtime that is to keep
+    /// the copies. Without this or [`Self::assume_empty_store`], a rule that reads `store` fails.
+    pub fn read_store_from(&self, client: StoreClient) {
+        self.set_store(StoreSource::Live(client, Handle::current()));
+    }
+
+    /// Lets rules see no keys but those that the context gives.
+    pub fn assume_empty_store(&self) {
+        self.set_store(StoreSource::Empty);
+    }
+
+    fn set_store(&self, source: StoreSource) {
+        let (source, policies) = (self.store.get_or_init(|| source), self.policies.load());
+        policies.stores.attach(source, &policies.description().capabilities);
     }
 
     /// Keeps a copy of the objects that the policies read, and sends their questions to `source`.
@@ -133,6 +159,11 @@ impl Evaluator for Engine {
         let policies = self.policies.load_full();
         if *policies.description().revision != *call.revision {
             return Err(CallError::Stale);
+        }
+        if policies.stores.are_live() {
+            let left = call.deadline.saturating_duration_since(Instant::now());
+            let attempted = policies.stores.attempted(&call.bindings);
+            let _ = tokio::time::timeout(STORE_PATIENCE.min(left / 4), attempted).await;
         }
         let mut job = Job::new(policies, self.cluster.get().cloned(), call);
         advance_inline(&mut job);

@@ -20,11 +20,12 @@ enum Input {
     Containers,
     Authorizer,
     RequestResource,
+    Store,
     Container,
 }
 
 impl Input {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Object,
         Self::OldObject,
         Self::Request,
@@ -33,6 +34,7 @@ impl Input {
         Self::Containers,
         Self::Authorizer,
         Self::RequestResource,
+        Self::Store,
         Self::Container,
     ];
 }
@@ -45,7 +47,7 @@ pub(crate) fn rule_environment(reach: &Reach<'_>) -> Environment {
     }
     environment.declare("containers", Type::list(Type::Dyn));
     reach.declare_authorizer(&mut environment);
-    environment.refuse("store", "the store is not supported yet");
+    environment.declare("store", Type::map(Type::String, Type::String));
     environment
 }
 
@@ -117,6 +119,7 @@ impl<'a> Resolver<'a> for Scope<'a> {
             }
             Some(Input::Authorizer) => return cluster::authorizer(self.request),
             Some(Input::RequestResource) => return cluster::request_resource(self.request),
+            Some(Input::Store) => return self.request.store.value(),
             Some(Input::Container) => self.container,
             None => None,
         };

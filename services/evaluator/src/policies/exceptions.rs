@@ -18,7 +18,9 @@ pub(super) fn compile(
     reach: &Reach<'_>,
     problems: &mut Problems,
 ) -> HashMap<Arc<str>, Program> {
-    let environment = rule_environment(reach);
+    let mut environment = rule_environment(reach);
+    environment
+        .refuse("store", "an exception belongs to no capability; put the condition in the rule");
     let condition_path = FieldPath::root().key("spec").key("when").key("condition");
     let mut conditions = HashMap::new();
     for declared in &module.exceptions {

@@ -15,6 +15,7 @@ use crate::Limits;
 use crate::check::Check;
 use crate::cluster::{Cluster, Objects, Reach};
 use crate::formats::{self, Compiled, EnforcementPoint, Sources};
+use crate::store::Stores;
 
 /// A module's policies, ready to run.
 pub struct Policies {
@@ -26,6 +27,7 @@ pub struct Policies {
     pub(crate) conditions: HashMap<Arc<str>, Program>,
     /// The cluster objects that were given as files.
     pub(crate) context: Objects,
+    pub(crate) stores: Stores,
     pub(crate) kinds: Kinds,
     pub(crate) limits: Limits,
 }
@@ -70,6 +72,7 @@ impl Policies {
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
+        let stores = Stores::new(context, problems);
         let context = Objects::new(context, &module.kinds, problems);
         let reach = &Reach::new(has_cluster, &module.kinds);
         let settings = module.settings.clone().unwrap_or_default();
@@ -110,6 +113,7 @@ impl Policies {
             validations,
             conditions,
             context,
+            stores,
             kinds: module.kinds.clone(),
             limits: limits.clone(),
         }

@@ -9,7 +9,7 @@ mod validation;
 
 use std::collections::HashSet;
 
-use postern_cel::Environment;
+use postern_cel::{Environment, Mentions};
 use postern_core::Capability;
 use postern_module::{API_VERSION, Bounds, Manifest, check_label_name, check_subdomain_name};
 use postern_source::{Document, FieldPath, Problems};
@@ -54,12 +54,13 @@ fn compile(
     let unreadable =
         Manifest::read_spec(document, None, problems, |read, _| spec = Some(read)).is_none();
     let spec = spec.unwrap_or_default();
+    let mentions = Mentions::default();
     let surroundings = Surroundings {
         document,
         sources,
         bounds: Bounds { namespaces: &spec.namespaces, settings: sources.settings },
         environment: with_variables(
-            rule_environment(sources.reach),
+            rule_environment(sources.reach).noting(&mentions),
             &spec.variables,
             document,
             &at,
@@ -95,6 +96,7 @@ fn compile(
             name,
             description: spec.description,
             namespaces: spec.namespaces,
+            uses_store: mentions.include("store"),
             ..Capability::default()
         },
         bindings,
