@@ -11,3 +11,4 @@ mod harness;
 mod offline;
 mod pod_security;
 mod stackset;
+mod store;

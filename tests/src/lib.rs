@@ -9,6 +9,7 @@ mod admission;
 mod certificates;
 mod client;
 mod control_plane;
+mod definitions;
 mod janitor;
 mod ports;
 mod postern;

@@ -4,7 +4,7 @@ mod backends;
 mod bad_input;
 pub mod collector;
 mod commands;
-mod fixtures;
+pub mod fixtures;
 mod overload;
 mod protocol;
 mod raw;
