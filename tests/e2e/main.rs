@@ -8,6 +8,7 @@ mod admission_policy;
 mod cel_differential;
 mod gateway;
 mod harness;
+mod live;
 mod offline;
 mod pod_security;
 mod stackset;
