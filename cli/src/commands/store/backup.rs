@@ -111,7 +111,7 @@ fn read(file: &Path) -> anyhow::Result<Vec<Saved>> {
     match document.value().get(FORMAT_FIELD).and_then(|format| format.as_u64()) {
         Some(FORMAT) => {}
         Some(format) => bail!("it has format {format}, and this Postern knows only {FORMAT}"),
-        None => bail!("it has no `{FORMAT_FIELD}`, so it is not from `postern store export`"),
+        None => bail!("it has no `{FORMAT_FIELD}` number, as `postern store export` writes"),
     }
     let backup = document
         .parse::<Backup>(&FieldPath::root(), &mut problems)
