@@ -31,6 +31,10 @@ pub(super) const BUILTINS: &[Builtin] = &[
     ("or", 2, |a| Some(set(&a[0])?.union(set(&a[1])?).into())),
     ("and", 2, |a| Some(set(&a[0])?.intersection(set(&a[1])?).into())),
     ("set_diff", 2, difference),
+    ("cast_boolean", 1, |a| matches!(a[0], Value::Bool(_)).then(|| a[0].clone())),
+    ("cast_null", 1, |a| matches!(a[0], Value::Null).then_some(Value::Null)),
+    ("cast_object", 1, |a| matches!(a[0], Value::Object(_)).then(|| a[0].clone())),
+    ("cast_string", 1, |a| matches!(a[0], Value::String(_)).then(|| a[0].clone())),
     ("cast_array", 1, |a| array(items(&a[0])?.into_iter().cloned())),
     ("cast_set", 1, |a| Some(sorted(&a[0])?.into_iter().cloned().collect::<Set>().into())),
     ("array.flatten", 1, |a| {

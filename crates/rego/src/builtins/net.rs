@@ -6,12 +6,13 @@ use ipnet::{IpAddrRange, IpNet, Ipv4AddrRange, Ipv6AddrRange};
 use regorus::Value;
 use regorus::value::Set;
 
-use super::{Builtin, string};
+use super::{Builtin, array, built, string};
 use crate::meter;
 
 pub(super) const BUILTINS: &[Builtin] = &[
     ("net.cidr_is_valid", 1, |a| Some(network(&a[0]).is_some().into())),
     ("net.cidr_contains", 2, contains),
+    ("net.cidr_contains_matches", 2, matches),
     ("net.cidr_overlap", 2, contains),
     ("net.cidr_intersects", 2, |a| {
         let (x, y) = (network(&a[0])?, network(&a[1])?);
@@ -36,6 +37,42 @@ fn contains(arguments: &[Value]) -> Option<Value> {
     let address = string(&arguments[1])?.parse::<IpAddr>().ok();
     let inner = address.map(|it| it.to_canonical().into()).or_else(|| network(&arguments[1]))?;
     Some(outer.contains::<&IpNet>(&inner).into())
+}
+
+/// The keys of each range and each address in it, as pairs.
+fn matches(arguments: &[Value]) -> Option<Value> {
+    let (ranges, addresses) = (keyed(&arguments[0])?, keyed(&arguments[1])?);
+    let mut pairs = Set::new();
+    for (range_key, range) in &ranges {
+        for (address_key, address) in &addresses {
+            meter::charge_items(1)?;
+            if contains(&[range.clone(), address.clone()])? == Value::Bool(true) {
+                [range_key, address_key].into_iter().try_for_each(meter::weigh)?;
+                pairs.insert(array([range_key.clone(), address_key.clone()])?);
+            }
+        }
+    }
+    built(pairs.into())
+}
+
+/// A string, or a collection's members, each with its key. An array stands for its first item.
+fn keyed(value: &Value) -> Option<Vec<(Value, Value)>> {
+    meter::weigh(value)?;
+    let entry = |key: Value, member: &Value| match member {
+        Value::Array(items) => Some((key, items.first()?.clone())),
+        _ => Some((key, member.clone())),
+    };
+    match value {
+        Value::String(_) => Some(vec![(value.clone(), value.clone())]),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(at, it)| entry(at.into(), it)).collect()
+        }
+        Value::Set(items) => items.iter_sorted().map(|it| entry(it.clone(), it)).collect(),
+        Value::Object(members) => {
+            members.iter_sorted().map(|(key, it)| entry(key.clone(), it)).collect()
+        }
+        _ => None,
+    }
 }
 
 /// As in Go, an IPv4 address written in IPv6 is that IPv4 address, and leading zeros are refused.

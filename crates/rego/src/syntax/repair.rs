@@ -1,16 +1,12 @@
 //! Writes tokens out again, each on its own line number, so that regorus reads them as OPA does.
 
-use super::Version;
-use super::tokens::{Kind, Token};
+use super::keywords::Keywords;
+use super::tokens::Token;
 
 /// The name of a rule that stands for "the head of the rule before".
 pub(crate) const CHAINED: &str = "__chained";
 
-const KEYWORDS: [&str; 7] = ["not", "some", "with", "as", "else", "default", "import"];
-const FUTURE_KEYWORDS: [&str; 4] = ["if", "in", "every", "contains"];
-
-pub(super) fn repair(tokens: &[Token<'_>], version: Version) -> String {
-    let keywords = Keywords::of(tokens, version);
+pub(super) fn repair(tokens: &[Token<'_>], keywords: &Keywords) -> String {
     let mut out = String::new();
     let (mut line, mut after_operand, mut after_body) = (1, false, false);
     // For each open bracket, whether it opens a rule's body.
@@ -67,11 +63,7 @@ pub(super) fn repair(tokens: &[Token<'_>], version: Version) -> String {
             "}" | "]" | ")" => after_body = open.pop() == Some(true),
             _ => {}
         }
-        after_operand = match token.kind {
-            Kind::Name => previous == "." || !keywords.has(text),
-            Kind::Literal => true,
-            Kind::Symbol => matches!(text, "}" | "]" | ")"),
-        };
+        after_operand = keywords.ends_operand(token, previous);
         previous = text;
     }
     out.extend(wrapped.iter().map(|_| ')'));
@@ -86,31 +78,4 @@ fn is_operand(tokens: &[Token<'_>], start: usize) -> bool {
         depth > 0
     });
     matches!(rest.nth(1), Some("=" | "!" | "<" | ">" | "-" | "&" | "|" | "[" | "." | "in"))
-}
-
-/// The future keywords that a module has turned on.
-struct Keywords(Vec<&'static str>);
-
-impl Keywords {
-    fn of(tokens: &[Token<'_>], version: Version) -> Self {
-        let text = |at: usize| tokens.get(at).map_or("", |token| &token.text);
-        let imports: Vec<_> = (0..tokens.len()).filter(|at| text(*at) == "import").collect();
-        let is_imported = |keyword: &&str| {
-            imports.iter().any(|at| match (text(at + 1), text(at + 3)) {
-                ("rego", "v1") => true,
-                ("future", "keywords") => text(at + 4) != "." || text(at + 5) == *keyword,
-                _ => false,
-            })
-        };
-        Self(
-            FUTURE_KEYWORDS
-                .into_iter()
-                .filter(|it| version == Version::V1 || is_imported(it))
-                .collect(),
-        )
-    }
-
-    fn has(&self, name: &str) -> bool {
-        KEYWORDS.contains(&name) || self.0.contains(&name)
-    }
 }

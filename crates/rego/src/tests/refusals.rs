@@ -15,6 +15,7 @@ fn a_refusal_names_its_line_and_cause() {
         ("s = `a\nb`\nr {\n true\n y > 1\n}", 6, "`y` is unsafe"),
         ("r {\n 1 +* 2\n}", 3, "expecting"),
         ("r = \"a\n", 2, "no end"),
+        ("r contains {\"a\": 1} if true", 2, "add `import rego.v1`"),
         ("q = 1", 1, "no rule named `r`"),
     ] {
         let errors = compile(rules, Version::V0).err().unwrap();
