@@ -1,6 +1,7 @@
 //! The policy formats, a folder each.
 
 mod admission_policy;
+mod envelope;
 mod gatekeeper;
 mod pod_security;
 mod rules;

@@ -41,9 +41,16 @@ pub(super) struct Validator {
     conditions: Conditions,
     validations: Validations,
     pub(super) ignores_errors: bool,
+    /// The text of the expressions that decide.
+    code: String,
 }
 
 impl Validator {
+    /// Whether its code holds `word` as a string.
+    pub(super) fn mentions(&self, word: &str) -> bool {
+        ['"', '\''].iter().any(|quote| self.code.contains(&format!("{quote}{word}{quote}")))
+    }
+
     pub(super) fn compile(
         reach: &Reach<'_>,
         document: &Document,
@@ -70,7 +77,13 @@ impl Validator {
         }
         let environment = with_variables(environment, &source.variables, document, at, problems);
         let mut compiler = Compiler { environment: &environment, document, problems };
+        let expressions = ["matchCondition", "variables", "validations"]
+            .into_iter()
+            .filter_map(|list| at.key(list).find(document.value())?.as_array())
+            .flatten()
+            .filter_map(|entry| entry["expression"].as_str());
         Some(Self {
+            code: expressions.collect(),
             conditions: Conditions::compile(
                 &source.match_condition,
                 &at.key("matchCondition"),

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::enforcement::{self, Action, ScopedAction};
 use super::matching::Match;
 use super::rego::Shared;
+use super::targets;
 use super::template::{Engine, Template};
-use super::{manifest, targets};
 use crate::check::{Check, Halt, Request};
 use crate::cluster::Cluster;
-use crate::formats::Sources;
+use crate::formats::{Sources, envelope};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -45,8 +45,8 @@ pub(super) fn compile(
     sources: &Sources<'_>,
     problems: &mut Problems,
 ) -> Option<(Binding, Box<dyn Check>)> {
-    let (spec, at): (ConstraintSpec, _) =
-        (manifest::read_spec(document, problems)?, FieldPath::root().key("spec"));
+    let spec: Option<ConstraintSpec> = envelope::read_spec(document, problems)?;
+    let (spec, at) = (spec.unwrap_or_default(), FieldPath::root().key("spec"));
     spec.matching.check(document, &at.key("match"), problems);
     let parameters =
         template.schema.complete(spec.parameters, document, &at.key("parameters"), problems);
@@ -77,7 +77,8 @@ pub(super) fn compile(
             document.problem_at_key(&at.key("scopedEnforcementActions"), message).as_warning(),
         );
     }
-    let (mode, filter) = (mode?, targets::filter(&spec.matching, &template.operations, sources));
+    let operations = template.operations.of_constraint(&spec.matching);
+    let (mode, filter) = (mode?, targets::filter(&spec.matching, &operations, sources));
     if filter.targets.is_empty() {
         problems.push(
             document

@@ -25,6 +25,15 @@ impl Schema {
         problems: &mut Problems,
     ) -> Option<Value> {
         let mut parameters = given.or_else(|| self.root.get("default").cloned())?;
+        if self.root.is_null() && !self.is_legacy {
+            // gator passes them on. Dropping them would turn most templates off.
+            if parameters.as_object().is_none_or(|it| !it.is_empty()) {
+                let message = "the template has no schema, so these parameters are not checked";
+                let help = "add `openAPIV3Schema`: without it, a cluster refuses or drops them";
+                problems.push(document.problem_at_key(at, message).with_help(help).as_warning());
+            }
+            return Some(parameters);
+        }
         apply_defaults(&mut parameters, &self.root);
         let mut checker = Checker { document, is_open: self.is_legacy, found: Vec::new() };
         checker.check(&parameters, &self.root, at);

@@ -7,8 +7,8 @@ use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{is_in, manifest};
-use crate::formats::Sources;
+use super::is_in;
+use crate::formats::{Sources, envelope};
 
 const REQUIRES: &str = "metadata.gatekeeper.sh/requires-sync-data";
 
@@ -106,7 +106,8 @@ pub(super) fn kinds(
 fn listed(document: &Document, problems: &mut Problems) -> Vec<Synced> {
     let spec = FieldPath::root().key("spec");
     let (at, listed) = if is_config(document) {
-        let config: ConfigSpec = manifest::read_spec(document, problems).unwrap_or_default();
+        let config: ConfigSpec =
+            envelope::read_spec::<Option<_>>(document, problems).flatten().unwrap_or_default();
         if !config.exclusions.is_empty() {
             let problem =
                 document.problem_at_key(&spec.key("match"), "a Config's `match` has no effect");
@@ -118,7 +119,8 @@ fn listed(document: &Document, problems: &mut Problems) -> Vec<Synced> {
         }
         (spec.key("sync").key("syncOnly"), config.sync.sync_only)
     } else {
-        let set: SyncSetSpec = manifest::read_spec(document, problems).unwrap_or_default();
+        let set: SyncSetSpec =
+            envelope::read_spec::<Option<_>>(document, problems).flatten().unwrap_or_default();
         (spec.key("gvks"), set.gvks)
     };
     for (index, _) in listed.iter().enumerate().filter(|(_, it)| !it.is_one_kind()) {

@@ -28,6 +28,11 @@ const SUBRESOURCES: [[&str; 5]; 15] = [
     ["apps", "statefulsets", "scale", "autoscaling", "Scale"],
 ];
 
+/// Whether objects of this kind arrive only with a CONNECT.
+pub(super) fn is_connect_kind(kind: &str) -> bool {
+    kind.ends_with("Options") && SUBRESOURCES.iter().any(|[.., sent]| *sent == kind)
+}
+
 /// Labels are left to the constraint, since those of the old object count too.
 pub(super) fn filter(matching: &Match, operations: &[Operation], sources: &Sources<'_>) -> Filter {
     let kinds: Vec<_> = matching.kinds().into_iter().filter(|(_, kind)| !kind.is_empty()).collect();
@@ -43,7 +48,7 @@ pub(super) fn filter(matching: &Match, operations: &[Operation], sources: &Sourc
     let base = Target { operations: operations.to_vec(), ..Target::default() };
     let subresources = SUBRESOURCES.iter().filter(|[.., group, kind]| {
         matching.has_kind(group, kind)
-            && (!kind.ends_with("Options") || operations.contains(&Operation::Connect))
+            && (!is_connect_kind(kind) || operations.contains(&Operation::Connect))
     });
     let subresources = subresources.map(|[group, resource, subresource, ..]| Target {
         group: (*group).into(),

@@ -1,6 +1,5 @@
 //! A ConstraintTemplate: its schema, its operations, and the one engine that runs it.
 
-use postern_core::Operation;
 use postern_rego::Program;
 use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
@@ -8,9 +7,11 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::cel::Validator;
+use super::operations::{Listed, Operations};
 use super::parameters::Schema;
-use super::{manifest, rego};
+use super::rego;
 use crate::cluster::Reach;
+use crate::formats::envelope;
 
 const TARGET: &str = "admission.k8s.gatekeeper.sh";
 
@@ -64,7 +65,7 @@ struct TargetSpec {
     rego: String,
     libs: Vec<String>,
     code: Vec<Code>,
-    operations: Vec<OperationSpec>,
+    operations: Vec<Listed>,
 }
 
 #[derive(Deserialize)]
@@ -75,21 +76,10 @@ struct Code {
     _source: IgnoredAny,
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum OperationSpec {
-    Create,
-    Update,
-    Delete,
-    Connect,
-    #[serde(rename = "*")]
-    All,
-}
-
 pub(super) struct Template {
     pub(super) engine: Engine,
     pub(super) schema: Schema,
-    pub(super) operations: Vec<Operation>,
+    pub(super) operations: Operations,
 }
 
 pub(super) enum Engine {
@@ -104,7 +94,7 @@ impl Template {
         problems: &mut Problems,
     ) -> Option<Self> {
         let TemplateSpec { crd: Crd { spec: crd }, targets } =
-            manifest::read_spec(document, problems)?;
+            envelope::read_spec::<Option<_>>(document, problems)?.unwrap_or_default();
         let (root, kind) = (FieldPath::root(), crd.names.kind.to_lowercase());
         if kind.is_empty() {
             problems.push(
@@ -128,11 +118,12 @@ impl Template {
         let is_v1 = document.api_version().is_some_and(|it| it.ends_with("/v1"));
         let schema =
             Schema::new(crd.validation.schema, crd.validation.legacy_schema.unwrap_or(!is_v1));
-        Some(Self {
-            engine: engine(target, reach, document, &at, problems)?,
-            schema,
-            operations: operations(target),
-        })
+        let engine = engine(target, reach, document, &at, problems)?;
+        let operations = Operations::new(&target.operations, |word| match &engine {
+            Engine::Rego(program) => program.mentions(word),
+            Engine::Cel(validator) => validator.mentions(word),
+        });
+        Some(Self { engine, schema, operations })
     }
 
     pub(super) fn rego(&self) -> Option<&Program> {
@@ -177,23 +168,4 @@ fn engine(
             return None;
         };
     source.compile(document, &at, problems).map(Engine::Rego)
-}
-
-/// Gatekeeper's webhook is sent creates and updates, unless it is told otherwise.
-fn operations(target: &TargetSpec) -> Vec<Operation> {
-    let asks_for = |operation: &Operation| {
-        target.operations.iter().any(|listed| {
-            matches!(
-                (listed, operation),
-                (OperationSpec::All, _)
-                    | (OperationSpec::Create, Operation::Create)
-                    | (OperationSpec::Update, Operation::Update)
-                    | (OperationSpec::Delete, Operation::Delete)
-                    | (OperationSpec::Connect, Operation::Connect)
-            )
-        })
-    };
-    let is_wanted =
-        |it: &Operation| if target.operations.is_empty() { it.writes() } else { asks_for(it) };
-    Operation::ALL.into_iter().filter(is_wanted).collect()
 }

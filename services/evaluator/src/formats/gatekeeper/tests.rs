@@ -112,6 +112,39 @@ fn a_delete_comes_only_when_asked_for_and_has_the_old_object_as_its_object() {
 }
 
 #[test]
+fn a_policy_gets_the_operations_that_it_was_written_for() {
+    let delete = review(
+        &pod(json!({})),
+        json!({"operation": "DELETE", "object": null, "oldObject": pod(json!({}))}),
+    );
+    let cel = |expression| json!({"code": [{"engine": "K8sNativeValidation", "source": {"validations": [{"expression": expression}]}}]});
+    let mut protects = rego(r#"violation[{"msg": "no"}] { input.review.operation == "DELETE" }"#);
+    assert!(!load(protects.clone(), json!({})).validate(&delete).allowed);
+    assert!(!load(cel("request.operation != 'DELETE'"), json!({})).validate(&delete).allowed);
+    assert!(load(cel("false"), json!({})).validate(&delete).allowed);
+    protects["operations"] = json!(["CREATE"]);
+    assert!(load(protects, json!({})).validate(&delete).allowed);
+
+    let exec = review(
+        &pod(json!({})),
+        json!({"operation": "CONNECT", "subResource": "exec", "kind": {"kind": "PodExecOptions"}}),
+    );
+    let of_kind = |kind| json!({"match": {"kinds": [{"apiGroups": [""], "kinds": [kind]}]}});
+    assert!(text(&load(rego(ALWAYS), of_kind("PodExecOptions")).validate(&exec)).contains("[one]"));
+    assert!(load(rego(ALWAYS), of_kind("*")).validate(&exec).allowed);
+}
+
+#[test]
+fn parameters_without_a_schema_are_passed_on_with_a_warning() {
+    let target = rego(r#"violation[{"msg": input.parameters.text}] { true }"#);
+    let policies = policies(target, Value::Null, json!({"parameters": {"text": "given"}}));
+    let (_, problems) = compile(&policies, "", &Limits::default());
+    assert!(!problems.has_errors() && problems.to_string().contains("has no schema"), "{problems}");
+    let decision = Loaded::new(&policies).validate(&create(&pod(json!({}))));
+    assert!(text(&decision).contains("[one] given"), "{decision:?}");
+}
+
+#[test]
 fn enforcement_actions_deny_warn_or_only_record() {
     let scoped = |point| {
         json!({"enforcementAction": "scoped", "scopedEnforcementActions": [

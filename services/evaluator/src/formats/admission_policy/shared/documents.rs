@@ -6,13 +6,12 @@ use indexmap::IndexMap;
 use postern_core::{Binding, Capability};
 use postern_module::check_subdomain_name;
 use postern_source::{Document, FieldPath, Problem, Problems, nearest};
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 
 use super::Parameters;
 use crate::check::Check;
 use crate::cluster::Reach;
-use crate::formats::{Compiled, Sources};
+use crate::formats::{Compiled, Sources, envelope};
 
 pub(super) const GROUP: &str = "admissionregistration.k8s.io";
 const VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1alpha1"];
@@ -53,26 +52,6 @@ fn is_of(document: &Document, kind: &str, suffix: &str) -> bool {
         && document.api_version().and_then(|it| it.split_once('/')).is_some_and(served)
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Manifest<S> {
-    #[serde(rename = "apiVersion")]
-    _api_version: IgnoredAny,
-    #[serde(rename = "kind")]
-    _kind: IgnoredAny,
-    #[serde(rename = "metadata")]
-    _metadata: Metadata,
-    spec: S,
-    #[serde(rename = "status")]
-    _status: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Metadata {
-    #[serde(rename = "name")]
-    _name: String,
-}
-
 /// A document of one kind, by name. Its `spec` is missing if that could not be read.
 struct Found<'d, S> {
     position: usize,
@@ -87,15 +66,14 @@ fn find<'d, S: DeserializeOwned>(
 ) -> IndexMap<&'d str, Found<'d, S>> {
     let mut found = IndexMap::<_, Found<'_, S>>::new();
     for (position, document) in sources.documents().filter(|(_, it)| is_of(it, kind, suffix)) {
-        check_subdomain_name(document, &name_path(), problems);
-        let manifest: Option<Manifest<S>> = document.parse(&FieldPath::root(), problems);
+        let spec = envelope::read_spec(document, problems);
         let Some(name) = document.name() else { continue };
         if let Some(Found { document: first, .. }) = found.get(name) {
             let message = format!("this is a second {kind}{suffix} named `{name}`");
             let help = format!("the first is at {}:{}; keep one", first.file_name(), first.line());
             problems.push(document.problem(&name_path(), message).with_help(help));
         } else {
-            found.insert(name, Found { position, document, spec: manifest.map(|it| it.spec) });
+            found.insert(name, Found { position, document, spec });
         }
     }
     found

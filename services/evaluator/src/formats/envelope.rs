@@ -1,4 +1,4 @@
-//! The envelope of a template or a constraint, as it is written or as a cluster exports it.
+//! The envelope of another tool's policy, as it is written or as a cluster exports it.
 
 use postern_module::check_subdomain_name;
 use postern_source::{Document, FieldPath, Problems};
@@ -7,14 +7,14 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Manifest<S> {
+struct Envelope<S> {
     #[serde(rename = "apiVersion")]
     _api_version: IgnoredAny,
     #[serde(rename = "kind")]
     _kind: IgnoredAny,
     #[serde(rename = "metadata")]
     _metadata: Metadata,
-    spec: Option<S>,
+    spec: S,
     #[serde(rename = "status")]
     _status: Option<IgnoredAny>,
 }
@@ -25,13 +25,11 @@ struct Metadata {
     _name: String,
 }
 
-/// A `spec` that is left out is an empty one.
-pub(super) fn read_spec<S: DeserializeOwned + Default>(
+/// Checks the name and reads the `spec`, which may be left out if `S` is an `Option`.
+pub(super) fn read_spec<S: DeserializeOwned>(
     document: &Document,
     problems: &mut Problems,
 ) -> Option<S> {
     check_subdomain_name(document, &FieldPath::root().key("metadata").key("name"), problems);
-    document
-        .parse::<Manifest<S>>(&FieldPath::root(), problems)
-        .map(|it| it.spec.unwrap_or_default())
+    document.parse::<Envelope<S>>(&FieldPath::root(), problems).map(|it| it.spec)
 }
