@@ -12,6 +12,8 @@ pub struct Admission {
     pub warnings: Vec<String>,
     /// The input, with the mutations.
     pub object: Value,
+    /// The mutating phase refused the request, so it has no result.
+    pub refused_in_mutation: bool,
     /// What each matching rule found, in the order in which they ran.
     pub findings: Vec<Finding>,
     /// The rules that a filter kept from running, each with the reason. Only filled on request.

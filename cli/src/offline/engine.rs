@@ -133,6 +133,7 @@ impl Engine {
                 })?;
                 admission.object = request.as_written(&object);
             }
+            admission.refused_in_mutation = !decision.allowed;
             admission.add(decision);
         }
         if only != Some(Phase::Mutate) && admission.allowed {

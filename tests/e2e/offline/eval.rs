@@ -157,3 +157,28 @@ fn sarif_gives_file_line_rule_and_level() {
     );
     assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
 }
+
+#[test]
+fn a_namespace_among_the_inputs_is_known_unless_the_context_has_it() {
+    let rule = "{name: r, when: {kind: Pod}, validate: {expression: \"namespaceObject.metadata.labels.tier == 'gold'\", message: not gold}}";
+    let namespace = |tier| {
+        format!(
+            "{{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {{tier: {tier}}}}}}}"
+        )
+    };
+    let project = Project::module(&super::capability(&[rule]))
+        .with("in.yaml", format!("---\n{}\n---\n{}", namespace("gold"), pod("a", "a:1")))
+        .with("live.yaml", format!("---\n{}", namespace("tin")));
+    project.postern("eval -n shop in.yaml").run().exits(0);
+    let output = project.postern("eval -n shop --context live.yaml in.yaml").run().exits(1);
+    assert_contains(&output.stdout, &["not gold"]);
+}
+
+#[test]
+fn a_refused_mutation_has_no_resulting_object() {
+    let rule = "{name: r, when: {kind: Pod}, mutate: {merge: {metadata: {labels: {a: '${object.metadata.labels.b}'}}}}}";
+    let project = Project::module(&super::capability(&[rule])).with("pod.json", pod("a", "a:1"));
+    let output = project.postern("eval -o json pod.json").run().exits(1);
+    let line: Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(line.get("object"), Some(&Value::Null));
+}

@@ -108,3 +108,13 @@ fn a_suite_fails_where_gator_does() {
         );
     }
 }
+
+#[test]
+fn a_path_may_end_in_three_dots() {
+    let case = "{name: c, object: full.yaml, assertions: [{violations: no}]}";
+    let project = project(&[&format!("constraint: c.yaml, cases: [{case}]")]);
+    for path in ["./...", "..."] {
+        let output = project.postern(&format!("test {path}")).run().exits(0);
+        assert_contains(&output.stdout, &["1 passed"]);
+    }
+}

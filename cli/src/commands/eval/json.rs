@@ -14,11 +14,12 @@ struct Line<'a> {
     code: u16,
     message: &'a str,
     warnings: &'a [String],
-    object: &'a Value,
+    object: Option<&'a Value>,
 }
 
 pub fn write(out: &mut impl Write, request: &Request, admission: &Admission) -> io::Result<()> {
     let Admission { allowed, code, message, warnings, object, .. } = admission;
+    let object = (!admission.refused_in_mutation).then_some(object);
     let source = format!("{}:{}", request.source.file_name(), request.source.line());
     serde_json::to_writer(
         &mut *out,

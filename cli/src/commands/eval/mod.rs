@@ -1,6 +1,7 @@
 //! `postern eval`: admits manifests and reviews without a cluster.
 
 mod json;
+mod namespaces;
 mod output;
 mod sarif;
 mod text;
@@ -83,14 +84,16 @@ async fn evaluate(flags: &Flags, output: &mut Output) {
             Problem::general("standard input can be read only once").with_help("give `-` once"),
         );
     }
-    let context = read_all(&split_paths(&flags.context), &limits, &mut problems);
+    let mut context = read_all(&split_paths(&flags.context), &limits, &mut problems);
+    let mut input_problems = Problems::default();
+    let inputs = read_all(&flags.inputs, &limits, &mut input_problems);
+    context.extend(namespaces::brought_along(&inputs, &context, &flags.namespace));
     let loader = Loader { files: limits.clone(), work: flags.work.limits() };
     let engine = loader.load(&flags.policies.paths(), &context, &mut problems).await;
     output.report(&problems);
     let Some(engine) = engine.filter(|_| !problems.has_errors()) else { return };
 
-    let mut problems = Problems::default();
-    let inputs = read_all(&flags.inputs, &limits, &mut problems);
+    let mut problems = input_problems;
     if inputs.is_empty() && !problems.has_errors() && !flags.allow_empty {
         let problem = Problem::general("the input holds no Kubernetes object");
         problems.push(problem.with_help("check the command that made it, or pass --allow-empty"));

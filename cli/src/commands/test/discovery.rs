@@ -17,6 +17,8 @@ pub fn find(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Vec<
     let mut found = Vec::new();
     let mut seen = HashSet::new();
     for path in paths {
+        // gator's way to ask for every depth, as folders are searched anyway.
+        let path = &if path.ends_with("...") { path.with_file_name(".") } else { path.clone() };
         let files = list_files(path).map_err(|problem| problems.push(problem)).unwrap_or_default();
         for file in files
             .iter()
