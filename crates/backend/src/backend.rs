@@ -65,6 +65,17 @@ impl Backend {
             .or_else(|| self.former_catalog.load_full())
     }
 
+    /// One description for each revision that is up, in the order of the revisions' names, else
+    /// the last one known. During a rollout, "nothing matched" must hold for all of them.
+    pub fn live_catalogs(&self) -> Vec<Arc<Catalog>> {
+        let replicas = self.replicas.load();
+        let mut catalogs: Vec<_> =
+            replicas.iter().filter(|it| it.is_up()).filter_map(|it| it.catalog()).collect();
+        catalogs.sort_by(|one, other| one.revision().cmp(other.revision()));
+        catalogs.dedup_by(|one, other| one.revision() == other.revision());
+        if catalogs.is_empty() { self.catalog().into_iter().collect() } else { catalogs }
+    }
+
     /// Makes one attempt to describe every replica.
     pub async fn describe(&self) {
         join_all(self.replicas().iter().map(|replica| replica.describe())).await;

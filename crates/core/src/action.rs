@@ -29,6 +29,11 @@ impl Action {
         if let Self::Admit(phase) = self { Some(*phase) } else { None }
     }
 
+    /// What the watcher may write for a binding that generates.
+    pub fn generates(&self) -> Option<&Generates> {
+        if let Self::Reconcile { generates, .. } = self { generates.as_ref() } else { None }
+    }
+
     /// For a binding that finalizes, the name of its finalizer in the module called `module`.
     pub fn finalizer(&self, module: &str) -> Option<String> {
         match self {
@@ -103,4 +108,30 @@ pub struct Generates {
     pub kind: ClusterKind,
     /// Where it may write beside its trigger's own namespace.
     pub namespaces: Vec<String>,
+}
+
+impl Generates {
+    /// Says whether it may write in `namespace`, which is empty for a cluster-scoped object. Its
+    /// trigger is in `own`, and counts as being in `home`: these differ for a Namespace.
+    pub fn check_namespace(
+        &self,
+        own: &str,
+        home: Option<&str>,
+        namespace: &str,
+    ) -> Result<(), String> {
+        if namespace == own
+            || Some(namespace) == home
+            || self.namespaces.iter().any(|it| it == namespace)
+        {
+            return Ok(());
+        }
+        let place = if namespace.is_empty() {
+            "a cluster-scoped object".to_owned()
+        } else {
+            format!("in the namespace {namespace:?}")
+        };
+        Err(format!(
+            "it may not write {place} for this trigger; to allow that, add {namespace:?} to `generate.namespaces`"
+        ))
+    }
 }

@@ -10,6 +10,7 @@ mod pipeline;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod watched;
 
 pub use explain::{Explanation, Step};
 pub use pipeline::{Pipeline, Policy, Request};

@@ -7,7 +7,7 @@ use postern_backend::CallError;
 use postern_core::{Decision, Draft, Finding, Match, Mode, Outcome, Verdict};
 
 use crate::dispatch::{Admission, Member, Turn, Work};
-use crate::metrics;
+use crate::{metrics, watched};
 
 pub(crate) async fn run(admission: &Admission<'_>, members: &[Member]) -> Decision {
     let review = &admission.request.review;
@@ -19,6 +19,9 @@ pub(crate) async fn run(admission: &Admission<'_>, members: &[Member]) -> Decisi
         if findings.iter().any(Finding::denies) {
             break;
         }
+    }
+    if let Some(draft) = &mut object.draft {
+        watched::add_finalizers(admission, members, draft);
     }
     metrics::count(&findings);
     Decision::new(findings, object.draft.map(|draft| draft.patch()))

@@ -5,12 +5,13 @@ use arc_swap::ArcSwap;
 use jiff::Timestamp;
 use postern_backend::Backend;
 use postern_core::{
-    Catalog, Decision, Exception, Finding, Matcher, Phase, Review, Settings, Subject, Verdict,
+    Catalog, Decision, Exception, Finding, Handled, Matcher, Phase, Review, Settings, Subject,
+    Verdict,
 };
 use postern_runtime::trace::TraceContext;
 
 use crate::dispatch::{Admission, Member};
-use crate::{Explanation, explain, mutate, validate};
+use crate::{Explanation, explain, mutate, validate, watched};
 
 /// Decides admission requests by asking backends.
 pub struct Pipeline {
@@ -78,6 +79,13 @@ impl Pipeline {
             Phase::Mutate => mutate::run(&admission, &self.members).await,
             Phase::Validate => validate::run(&admission, &self.members).await,
         }
+    }
+
+    /// What each generating binding would answer if the request's object were stored. Nothing is
+    /// written, and admission never asks this.
+    pub async fn foretell(&self, request: &Request) -> Vec<(Arc<str>, Handled)> {
+        let (policy, subject) = (self.policy.load_full(), request.review.subject());
+        watched::foretell(request, &policy.matcher(&subject), &self.members).await
     }
 
     /// Says for every binding of the request's phase that it ran, or what kept it from running.

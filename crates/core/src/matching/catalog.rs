@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::{ANY, Binding, Description, Filter, Phase, Subject};
+use crate::{ANY, Action, Binding, Description, Filter, Phase, Subject};
 
 /// One revision of a backend's description, checked and indexed for matching.
 #[derive(Debug)]
@@ -13,6 +13,7 @@ pub struct Catalog {
     /// kinds cost a request nothing.
     by_type: HashMap<String, Vec<usize>>,
     for_any_type: Vec<usize>,
+    finalizes: bool,
 }
 
 /// A binding in a [`Catalog`].
@@ -70,6 +71,9 @@ impl Catalog {
         let for_any_type = by_type.remove(ANY).unwrap_or_default();
         Ok(Self {
             revision: description.revision.as_str().into(),
+            finalizes: entries
+                .iter()
+                .any(|it| matches!(it.binding.action, Action::Finalize { .. })),
             description,
             entries,
             by_type,
@@ -90,6 +94,11 @@ impl Catalog {
     /// Every binding, in declared order.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// Whether any binding finalizes. Where none does, admission need not look.
+    pub fn finalizes(&self) -> bool {
+        self.finalizes
     }
 
     /// The bindings that may be for the request's kind, in declared order.

@@ -75,6 +75,8 @@ impl From<Event> for Operation {
 pub enum Purpose {
     /// A rule of this phase.
     Rule(Phase),
+    /// A rule that generates.
+    Generation,
     /// An exception.
     Exception,
 }

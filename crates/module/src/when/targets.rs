@@ -74,7 +74,9 @@ fn wanted_operations(
         (Some(events), _) => events.iter().map(|event| Operation::from(*event)).collect(),
         (None, Purpose::Exception) => Operation::ALL.into(),
         (None, Purpose::Rule(Phase::Mutate)) if immutable => vec![Operation::Create],
-        (None, Purpose::Rule(_)) => vec![Operation::Create, Operation::Update],
+        (None, Purpose::Rule(_) | Purpose::Generation) => {
+            vec![Operation::Create, Operation::Update]
+        }
     }
 }
 

@@ -60,7 +60,7 @@ impl TraceContext {
     }
 
     /// A new trace that nobody records. It gives a request's log lines a common id.
-    pub(super) fn unsampled() -> Self {
+    pub fn unsampled() -> Self {
         Self { trace_id: fastrand::u128(1..), span_id: fastrand::u64(1..), ..Self::default() }
     }
 
