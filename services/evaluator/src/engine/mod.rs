@@ -1,5 +1,6 @@
 //! Runs checks, and keeps slow ones off the I/O thread.
 
+mod generation;
 mod job;
 
 use std::sync::{Arc, OnceLock};
@@ -8,8 +9,8 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use job::Job;
-use postern_backend::{Call, CallError, Evaluator};
-use postern_core::{ClusterKind, Description, Outcome, Phase};
+use postern_backend::{Call, CallError, Delivery, Evaluator};
+use postern_core::{ClusterKind, Description, Handled, Outcome, Phase};
 use postern_store_client::StoreClient;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
@@ -153,6 +154,10 @@ impl Evaluator for Engine {
         let policies = self.policies.load();
         Ok((policies.description().revision != known_revision)
             .then(|| policies.description().clone()))
+    }
+
+    async fn deliver(&self, delivery: Delivery) -> Result<Handled, CallError> {
+        generation::deliver(self, delivery).await
     }
 
     async fn evaluate(&self, call: Call) -> Result<Vec<Outcome>, CallError> {

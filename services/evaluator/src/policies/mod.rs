@@ -124,6 +124,14 @@ impl Policies {
         &self.description
     }
 
+    /// The ids of the rules that generate, which only a watcher runs.
+    pub(crate) fn generating_rules(&self) -> impl Iterator<Item = String> {
+        self.description.capabilities.iter().flat_map(|capability| {
+            let bindings = capability.bindings.iter().filter(|it| it.action.generates().is_some());
+            bindings.map(|binding| capability.id_of(binding))
+        })
+    }
+
     pub(crate) fn check(&self, phase: Phase, id: &str) -> Option<&dyn Check> {
         let checks = if phase == Phase::Mutate { &self.mutations } else { &self.validations };
         checks.get(id).map(Box::as_ref)

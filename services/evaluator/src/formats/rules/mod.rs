@@ -1,5 +1,6 @@
 //! Postern's own format: `Capability` documents, with rules in YAML and CEL.
 
+mod generation;
 mod mutation;
 mod rule;
 mod spec;

@@ -1,10 +1,11 @@
-//! One rule: its condition, then its validation or mutation.
+//! One rule: its condition, then its validation, mutation or generation.
 
 use postern_cel::Program;
-use postern_core::{Binding, Outcome, Phase, Verdict};
-use postern_module::Purpose;
+use postern_core::{Action, Binding, Outcome, Phase, Queue, Settings, Verdict};
+use postern_module::{Bounds, Purpose};
 use postern_source::{Document, FieldPath, Problem, Problems};
 
+use super::generation::{self, Generation};
 use super::mutation::Mutation;
 use super::spec::RuleSpec;
 use super::{Surroundings, validation};
@@ -28,9 +29,22 @@ fn build(
     let (document, kinds) = (around.document, &around.sources.module.kinds);
     problems.extend(check_action(&spec, document, at));
     let phase = if spec.mutate.is_some() { Phase::Mutate } else { Phase::Validate };
-    let selector =
-        spec.when.compile(Purpose::Rule(phase), kinds, document, &at.key("when"), problems);
-    around.bounds.check_rule(&selector, document, &at.key("when"), problems);
+    let purpose = if spec.generate.is_some() { Purpose::Generation } else { Purpose::Rule(phase) };
+    let selector = spec.when.compile(purpose, kinds, document, &at.key("when"), problems);
+    if purpose == Purpose::Generation {
+        problems.extend(generation::check_rule(&spec, &selector, document, at));
+        let ignored_namespaces = around.bounds.settings.watch_ignored_namespaces.clone();
+        let settings =
+            &Settings { ignored_namespaces, gates_system_namespace: true, ..Settings::default() };
+        Bounds { settings, ..around.bounds }.check_rule(
+            &selector,
+            document,
+            &at.key("when"),
+            problems,
+        );
+    } else {
+        around.bounds.check_rule(&selector, document, &at.key("when"), problems);
+    }
 
     let environment =
         with_variables(around.environment.clone(), &spec.variables, document, at, problems);
@@ -46,8 +60,16 @@ fn build(
     let mutation = spec
         .mutate
         .map(|spec| Mutation::compile(spec, &selector, kinds, &at.key("mutate"), &mut compiler));
+    let generation = spec
+        .generate
+        .and_then(|spec| Generation::compile(spec, kinds, &at.key("generate"), &mut compiler));
+    let generates = generation.as_ref().map(|it| Action::Reconcile {
+        queue: Queue::Object,
+        generates: Some(it.generates.clone()),
+    });
 
-    let action = mutation.map(|mutation| Box::new(mutation) as Box<dyn Check>).or(validation)?;
+    let action = mutation.map(|mutation| Box::new(mutation) as Box<dyn Check>).or(validation);
+    let action = generation.map(|generation| Box::new(generation) as Box<dyn Check>).or(action)?;
     let check = match condition {
         Some(condition) => Box::new(Conditional { condition: condition?, action }),
         None => action,
@@ -56,27 +78,30 @@ fn build(
         mode: spec.mode,
         on_error: spec.on_error,
         skip_finalizer_removal: selector.filter.deleting != Some(true),
-        ..Binding::new(spec.name, phase, selector.filter)
+        ..Binding::new(spec.name, generates.unwrap_or(phase.into()), selector.filter)
     };
     // A filter without targets has been reported.
     (!binding.filter.targets.is_empty()).then_some((binding, check))
 }
 
 fn check_action(spec: &RuleSpec, document: &Document, at: &FieldPath) -> Option<Problem> {
-    if spec.generate.is_some() {
-        let problem =
-            document.problem_at_key(&at.key("generate"), "`generate` is not supported yet");
-        return Some(problem.with_help("it needs the watcher, which this release does not have"));
-    }
-    match (&spec.validate, &spec.mutate) {
-        (None, None) => Some(
+    let given = [
+        ("validate", spec.validate.is_some()),
+        ("mutate", spec.mutate.is_some()),
+        ("generate", spec.generate.is_some()),
+    ];
+    let mut actions = given.into_iter().filter(|(_, is_given)| *is_given).map(|(name, _)| name);
+    match (actions.next(), actions.next()) {
+        (None, _) => Some(
             document
                 .problem(at, "this rule does nothing")
-                .with_help("give it `validate` or `mutate`"),
+                .with_help("give it `validate`, `mutate` or `generate`"),
         ),
-        (Some(_), Some(_)) => {
-            let problem = document
-                .problem_at_key(&at.key("mutate"), "a rule cannot both `validate` and `mutate`");
+        (Some(first), Some(second)) => {
+            let problem = document.problem_at_key(
+                &at.key(second),
+                format!("a rule cannot both `{first}` and `{second}`"),
+            );
             Some(problem.with_help("write two rules"))
         }
         _ => None,

@@ -32,7 +32,7 @@ pub struct CapabilitySpec {
     rules: Vec<IgnoredAny>,
 }
 
-/// A rule has one of `validate` and `mutate`.
+/// A rule has one of `validate`, `mutate` and `generate`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct RuleSpec {
@@ -52,8 +52,18 @@ pub(super) struct RuleSpec {
     pub(super) variables: Vec<VariableSpec>,
     pub(super) validate: Option<ValidateSpec>,
     pub(super) mutate: Option<MutateSpec>,
-    #[schemars(skip)]
-    pub(super) generate: Option<IgnoredAny>,
+    pub(super) generate: Option<GenerateSpec>,
+}
+
+/// Keeps an object in the cluster for as long as the one that `when` matches exists.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GenerateSpec {
+    /// The object, with a literal `apiVersion` and `kind`. Elsewhere, `${…}` in a string is CEL.
+    pub(super) object: Map<String, Value>,
+    /// Where it may be written, beside the trigger's own namespace. `""` is the cluster's scope.
+    #[serde(default)]
+    pub(super) namespaces: Vec<String>,
 }
 
 /// Judges the object.

@@ -15,7 +15,7 @@ use postern_module::Selector;
 use postern_schema::{Kinds, Shape, pod_template_path};
 use postern_source::FieldPath;
 use serde_json::Value;
-use shapes::Shapes;
+pub(super) use shapes::Shapes;
 
 use super::spec::{EditSpec, MutateSpec};
 use crate::check::{Check, Halt, Request};

@@ -10,7 +10,7 @@ use crate::expression::{Template, lacks_pod};
 use crate::formats::rules::spec::EditSpec;
 
 /// The same place in each of the kinds that a rule names.
-pub(super) struct Shapes<'k>(Vec<Shape<'k>>);
+pub(crate) struct Shapes<'k>(Vec<Shape<'k>>);
 
 pub(super) fn pod(kinds: &Kinds) -> Shape<'_> {
     kinds.shape("", "v1", "Pod")
@@ -44,6 +44,10 @@ impl<'k> Shapes<'k> {
                 .collect(),
             None => vec![Shape::unknown_kind()],
         })
+    }
+
+    pub(crate) fn of(shape: Shape<'k>) -> Self {
+        Self(vec![shape])
     }
 
     pub(super) fn of_pod(kinds: &'k Kinds) -> Self {
@@ -89,7 +93,8 @@ impl<'k> Shapes<'k> {
         )
     }
 
-    fn check_value(
+    /// Checks the types and field names of a value, which stands at `at`.
+    pub(crate) fn check_value(
         &self,
         value: &Value,
         document: &Document,

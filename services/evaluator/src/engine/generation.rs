@@ -1,0 +1,101 @@
+//! Runs a `generate` rule on a watched object, as if it were being created.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use json_patch::PatchOperation;
+use postern_backend::{Call, CallError, Delivery, Evaluator, Task};
+use postern_core::{Handled, Phase, Review, Verdict};
+use postern_json::{Document, Node};
+use postern_runtime::offload;
+use postern_runtime::trace::{Span, SpanKind, TraceContext};
+use postern_schema::guess_plural;
+use serde_json::json;
+
+use super::Engine;
+use crate::Policies;
+
+pub(super) async fn deliver(engine: &Engine, delivery: Delivery) -> Result<Handled, CallError> {
+    let (Delivery { revision, task, deadline, trace }, policies) =
+        (delivery, engine.policies.load_full());
+    if *policies.description().revision != *revision {
+        return Err(CallError::Stale);
+    }
+    let (binding, object) = match task {
+        Task::Handle { binding, object, .. }
+            if policies.generating_rules().any(|id| *id == *binding.id) =>
+        {
+            (binding, object)
+        }
+        _ => return Ok(Handled::Failed("there is no such binding".into())),
+    };
+    let mut span = Span::start(format!("generate {}", binding.id), SpanKind::Internal, &trace);
+    span.set("postern.binding", binding.id.clone());
+    let review = offload(object.len(), move || review_of(&object, &policies)).await;
+    let handled = match review.map_err(|error| CallError::Failed(error.to_string()))? {
+        Ok(review) => {
+            let (review, trace) = (Arc::new(review), TraceContext::unsampled());
+            let call = Call {
+                phase: Phase::Validate,
+                revision,
+                review,
+                object: None,
+                bindings: vec![binding],
+                deadline,
+                trace,
+            };
+            handled_of(engine.evaluate(call).await?.pop().map(|outcome| outcome.verdict))
+        }
+        Err(cause) => Handled::Failed(format!("the object cannot be read: {cause}")),
+    };
+    span.set("postern.verdict", handled.as_str());
+    if matches!(handled, Handled::Failed(_)) {
+        span.fail("the binding failed");
+    }
+    Ok(handled)
+}
+
+fn review_of(json: &Bytes, policies: &Policies) -> Result<Review, String> {
+    let object = Document::parse(json.clone()).map_err(|error| error.to_string())?;
+    let text = |path: &[&str]| object.root().at(path).and_then(Node::as_str).unwrap_or_default();
+    let (api_version, kind) = (text(&["apiVersion"]), text(&["kind"]));
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let plural = policies
+        .kinds
+        .get(group, version, kind)
+        .map_or_else(|| guess_plural(kind), |it| it.plural.clone());
+    let request = json!({
+        "uid": "generate",
+        "operation": "CREATE",
+        "kind": {"group": group, "version": version, "kind": kind},
+        "resource": {"group": group, "version": version, "resource": plural},
+        "name": text(&["metadata", "name"]),
+        "namespace": text(&["metadata", "namespace"]),
+        "object": object.root(),
+    });
+    let review =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    Review::from_value(&review).map_err(|error| error.to_string())
+}
+
+fn handled_of(verdict: Option<Verdict>) -> Handled {
+    match verdict {
+        Some(Verdict::Patched(patch)) => {
+            let object = |operation| {
+                if let PatchOperation::Add(add) = operation {
+                    Some(add.value.to_string().into())
+                } else {
+                    None
+                }
+            };
+            Handled::Done {
+                again_after: None,
+                generated: patch.0.into_iter().filter_map(object).collect(),
+            }
+        }
+        Some(Verdict::Skipped(reason)) => Handled::Skipped(reason),
+        Some(Verdict::Exempt(exception)) => Handled::Exempt(exception),
+        Some(Verdict::Failed(failure)) => Handled::Failed(failure.cause),
+        _ => Handled::Failed("the rule gave no object".into()),
+    }
+}
