@@ -78,6 +78,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             live.engine.read_store_from(store);
         }
         let pipeline = flags.admission.pipeline(backends, policy_of(&live.files.module))?;
+        let backends: Vec<_> = pipeline.backends().cloned().collect();
         let listener = listen(&flags, &mut trial)?;
         let address = listener.address();
 
@@ -85,6 +86,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let reloaded = move |module: &Module| {
             reloading.set_policy(policy_of(module));
             runtime.block_on(local.describe());
+            warn_of_watcher_bindings(&local);
             if other_backends(module).ok().as_ref() != Some(&addresses) {
                 tracing::error!("the module's backends have changed; restart to apply that");
             }
@@ -94,11 +96,25 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             .admission
             .serve(listener, (pipeline, remote, watcher), token.clone(), limits, lifecycle)
             .await;
+        backends.iter().for_each(|backend| warn_of_watcher_bindings(backend));
         if flags.api_path.is_none() || flags.tls_cert.is_none() {
             trial.print(address, flags.api_path.is_none().then_some(&token));
         }
         Ok(())
     })
+}
+
+/// Without a cluster there is nothing to watch, and silence would look like success.
+fn warn_of_watcher_bindings(backend: &Backend) {
+    let Some(catalog) = backend.catalog() else { return };
+    let idle = catalog.entries().iter().filter(|entry| entry.binding.action.phase().is_none());
+    let ids: Vec<_> = idle.map(|entry| &*entry.id).collect();
+    if !ids.is_empty() {
+        tracing::warn!(
+            bindings = ids.join(", "),
+            "generate rules and watch, reconcile and finalize bindings do not run here; they need `postern watcher` and a cluster"
+        );
+    }
 }
 
 fn listen(flags: &Flags, trial: &mut Trial) -> anyhow::Result<Listener> {

@@ -1,6 +1,7 @@
 //! `postern watcher`: the service that owns all state.
 
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::{ServiceFlags, listen_address};
 use postern_watcher::watches::Watches;
-use postern_watcher::{Backends, Config, Context, Store};
+use postern_watcher::{Backends, Config, Context, HandlerLimits, Store};
 use tokio::sync::watch;
 
 use crate::loading::PolicyFlags;
@@ -47,6 +48,20 @@ pub struct Flags {
     #[arg(long, env = "POSTERN_WATCH_TIMEOUT", value_name = "DURATION", default_value = "30s")]
     #[arg(value_parser = positive_duration)]
     watch_timeout: Duration,
+
+    /// The deadline of one delivery to a binding that watches, reconciles, finalizes or generates
+    #[arg(long, env = "POSTERN_HANDLER_TIMEOUT", value_name = "DURATION", default_value = "5m")]
+    #[arg(value_parser = positive_duration)]
+    handler_timeout: Duration,
+
+    /// How many deliveries of one capability run at a time
+    #[arg(long, env = "POSTERN_HANDLER_CONCURRENCY", value_name = "N", default_value = "16")]
+    handler_concurrency: NonZeroUsize,
+
+    /// The longest wait before a failed delivery is tried again
+    #[arg(long, env = "POSTERN_MAX_RETRY_DELAY", value_name = "DURATION", default_value = "1m")]
+    #[arg(value_parser = positive_duration)]
+    max_retry_delay: Duration,
 
     #[command(flatten)]
     store: StoreFlags,
@@ -85,6 +100,11 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             run_timeout: flags.store.schedule_timeout,
             namespace,
             lease_duration: flags.lease_duration,
+            handlers: HandlerLimits {
+                timeout: flags.handler_timeout,
+                concurrency: flags.handler_concurrency,
+                max_retry_delay: flags.max_retry_delay,
+            },
         };
         let limits = flags.review.limits(&flags.policies.limits);
         let backends = Backends::connect(addresses, &flags.grpc.dialer()?, limits)?;

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use postern_core::{Decision, Finding, Mode, Verdict};
+use postern_core::{Decision, Finding, Handled, Mode, Verdict};
 use serde_json::Value;
 
 /// What became of a request, over both phases.
@@ -18,6 +18,8 @@ pub struct Admission {
     pub findings: Vec<Finding>,
     /// The rules that a filter kept from running, each with the reason. Only filled on request.
     pub unmatched: Vec<(Arc<str>, String)>,
+    /// What the watcher would create once the object is stored, each with its rule.
+    pub generated: Vec<(Arc<str>, Value)>,
 }
 
 impl Admission {
@@ -27,6 +29,23 @@ impl Admission {
             (decision.allowed, decision.code, decision.message);
         self.warnings.extend(decision.warnings);
         self.findings.extend(decision.findings);
+    }
+
+    /// Takes in what a `generate` rule would do. Its failure never refuses the request.
+    pub fn add_generation(&mut self, rule: Arc<str>, handled: Handled) {
+        match handled {
+            Handled::Done { generated, .. } => {
+                let objects = generated.iter().filter_map(|json| serde_json::from_slice(json).ok());
+                self.generated.extend(objects.map(|object| (rule.clone(), object)));
+            }
+            Handled::Failed(cause) => {
+                self.warnings.push(format!("{rule} would fail to generate: {cause}"))
+            }
+            Handled::Skipped(reason) => self.unmatched.push((rule, reason)),
+            Handled::Exempt(name) => {
+                self.unmatched.push((rule, format!("the exception {name} applies")))
+            }
+        }
     }
 
     /// The findings that refuse the request.

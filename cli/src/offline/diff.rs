@@ -53,6 +53,9 @@ pub fn diff(before: &Value, after: &Value, secret: bool) -> Vec<String> {
 }
 
 fn to_yaml(value: &Value) -> String {
+    if value.is_null() {
+        return String::new();
+    }
     serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value:#}\n"))
 }
 

@@ -137,21 +137,32 @@ impl Engine {
             admission.add(decision);
         }
         if only != Some(Phase::Mutate) && admission.allowed {
-            let decision = self
-                .decide(
-                    Phase::Validate,
-                    parse(request.for_validation(object))?,
-                    explain,
-                    &mut admission,
-                )
-                .await;
+            let review = request.for_validation(object);
+            let stored =
+                (only.is_none() && self.generates()).then(|| parse(review.clone())).transpose()?;
+            let decision =
+                self.decide(Phase::Validate, parse(review)?, explain, &mut admission).await;
             admission.add(decision);
+            if let Some(stored) = stored.filter(|_| admission.allowed) {
+                for (rule, handled) in
+                    self.pipeline.foretell(&self.call(Phase::Validate, stored)).await
+                {
+                    admission.add_generation(rule, handled);
+                }
+            }
         } else if only.is_none() && explain {
             // Nothing validates what a mutation has refused.
             let call = self.call(Phase::Validate, parse(request.for_validation(object))?);
             self.note_unmatched(&call, &Decision::new(Vec::new(), None), &mut admission);
         }
         Ok(admission)
+    }
+
+    fn generates(&self) -> bool {
+        let mut catalogs = self.pipeline.backends().filter_map(|backend| backend.catalog());
+        catalogs.any(|catalog| {
+            catalog.entries().iter().any(|it| it.binding.action.generates().is_some())
+        })
     }
 
     async fn decide(

@@ -9,7 +9,7 @@ use postern_runtime::Lifecycle;
 use tokio::sync::watch;
 
 use crate::watches::Watches;
-use crate::{Backends, Decisions, Peers, Store, scan};
+use crate::{Backends, Decisions, HandlerLimits, Peers, Store, scan};
 
 /// The name of a module whose files hold no Module document.
 const UNNAMED_MODULE: &str = "default";
@@ -28,6 +28,8 @@ pub struct Config {
     pub peers: Peers,
     /// The background scan.
     pub scan: scan::Settings,
+    /// Bounds on the deliveries to bindings.
+    pub handlers: HandlerLimits,
 }
 
 /// What every part of one watcher process shares.

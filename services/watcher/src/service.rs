@@ -8,7 +8,7 @@ use postern_runtime::grpc::Server;
 use postern_runtime::{Error, Listener, Throttle};
 use tokio::time::{sleep, timeout};
 
-use crate::{Config, Context, Reign, Scheduler, cluster, decisions, leadership, scan};
+use crate::{Config, Context, Reign, Scheduler, cluster, decisions, handlers, leadership, scan};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const PROBE_PAUSE: Duration = Duration::from_millis(250);
@@ -56,6 +56,7 @@ fn lead(context: &Arc<Context>, reign: &mut Reign) {
     reign.spawn_until_ending(store.clone().sweep());
     reign.spawn_until_ending(decisions::lead(context.clone()));
     reign.spawn_until_ending(scan::lead(context.clone()));
+    reign.spawn(handlers::run(context.clone(), reign.ending()));
 }
 
 async fn reach_api_server(context: &Context) {

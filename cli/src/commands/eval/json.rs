@@ -15,15 +15,18 @@ struct Line<'a> {
     message: &'a str,
     warnings: &'a [String],
     object: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    generated: Vec<&'a Value>,
 }
 
 pub fn write(out: &mut impl Write, request: &Request, admission: &Admission) -> io::Result<()> {
     let Admission { allowed, code, message, warnings, object, .. } = admission;
     let object = (!admission.refused_in_mutation).then_some(object);
+    let generated = admission.generated.iter().map(|(_, object)| object).collect();
     let source = format!("{}:{}", request.source.file_name(), request.source.line());
     serde_json::to_writer(
         &mut *out,
-        &Line { source, allowed: *allowed, code: *code, message, warnings, object },
+        &Line { source, allowed: *allowed, code: *code, message, warnings, object, generated },
     )?;
     writeln!(out)
 }

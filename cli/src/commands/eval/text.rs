@@ -56,6 +56,13 @@ pub fn write(
             writeln!(out, "    {line}")?;
         }
     }
+    for (rule, object) in &admission.generated {
+        writeln!(out, "  {GOOD}{}{GOOD:#} would generate:", printable(rule))?;
+        let secret = is_secret(object) || is_secret(&request.written);
+        for line in diff(&serde_json::Value::Null, object, secret) {
+            writeln!(out, "    {line}")?;
+        }
+    }
     if explain { write_explanation(out, admission) } else { Ok(()) }
 }
 

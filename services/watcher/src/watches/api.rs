@@ -35,6 +35,15 @@ pub struct ApiError {
 }
 
 impl ApiError {
+    /// Its text, after a write of this kind. A refusal may quote the object, so not a Secret's.
+    pub fn about(&self, resource: &Resource) -> String {
+        if resource.is_core("Secret") && matches!(self.code, 400 | 422) {
+            format!("HTTP {}; the cause is withheld, since it may quote the Secret", self.code)
+        } else {
+            self.message.clone()
+        }
+    }
+
     pub(super) fn broken(message: impl Into<String>) -> Self {
         Self { code: 0, message: message.into(), retry_after: None }
     }

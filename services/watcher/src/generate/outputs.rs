@@ -1,0 +1,78 @@
+//! The objects that this module has generated, by their origin.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::mark::{Mark, Origin};
+use crate::watches::{Object, Resource};
+
+/// A generated object, as it is in the cluster.
+#[derive(Clone)]
+pub(crate) struct Output {
+    pub(crate) resource: Arc<Resource>,
+    pub(crate) object: Arc<Object>,
+}
+
+pub(crate) struct Outputs {
+    module: String,
+    by_origin: HashMap<Origin, Vec<Output>>,
+}
+
+impl Outputs {
+    pub(crate) fn new(module: &str) -> Self {
+        Self { module: module.to_owned(), by_origin: HashMap::new() }
+    }
+
+    /// Replaces one object's state, and gives the origins that this concerns.
+    pub(crate) fn update(
+        &mut self,
+        resource: &Arc<Resource>,
+        before: Option<&Arc<Object>>,
+        now: Option<&Arc<Object>>,
+    ) -> Vec<Origin> {
+        let mut origins = Vec::new();
+        if let Some((object, origin)) = self.with_origin(resource, before) {
+            if let Some(outputs) = self.by_origin.get_mut(&origin) {
+                outputs.retain(|it| it.resource != *resource || it.object.key != object.key);
+                if outputs.is_empty() {
+                    self.by_origin.remove(&origin);
+                }
+            }
+            origins.push(origin);
+        }
+        if let Some((object, origin)) = self.with_origin(resource, now) {
+            self.by_origin
+                .entry(origin.clone())
+                .or_default()
+                .push(Output { resource: resource.clone(), object });
+            origins.push(origin);
+        }
+        origins.dedup();
+        origins
+    }
+
+    pub(crate) fn of(&self, origin: &Origin) -> Vec<Output> {
+        self.by_origin.get(origin).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn has(&self, origin: &Origin) -> bool {
+        self.by_origin.contains_key(origin)
+    }
+
+    pub(crate) fn has_any(&self, resource: &Arc<Resource>) -> bool {
+        self.by_origin.values().flatten().any(|output| output.resource == *resource)
+    }
+
+    pub(crate) fn origins(&self) -> Vec<Origin> {
+        self.by_origin.keys().cloned().collect()
+    }
+
+    fn with_origin(
+        &self,
+        resource: &Resource,
+        object: Option<&Arc<Object>>,
+    ) -> Option<(Arc<Object>, Origin)> {
+        let mark = Mark::on(resource, object?).filter(|mark| mark.module == self.module)?;
+        Some((object?.clone(), mark.origin()))
+    }
+}

@@ -1,0 +1,63 @@
+//! What a live object becomes when its rule is applied to it again.
+
+use serde_json::{Map, Value};
+
+use super::Wanted;
+use super::mark::Mark;
+
+/// What becomes of something that the rule does not set, within a field that it does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Additions {
+    /// An ingress rule added to a policy that denies all is drift.
+    Remove,
+    /// For an object with parts that the cluster fills in, and that cannot then be changed.
+    Keep,
+}
+
+/// `former` is the mark that the object has now. Others' metadata, the status, and top-level fields
+/// that the rule never set all stay.
+pub(super) fn repaired(
+    live: &Map<String, Value>,
+    former: &Mark,
+    wanted: &Wanted,
+    additions: Additions,
+) -> Map<String, Value> {
+    let mut object = live.clone();
+    for field in
+        former.fields.iter().chain(&wanted.mark.fields).filter(|field| *field != "metadata")
+    {
+        match (wanted.object.get(field), additions) {
+            (Some(value), Additions::Keep) => {
+                json_patch::merge(object.entry(field).or_insert(Value::Null), value)
+            }
+            (Some(value), Additions::Remove) => drop(object.insert(field.clone(), value.clone())),
+            (None, _) => drop(object.shift_remove(field)),
+        }
+    }
+    // An autoscaler owns the count that the rule leaves out.
+    let replicas = live.get("spec").and_then(|spec| spec.get("replicas"));
+    if let (Some(replicas), Some(Value::Object(spec))) = (replicas, object.get_mut("spec")) {
+        spec.entry("replicas").or_insert_with(|| replicas.clone());
+    }
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+        repair_metadata(metadata, former, &wanted.object["metadata"]);
+    }
+    object
+}
+
+fn repair_metadata(metadata: &mut Map<String, Value>, former: &Mark, wanted: &Value) {
+    for (field, set_before) in [("labels", &former.labels), ("annotations", &former.annotations)] {
+        let mut map = metadata.get(field).and_then(Value::as_object).cloned().unwrap_or_default();
+        map.retain(|key, _| !set_before.contains(key));
+        map.extend(wanted[field].as_object().cloned().unwrap_or_default());
+        metadata.insert(field.into(), map.into());
+    }
+    let owner = &wanted["ownerReferences"][0];
+    let mut owners =
+        metadata.get("ownerReferences").and_then(Value::as_array).cloned().unwrap_or_default();
+    if !owner.is_null() && !owners.iter().any(|it| it["uid"] == owner["uid"]) {
+        owners.retain(|it| it["kind"] != owner["kind"] || it["name"] != owner["name"]);
+        owners.push(owner.clone());
+        metadata.insert("ownerReferences".into(), owners.into());
+    }
+}

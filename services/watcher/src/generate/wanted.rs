@@ -1,0 +1,121 @@
+//! An object that a binding asks for, checked against what it may write, and marked as its own.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use postern_core::Generates;
+use postern_json::Document;
+use serde_json::{Map, Value, json};
+
+use super::Output;
+use super::mark::{
+    self, ANNOTATION, FORMAT, MODULE_LABEL, Mark, TRIGGER_LABEL, Trigger, label_value,
+};
+use crate::watches::{Key, Resource};
+
+pub(crate) struct Wanted {
+    pub(super) resource: Arc<Resource>,
+    pub(super) key: Key,
+    pub(super) mark: Mark,
+    /// As it is created.
+    pub(super) object: Value,
+}
+
+impl Wanted {
+    /// Of the answer's metadata, only the name, namespace, labels and annotations count.
+    pub(crate) fn new(
+        json: &Bytes,
+        resource: &Arc<Resource>,
+        generates: &Generates,
+        trigger: &Trigger,
+    ) -> Result<Self, String> {
+        let answer = Document::parse(json.clone())
+            .map_err(|error| format!("its object is not JSON: {error}"))?;
+        let mut object = answer.root().to_value();
+        if object["apiVersion"] != resource.api_version() || object["kind"] != resource.kind {
+            return Err(format!("it may generate only {resource}"));
+        }
+        let given = object["metadata"].take();
+        let name = given["name"]
+            .as_str()
+            .filter(|name| !["", ".", ".."].contains(name))
+            .ok_or("its object has no metadata.name")?;
+        let namespace =
+            match (resource.namespaced, given["namespace"].as_str().filter(|it| !it.is_empty())) {
+                (false, _) => "",
+                (true, given) => given
+                    .or(trigger.home.as_deref())
+                    .ok_or("its object needs a metadata.namespace, since its trigger is in none")?,
+            };
+        generates.check_namespace(
+            &trigger.origin.key.namespace,
+            trigger.home.as_deref(),
+            namespace,
+        )?;
+        let key = Key::new(namespace, name);
+
+        let map = |field: &str| match &given[field] {
+            Value::Null => Ok(Map::new()),
+            value => value
+                .as_object()
+                .cloned()
+                .ok_or_else(|| format!("its metadata.{field} is not a map")),
+        };
+        let (mut labels, mut annotations) = (map("labels")?, map("annotations")?);
+        labels.values_mut().for_each(mark::shorten);
+        let origin = &trigger.origin;
+        let mark = Mark {
+            format: FORMAT,
+            module: trigger.module.clone(),
+            rule: origin.rule.to_string(),
+            trigger: [&*origin.group, &origin.kind, &origin.key.namespace, &origin.key.name]
+                .map(String::from),
+            object: mark::title(resource, &key),
+            ancestry: trigger.ancestry.clone(),
+            fields: fields(&object, resource),
+            labels: sorted_keys(&labels),
+            annotations: sorted_keys(&annotations),
+        };
+        labels.insert(MODULE_LABEL.into(), label_value(&trigger.module).into());
+        labels.insert(TRIGGER_LABEL.into(), label_value(&origin.key.name).into());
+        annotations.insert(ANNOTATION.into(), json!(mark).to_string().into());
+        let mut metadata = json!({"name": name, "labels": labels, "annotations": annotations});
+        if resource.namespaced {
+            metadata["namespace"] = namespace.into();
+        }
+        // The garbage collector takes an owner in another namespace for missing, and deletes.
+        if ["", namespace].contains(&&*origin.key.namespace) {
+            metadata["ownerReferences"] = json!([trigger.reference]);
+        }
+        object["metadata"] = metadata;
+        Ok(Self { resource: resource.clone(), key, mark, object })
+    }
+
+    /// Whether `output` is this object, at whichever version of its kind.
+    pub(crate) fn is(&self, output: &Output) -> bool {
+        let Output { resource, object } = output;
+        self.key == object.key
+            && self.resource.group == resource.group
+            && self.resource.kind == resource.kind
+    }
+}
+
+/// The top-level fields that the rule governs.
+fn fields(object: &Value, resource: &Resource) -> Vec<String> {
+    let mut fields = object.as_object().map(sorted_keys).unwrap_or_default();
+    fields.retain(|field| !["apiVersion", "kind", "metadata", "status"].contains(&field.as_str()));
+    // The API server stores `stringData` as `data`.
+    if resource.is_core("Secret")
+        && object.get("stringData").is_some()
+        && object.get("data").is_none()
+    {
+        fields.push("data".into());
+    }
+    fields
+}
+
+fn sorted_keys(map: &Map<String, Value>) -> Vec<String> {
+    let mut keys: Vec<_> = map.keys().cloned().collect();
+    keys.sort_unstable();
+    keys
+}

@@ -1,0 +1,201 @@
+//! Which job runs next: one at a time in each queue, a bounded number in each pool.
+//!
+//! A job that waits for a later time is in no queue, so a failing one holds up no other.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::watches::backoff;
+
+/// News cuts a failing job's wait to this. A handler that changes its own object and then fails
+/// would otherwise never rest.
+const SHORTEST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) pool: Arc<str>,
+    pub(super) queue: Arc<str>,
+}
+
+/// How a job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Done,
+    /// It is to run again after this long, or sooner if it is requested.
+    Again(Duration),
+    Failed,
+}
+
+pub(super) struct Agenda<J> {
+    entries: HashMap<J, Entry>,
+    pools: HashMap<Arc<str>, Pool<J>>,
+    timers: BTreeMap<Timer, J>,
+    timers_set: u64,
+    max_retry_delay: Duration,
+}
+
+type Timer = (Instant, u64);
+
+struct Entry {
+    /// Where it is queued or runs.
+    place: Place,
+    failures: u32,
+    state: State,
+}
+
+enum State {
+    Queued,
+    /// With the place of a request that came meanwhile.
+    Running(Option<Place>),
+    Sleeping {
+        timer: Timer,
+        since: Instant,
+    },
+}
+
+struct Pool<J> {
+    /// A queue is here while it has a job that runs or waits.
+    queues: HashMap<Arc<str>, VecDeque<J>>,
+    /// The queues with a waiting job and none that runs.
+    ready: VecDeque<Arc<str>>,
+    running: usize,
+    waiting: usize,
+}
+
+impl<J: Clone + Eq + Hash> Agenda<J> {
+    pub(super) fn new(max_retry_delay: Duration) -> Self {
+        Self {
+            entries: HashMap::new(),
+            pools: HashMap::new(),
+            timers: BTreeMap::new(),
+            timers_set: 0,
+            max_retry_delay,
+        }
+    }
+
+    /// Has a job run once more, after this call. Requests that pile up become one.
+    pub(super) fn request(&mut self, job: J, place: Place) {
+        let Some(entry) = self.entries.get_mut(&job) else {
+            self.entries.insert(job.clone(), Entry { place, failures: 0, state: State::Queued });
+            return self.enqueue(job);
+        };
+        match &mut entry.state {
+            State::Queued => {}
+            State::Running(again) => *again = Some(place),
+            &mut State::Sleeping { timer, since } => {
+                entry.place = place;
+                self.timers.remove(&timer);
+                if entry.failures == 0 {
+                    self.enqueue(job);
+                } else {
+                    self.sleep(job, since, timer.0.min(since + SHORTEST_RETRY));
+                }
+            }
+        }
+    }
+
+    /// Forgets a job that sleeps. One that is queued finds out for itself that it has nothing to do.
+    pub(super) fn cancel(&mut self, job: &J) {
+        if let Some(Entry { state: State::Sleeping { timer, .. }, .. }) = self.entries.get(job) {
+            self.timers.remove(timer);
+            self.entries.remove(job);
+        }
+    }
+
+    pub(super) fn contains(&self, job: &J) -> bool {
+        self.entries.contains_key(job)
+    }
+
+    /// How many times in a row a job has failed.
+    pub(super) fn failures(&self, job: &J) -> u32 {
+        self.entries.get(job).map_or(0, |entry| entry.failures)
+    }
+
+    /// Takes a job to run, from a pool that is open and has room. [`Self::finish`] must follow.
+    pub(super) fn next(&mut self, room: usize, is_open: impl Fn(&str) -> bool) -> Option<J> {
+        let (_, pool) = (self.pools.iter_mut())
+            .find(|(name, pool)| !pool.ready.is_empty() && pool.running < room && is_open(name))?;
+        let job = pool.queues.get_mut(&pool.ready.pop_front()?)?.pop_front()?;
+        pool.running += 1;
+        pool.waiting -= 1;
+        self.entries.get_mut(&job)?.state = State::Running(None);
+        Some(job)
+    }
+
+    pub(super) fn finish(&mut self, job: J, ending: Ending, now: Instant) {
+        let Some(entry) = self.entries.get_mut(&job) else { return };
+        let State::Running(again) = &mut entry.state else { return };
+        if let Some(pool) = self.pools.get_mut(&entry.place.pool) {
+            pool.release(&entry.place.queue);
+        }
+        let again = again.take();
+        entry.failures =
+            if ending == Ending::Failed { entry.failures.saturating_add(1) } else { 0 };
+        let wait = match ending {
+            Ending::Done => None,
+            Ending::Again(wait) => Some(wait),
+            Ending::Failed => Some(backoff(entry.failures, self.max_retry_delay)),
+        };
+        match wait {
+            Some(wait) => self.sleep(job.clone(), now, now + wait.min(LONGEST_WAIT)),
+            None => drop(self.entries.remove(&job)),
+        }
+        if let Some(place) = again {
+            self.request(job, place);
+        }
+    }
+
+    /// When [`Self::wake`] next has something to do.
+    pub(super) fn alarm(&self) -> Option<Instant> {
+        self.timers.first_key_value().map(|((at, _), _)| *at)
+    }
+
+    /// Queues the jobs whose time has come.
+    pub(super) fn wake(&mut self, now: Instant) {
+        while let Some(due) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let job = due.remove();
+            self.enqueue(job);
+        }
+    }
+
+    /// How many jobs wait for their turn in each pool.
+    pub(super) fn depths(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.pools.iter().map(|(name, pool)| (&**name, pool.waiting))
+    }
+
+    fn sleep(&mut self, job: J, since: Instant, until: Instant) {
+        let Some(entry) = self.entries.get_mut(&job) else { return };
+        self.timers_set += 1;
+        let timer = (until, self.timers_set);
+        entry.state = State::Sleeping { timer, since };
+        self.timers.insert(timer, job);
+    }
+
+    fn enqueue(&mut self, job: J) {
+        let Some(entry) = self.entries.get_mut(&job) else { return };
+        entry.state = State::Queued;
+        let Place { pool, queue } = entry.place.clone();
+        let empty =
+            || Pool { queues: HashMap::new(), ready: VecDeque::new(), running: 0, waiting: 0 };
+        let pool = self.pools.entry(pool).or_insert_with(empty);
+        if !pool.queues.contains_key(&queue) {
+            pool.ready.push_back(queue.clone());
+        }
+        pool.queues.entry(queue).or_insert_with(|| VecDeque::with_capacity(1)).push_back(job);
+        pool.waiting += 1;
+    }
+}
+
+impl<J> Pool<J> {
+    fn release(&mut self, queue: &Arc<str>) {
+        self.running -= 1;
+        if self.queues.get(queue).is_some_and(|jobs| !jobs.is_empty()) {
+            self.ready.push_back(queue.clone());
+        } else {
+            self.queues.remove(queue);
+        }
+    }
+}

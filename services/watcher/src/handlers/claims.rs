@@ -1,0 +1,136 @@
+//! A record of the kinds on which the module has left something: generated objects or finalizers.
+//!
+//! A binding that is removed while the watcher is down no longer says where to clean up. This does.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use postern_core::ClusterKind;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::{oneshot, watch};
+
+use super::feeds::Want;
+use crate::Context;
+use crate::watches::{ApiError, Resource, backoff};
+
+const FORMAT: &str = "1";
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+pub(super) type Claims = BTreeSet<Claim>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Claim {
+    pub(super) group: String,
+    pub(super) kind: String,
+    /// Without one, objects of this kind were generated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) finalizer: Option<String>,
+}
+
+impl Claim {
+    pub(super) fn new(resource: &Resource, finalizer: Option<String>) -> Self {
+        Self { group: resource.group.clone(), kind: resource.kind.clone(), finalizer }
+    }
+
+    pub(super) fn is_on(&self, resource: &Resource) -> bool {
+        self.group == resource.group && self.kind == resource.kind
+    }
+
+    /// What to watch in order to clean up after it.
+    pub(super) fn want(&self) -> Want {
+        let kind = ClusterKind {
+            group: self.group.clone(),
+            kind: self.kind.clone(),
+            ..ClusterKind::default()
+        };
+        Want { kind, generated: self.finalizer.is_none(), leftover: true }
+    }
+}
+
+/// Sends the stored claims to `loaded`, then stores each new value of `current`.
+pub(super) async fn keep(
+    context: Arc<Context>,
+    loaded: oneshot::Sender<Claims>,
+    mut current: watch::Receiver<Claims>,
+) {
+    let name = format!("postern-{}-claims", context.module_name);
+    let record = Record {
+        collection: format!("/api/v1/namespaces/{}/configmaps", context.config.namespace),
+        name,
+        context,
+    };
+    let mut failures = 0;
+    let mut stored = loop {
+        match record.load().await {
+            Ok(claims) => break claims,
+            Err(cause) => record.pause(&mut failures, &cause).await,
+        }
+    };
+    let _ = loaded.send(stored.clone());
+    while current.changed().await.is_ok() {
+        failures = 0;
+        loop {
+            let claims = current.borrow_and_update().clone();
+            if claims == stored {
+                break;
+            }
+            match record.save(&claims).await {
+                Ok(()) => stored = claims,
+                Err(error) => record.pause(&mut failures, &error.message).await,
+            }
+        }
+    }
+}
+
+struct Record {
+    context: Arc<Context>,
+    collection: String,
+    name: String,
+}
+
+impl Record {
+    async fn load(&self) -> Result<Claims, String> {
+        let body = match self
+            .context
+            .watches
+            .api()
+            .get(&format!("{}/{}", self.collection, self.name))
+            .await
+        {
+            Err(error) if error.code == 404 => return Ok(Claims::new()),
+            answer => answer.map_err(|error| error.message)?,
+        };
+        let stored: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let claims =
+            stored["data"]["claims"].as_str().filter(|_| stored["data"]["format"] == FORMAT);
+        let claims = claims.and_then(|text| serde_json::from_str(text).ok());
+        claims.ok_or_else(|| "it is damaged, or from a later release; upgrade, or delete it".into())
+    }
+
+    async fn save(&self, claims: &Claims) -> Result<(), ApiError> {
+        let data = json!({"format": FORMAT, "claims": json!(claims).to_string()});
+        let record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.name}, "data": data});
+        let api = self.context.watches.api();
+        match api.send(Method::PUT, &format!("{}/{}", self.collection, self.name), &record).await {
+            Err(error) if error.code == 404 => {
+                api.send(Method::POST, &self.collection, &record).await.map(drop)
+            }
+            answer => answer.map(drop),
+        }
+    }
+
+    async fn pause(&self, failures: &mut u32, cause: &str) {
+        if *failures == 0 {
+            tracing::warn!(
+                configmap = self.name,
+                cause,
+                "cannot keep the record of generated kinds and finalizers; a rule that is removed while the watcher is down may leave objects behind"
+            );
+        }
+        *failures = failures.saturating_add(1);
+        tokio::time::sleep(backoff(*failures, LONGEST_PAUSE)).await;
+    }
+}
