@@ -13,3 +13,4 @@ mod offline;
 mod pod_security;
 mod stackset;
 mod store;
+mod watches;

@@ -117,3 +117,42 @@ fn a_description_that_would_silently_match_nothing_is_refused() {
     twice.capabilities.push(twice.capabilities[0].clone());
     assert_eq!(Catalog::new(twice).unwrap_err(), InvalidDescription::Duplicate("app/rule".into()));
 }
+
+#[test]
+fn a_watched_object_is_matched_by_its_bindings_action_and_the_watch_settings() {
+    let generates = Some(Generates { kind: ClusterKind::default(), namespaces: Vec::new() });
+    let mut on_create = pods();
+    on_create.targets[0].operations = vec![Operation::Create];
+    let mut description = description(pods());
+    description.capabilities[0].bindings.extend([
+        Binding::new("watch", Action::Watch, on_create.clone()),
+        Binding::new(
+            "generate",
+            Action::Reconcile { queue: Queue::Object, generates },
+            on_create.clone(),
+        ),
+        Binding::new(
+            "finalize",
+            Action::Finalize { finalizer: None },
+            Filter { deleting: Some(true), ..on_create },
+        ),
+    ]);
+    description.settings.ignored_namespaces = vec!["ungated".into()];
+    description.settings.watch_ignored_namespaces = vec!["unwatched".into()];
+    let catalog = Catalog::new(description).unwrap();
+    let count = |operation, namespace: &str| {
+        let object =
+            postern_json::Document::from_value(&json!({"metadata": {"namespace": namespace}}))
+                .unwrap();
+        let kind = GroupVersion { group: "", version: "v1", name: "Pod" };
+        let subject = &Subject::watched(operation, kind, "pods", object.root());
+        let matcher =
+            Matcher { subject, settings: None, exceptions: &[], now: Timestamp::UNIX_EPOCH };
+        matcher.select(&catalog, |action| action.phase().is_none()).len()
+    };
+    assert_eq!(
+        ["kube-system", "ungated", "unwatched"].map(|it| count(Operation::Create, it)),
+        [3, 3, 0]
+    );
+    assert_eq!(count(Operation::Update, "shop"), 2);
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn widgets() -> Resource {
+pub(crate) fn widgets() -> Resource {
     let [group, version, kind, plural] =
         ["example.com", "v1", "Widget", "widgets"].map(String::from);
     Resource { group, version, kind, plural, namespaced: true }

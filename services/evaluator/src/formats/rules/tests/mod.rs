@@ -1,4 +1,5 @@
 mod filters;
+mod generation;
 mod loading;
 mod mutations;
 mod properties;
