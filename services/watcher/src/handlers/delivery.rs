@@ -24,13 +24,19 @@ pub(super) struct Parcel {
 
 impl Parcel {
     pub(super) fn start_span(&self) -> Span {
-        observation::start_span(
-            &self.context,
-            &self.handler,
-            &self.resource,
-            self.operation,
-            &self.object,
-        )
+        observation::start_span(&self.handler, &self.resource, self.operation, &self.object)
+    }
+
+    pub(super) fn end_span(&self, span: Span) {
+        observation::end_span(&self.context, span, &self.resource, &self.object);
+    }
+
+    /// [`Self::deliver`], at any revision and in a span of its own.
+    pub(super) async fn send(&self) -> Option<Handled> {
+        let mut span = self.start_span();
+        let handled = self.deliver(None, &mut span).await;
+        self.end_span(span);
+        handled
     }
 
     /// Calls the binding, at `revision` if one is given, and reports a failure. It gives `None` if

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use postern_core::{Generates, Handled, Operation};
+use postern_runtime::trace::Span;
 
 use super::agenda::Ending;
 use super::delivery::Parcel;
@@ -65,7 +66,10 @@ impl Dispatcher {
                 let watch = feed.map(|feed| feed.watch.clone());
                 work.memory = self.memories.remove(origin).unwrap_or_default();
                 Ok(Box::pin(async move {
-                    let ending = work.render(&parcel, &revision, &generates, watch).await;
+                    let mut span = parcel.start_span();
+                    let ending =
+                        work.render(&parcel, &revision, &generates, watch, &mut span).await;
+                    parcel.end_span(span);
                     (ending, Effect::Generated(work.memory))
                 }))
             }
@@ -128,6 +132,7 @@ impl Work {
         revision: &str,
         generates: &Generates,
         watch: Option<Watch>,
+        span: &mut Span,
     ) -> Ending {
         let trigger = Trigger::new(
             &self.context.module_name,
@@ -138,8 +143,7 @@ impl Work {
         if trigger.stems_from_own_rule() {
             return Ending::Done;
         }
-        let mut span = parcel.start_span();
-        let (again_after, generated) = match parcel.deliver(Some(revision), &mut span).await {
+        let (again_after, generated) = match parcel.deliver(Some(revision), span).await {
             None => return Ending::Again(AFTER_NEW_REVISION),
             Some(Handled::Failed(_)) => return Ending::Failed,
             Some(Handled::Done { again_after, generated }) => (again_after, generated),
@@ -153,7 +157,7 @@ impl Work {
                 return Ending::Again(pause);
             }
             Err(Fault::Failed(cause)) => {
-                parcel.fail(&mut span, &parcel.discreet(cause));
+                parcel.fail(span, &parcel.discreet(cause));
                 return Ending::Failed;
             }
         };

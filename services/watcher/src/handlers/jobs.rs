@@ -152,7 +152,7 @@ impl Dispatcher {
             effect = Effect::Reconciled(parcel.object.uid.clone());
         }
         Ok(Box::pin(async move {
-            let ending = match parcel.deliver(None, &mut parcel.start_span()).await {
+            let ending = match parcel.send().await {
                 Some(Handled::Failed(_))
                     if parcel.operation == Operation::Delete && failures >= DELETION_TRIES =>
                 {
@@ -177,7 +177,7 @@ impl Dispatcher {
             failures,
         );
         Ok(Box::pin(async move {
-            let handled = parcel.deliver(None, &mut parcel.start_span()).await;
+            let handled = parcel.send().await;
             match handled.map_or(Ending::Again(AFTER_NEW_REVISION), |handled| ending_of(&handled)) {
                 Ending::Done => (Ending::Done, Effect::Finalized(parcel.object.uid.clone())),
                 ending => (ending, Effect::None),

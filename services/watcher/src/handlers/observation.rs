@@ -13,8 +13,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 
 use super::plan::Handler;
-use crate::Context;
 use crate::watches::{Object, Resource};
+use crate::{Context, ObjectVersion};
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
@@ -41,7 +41,6 @@ static FINALIZER_PATCHES: LazyLock<Counter> = LazyLock::new(|| {
 
 /// Every delivery's span starts here, as the root of a trace.
 pub(super) fn start_span(
-    _context: &Context,
     handler: &Handler,
     resource: &Resource,
     operation: Operation,
@@ -57,6 +56,14 @@ pub(super) fn start_span(
         span.set("postern.object", object.key.to_string());
     }
     span
+}
+
+/// Ends it, with a link to the admission that made this state of the object.
+pub(super) fn end_span(context: &Context, span: Span, resource: &Resource, object: &Object) {
+    let (Resource { group, kind, .. }, Object { key, uid, version, .. }) = (resource, object);
+    let state =
+        ObjectVersion { group, kind, namespace: &key.namespace, name: &key.name, uid, version };
+    context.decisions.admissions.link_and_end(span, state);
 }
 
 pub(super) fn delivered(handler: &Handler, result: &str, failures: u32, took: Duration) {
