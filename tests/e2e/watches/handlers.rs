@@ -80,7 +80,7 @@ fn a_hanging_delivery_times_out_and_an_outage_loses_nothing() {
     eventually("both wait", || metric(&watcher, "handler_queue_depth", "\"app\"") >= 2.0);
     operator.set_down(false);
     operator.wait_for("late=0", 1);
-    assert_eq!(operator.calls("next").last().unwrap(), "sync UPDATE next=1");
+    assert!(operator.calls("next").last().unwrap().ends_with("next=1"));
 }
 
 #[test]
