@@ -4,6 +4,7 @@ mod authorizer;
 mod cluster_state;
 mod decisions;
 mod laptop;
+mod links;
 mod reports;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! The background scan, and the reports that it keeps.
 
-use postern_tests::{Postern, Process, Signal, eventually};
+use postern_tests::{Process, Signal, binary, eventually};
 use serde_json::{Value, json};
 
 use super::{Site, logged, metric};
@@ -50,10 +50,7 @@ fn scan(watcher: &Process, number: usize) -> Value {
 fn reports_follow_the_cluster_and_are_written_only_when_they_change() {
     let site = Site::new("scan", &format!("{RULES}{SECRET_RULE}"));
     let plane = site.plane;
-    let definitions = Postern::new(["crds"]).run().exits(0).stdout;
-    plane
-        .kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "-"], definitions)
-        .exits(0);
+    plane.install_definitions(binary());
     let maps = format!("/api/v1/namespaces/{}/configmaps", site.name);
     let create = |name: usize| {
         plane.post(&maps, &site.object("ConfigMap", &format!("m{name}"), json!({}))).ok()

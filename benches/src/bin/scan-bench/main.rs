@@ -47,9 +47,7 @@ fn main() -> Result<()> {
         binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()))?;
     ensure!(pods.is_sorted_by(|a, b| a < b), "give --pods smallest first");
     let plane = ControlPlane::start(Options::default());
-    let definitions = Postern::at(&binary).arg("crds").run().exits(0).stdout;
-    plane.kubectl(&["apply", "-f", "-"], definitions).exits(0);
-    plane.kubectl(&["wait", "crd", "--all", "--for=condition=Established"], "").exits(0);
+    plane.install_definitions(&binary);
 
     let mut rows: Vec<Figures> = Vec::new();
     for size in pods {
