@@ -11,6 +11,7 @@ mod harness;
 mod live;
 mod offline;
 mod pod_security;
+mod rust_sdk;
 mod stackset;
 mod store;
 mod watches;
