@@ -6,6 +6,7 @@
 mod admission;
 mod admission_policy;
 mod cel_differential;
+mod examples;
 mod gateway;
 mod harness;
 mod live;

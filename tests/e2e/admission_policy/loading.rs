@@ -50,8 +50,3 @@ fn what_kubectl_exports_loads() {
     let eval = Postern::new(["eval", "-", "-p"]).arg(policies).stdin(input.to_string());
     assert!(eval.run().exits(1).stdout.contains("failed expression: false"));
 }
-
-#[test]
-fn the_example_passes_its_tests() {
-    Postern::new(["test", "examples/admission-policies"]).run().exits(0);
-}

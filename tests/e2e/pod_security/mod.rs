@@ -113,8 +113,3 @@ fn generated_pods_break_the_same_controls_as_in_the_api_server() {
     assert!((cases / 5..cases * 4 / 5).contains(&allowed), "{allowed} of {cases} were allowed");
     assert_eq!(seen.len(), REASONS.len(), "only these were broken: {seen:?}");
 }
-
-#[test]
-fn the_example_passes_its_tests() {
-    Postern::new(["test", "examples/pod-security"]).run().exits(0);
-}

@@ -13,13 +13,3 @@ spec:
       containers:
         - name: orders
           image: registry.example.com/orders:2.14.3
----
-apiVersion: v1
-kind: Pod
-metadata:
-  name: debug
-  namespace: shop
-spec:
-  containers:
-    - name: shell
-      image: busybox:latest
