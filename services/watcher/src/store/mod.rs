@@ -89,7 +89,7 @@ impl Store {
     }
 
     pub(crate) async fn get(&self, id: &Id) -> Result<Change, Error> {
-        self.check(id)?;
+        self.check(id).await?;
         let mut patience = self.patience();
         let _turn = self.reads.acquire().await;
         if patience.has_run_out() {
@@ -106,7 +106,7 @@ impl Store {
         operation: Operation,
         dry_run: bool,
     ) -> Result<(Answer, Change), Error> {
-        self.check(id)?;
+        self.check(id).await?;
         operation.value().map_or(Ok(()), |value| self.limits.check_value(value))?;
         self.open().await?;
         if dry_run {
@@ -160,16 +160,16 @@ impl Store {
         stream::iter(ids).map(Ok).try_for_each_concurrent(CONCURRENT_REMOVALS, apply).await
     }
 
-    fn check(&self, id: &Id) -> Result<(), Error> {
+    async fn check(&self, id: &Id) -> Result<(), Error> {
         limits::check_capability(&id.capability)?;
-        match &*id.key {
-            "" => Err(Error::Invalid("the key is empty".into())),
-            // A key from before the limit was lowered can still be read and removed.
-            key => self.limits.check_key(key).or_else(|error| {
-                let is_exempt = *id.capability == *SCHEDULES || self.mirror.latest(id).is_some();
-                if is_exempt { Ok(()) } else { Err(error) }
-            }),
+        if id.key.is_empty() {
+            return Err(Error::Invalid("the key is empty".into()));
         }
+        let Err(too_long) = self.limits.check_key(&id.key) else { return Ok(()) };
+        // A key from before the limit was lowered can still be read and removed.
+        self.open().await?;
+        let is_exempt = *id.capability == *SCHEDULES || self.mirror.latest(id).is_some();
+        if is_exempt { Ok(()) } else { Err(too_long) }
     }
 
     async fn open(&self) -> Result<(), Error> {

@@ -168,6 +168,20 @@ async fn a_sweep_spares_a_key_that_was_written_again() {
     assert_eq!(fixture.value("k").await.unwrap(), "new");
 }
 
+#[tokio::test]
+async fn a_key_past_a_lowered_limit_can_be_removed_by_the_first_call() {
+    let (folder, id) = (tempfile::tempdir().unwrap(), Id::new("app", "long"));
+    let start = |key_bytes: u64| {
+        let timeout = Duration::from_secs(600);
+        let limits = StoreLimits { key_bytes, timeout, ..StoreLimits::default() };
+        Store::embedded(folder.path().join("store"), limits)
+    };
+    start(4).write(&id, set("v"), false).await.unwrap();
+    let store = start(3);
+    store.write(&id, Operation::Remove, false).await.unwrap();
+    assert!(matches!(store.write(&id, set("v"), false).await, Err(Error::Invalid(_))));
+}
+
 #[test]
 fn a_subscriber_that_is_too_far_behind_is_told_so() {
     let (mirror, id) = (Mirror::default(), Id::new("app", "k"));
