@@ -1,6 +1,6 @@
 //! The background scan, and the reports that it keeps.
 
-use postern_tests::{Process, Signal, binary, eventually};
+use postern_tests::{Postern, Process, Signal, binary, eventually};
 use serde_json::{Value, json};
 
 use super::{Site, logged, metric};
@@ -26,6 +26,11 @@ spec:
 const SECRET_RULE: &str = "    - name: quoting
       when: {kind: Secret}
       validate: {expression: \"'absent' in namespaceObject.metadata.labels\", message: 'it holds ${object.data.a}'}
+";
+
+const STORE_RULE: &str = "    - name: open
+      when: {kind: Secret}
+      validate: {expression: \"store['door'] == 'open'\"}
 ";
 
 const REPORTS: &str = "/apis/wgpolicyk8s.io/v1alpha2";
@@ -100,4 +105,18 @@ fn reports_follow_the_cluster_and_are_written_only_when_they_change() {
     site.write(RULES);
     eventually("a report with no result goes", || report_on(&site, &secret).is_none());
     assert_eq!(reports(&site, "policyreports").len(), MANY - 1);
+}
+
+#[test]
+fn a_passing_error_does_not_stand_until_the_next_interval() {
+    let site = Site::new("recheck", &format!("{RULES}{STORE_RULE}"));
+    site.plane.install_definitions(binary());
+    let secret = site.plane.create(&site.object("Secret", "s", json!({}))).ok();
+    let (_evaluator, watcher) = (site.evaluator(), site.watcher("1h"));
+    assert_eq!(scan(&watcher, 0)["error"], 1);
+    let url = format!("http://{}", site.watcher);
+    Postern::new(["store", "--watcher", url.as_str(), "set", "rules", "door", "open"])
+        .run()
+        .exits(0);
+    eventually("it passes", || report_on(&site, &secret).unwrap()["summary"]["pass"] == 1);
 }

@@ -22,6 +22,9 @@ use crate::watches::backoff;
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 /// After an incomplete scan, the pause starts as if it had failed this often: at some seconds.
 const HEAD_START: u32 = 4;
+/// How often a scan with `error` results is repeated early. A backend's copy of the store or of the
+/// cluster may have been a moment from its first sync; a rule that is broken stays so.
+const RECHECKS: u32 = 4;
 
 /// How the background scan runs.
 #[derive(Clone, Copy)]
@@ -56,7 +59,7 @@ pub(crate) async fn lead(context: Arc<Context>) {
 
 async fn keep_scanning(context: &Context, pipeline: &Pipeline) {
     let interval = context.config.scan.interval;
-    let (mut failures, mut last_obstacle) = (0_u32, None);
+    let (mut failures, mut rechecks, mut last_obstacle) = (0_u32, 0_u32, None);
     loop {
         let started = Instant::now();
         let pause = match prepare(context).await {
@@ -65,10 +68,16 @@ async fn keep_scanning(context: &Context, pipeline: &Pipeline) {
                 metrics::record(&tally, started.elapsed());
                 last_obstacle = None;
                 failures = if tally.fault.is_some() { failures.saturating_add(1) } else { 0 };
-                if failures == 0 {
-                    interval
-                } else {
+                if failures > 0 {
                     backoff(failures.saturating_add(HEAD_START), interval)
+                } else if tally.results.error == 0 {
+                    rechecks = 0;
+                    interval
+                } else if rechecks < RECHECKS {
+                    rechecks += 1;
+                    backoff(HEAD_START + rechecks - 1, interval)
+                } else {
+                    interval
                 }
             }
             Err(obstacle) => {
