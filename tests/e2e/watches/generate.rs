@@ -169,6 +169,26 @@ fn a_fight_slows_down_and_a_rule_does_not_feed_on_its_own_output() {
 }
 
 #[test]
+fn what_an_output_triggered_while_its_mark_was_wiped_goes_when_the_mark_is_back() {
+    let site = Site::new("wiped");
+    site.write_rule(
+        json!({"generate": {"object": {"metadata": {"labels": {"watched": "yes"}}}}}),
+        &[],
+    );
+    let (_evaluator, url) = site.evaluator();
+    let watcher = site.watcher(&url);
+    site.create("one", "0");
+    let marks = site.wait_for_data("copy-one", "0")["metadata"]["annotations"].take();
+    stop(watcher);
+    plane().patch(&site.path("copy-one"), &json!({"metadata": {"annotations": null}})).ok();
+    let _watcher = site.watcher(&url);
+    site.wait_for_data("copy-copy-one", "0");
+    plane().patch(&site.path("copy-one"), &json!({"metadata": {"annotations": marks}})).ok();
+    site.wait_until_gone("copy-copy-one");
+    assert!(site.get("copy-one").is_some());
+}
+
+#[test]
 fn a_dry_run_generates_nothing() {
     let site = Site::new("dry");
     site.write_rule(json!({}), &[]);

@@ -140,8 +140,11 @@ impl Work {
             &parcel.resource,
             &parcel.object,
         );
+        let evidence = Some((parcel.resource.clone(), Some(parcel.object.clone())));
         if trigger.stems_from_own_rule() {
-            return Ending::Done;
+            // While its mark was wiped, it passed for a trigger like any other.
+            self.memory.keep_only(&[]);
+            return self.delete_all_but(&[], evidence).await;
         }
         let (again_after, generated) = match parcel.deliver(Some(revision), span).await {
             None => return Ending::Again(AFTER_NEW_REVISION),
@@ -162,10 +165,7 @@ impl Work {
             }
         };
         self.memory.keep_only(&wanted);
-        match self
-            .delete_all_but(&wanted, Some((parcel.resource.clone(), Some(parcel.object.clone()))))
-            .await
-        {
+        match self.delete_all_but(&wanted, evidence).await {
             Ending::Done => Ending::Again(again_after.unwrap_or(RESYNC)),
             ending => ending,
         }
