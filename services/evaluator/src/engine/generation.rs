@@ -64,13 +64,15 @@ fn review_of(json: &Bytes, policies: &Policies) -> Result<Review, String> {
         .kinds
         .get(group, version, kind)
         .map_or_else(|| guess_plural(kind), |it| it.plural.clone());
+    // As in the API server's own reviews, a Namespace is in itself.
+    let place = if group.is_empty() && kind == "Namespace" { "name" } else { "namespace" };
     let request = json!({
         "uid": "generate",
         "operation": "CREATE",
         "kind": {"group": group, "version": version, "kind": kind},
         "resource": {"group": group, "version": version, "resource": plural},
         "name": text(&["metadata", "name"]),
-        "namespace": text(&["metadata", "namespace"]),
+        "namespace": text(&["metadata", place]),
         "object": object.root(),
     });
     let review =
@@ -97,5 +99,22 @@ fn handled_of(verdict: Option<Verdict>) -> Handled {
         Some(Verdict::Exempt(exception)) => Handled::Exempt(exception),
         Some(Verdict::Failed(failure)) => Handled::Failed(failure.cause),
         _ => Handled::Failed("the rule gave no object".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Limits;
+    use crate::testing::compile;
+
+    #[test]
+    fn a_namespace_is_the_namespace_of_its_own_request() {
+        let (policies, _) = compile("", "", &Limits::default());
+        for (kind, expected) in [("Namespace", "shop"), ("Node", "")] {
+            let object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "shop"}});
+            let review = review_of(&Bytes::from(object.to_string()), &policies).unwrap();
+            assert_eq!(review.request().get("namespace").and_then(Node::as_str), Some(expected));
+        }
     }
 }
