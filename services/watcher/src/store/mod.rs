@@ -112,10 +112,9 @@ impl Store {
         if dry_run {
             return self.rehearse(id, operation).await;
         }
-        let removes = operation.removes();
         let (answer, mut state) = self.enqueue(id, operation).await?;
-        if removes && state.record.is_none() {
-            // The removal stands even if its exact version cannot be had.
+        if state.record.is_none() {
+            // A local copy takes an absence only with its version. The answer stands without one.
             let version = self.patience().once(self.storage.absent_at(id)).await;
             state.version = version.unwrap_or(state.version);
         }

@@ -182,6 +182,16 @@ async fn a_key_past_a_lowered_limit_can_be_removed_by_the_first_call() {
     assert!(matches!(store.write(&id, set("v"), false).await, Err(Error::Invalid(_))));
 }
 
+#[tokio::test]
+async fn a_swap_that_finds_the_key_gone_gives_a_version_past_its_last_value() {
+    let (fixture, id) = (Fixture::new(StoreLimits::default()).await, Id::new("app", "k"));
+    let (_, held) = fixture.store.write(&id, set("a"), false).await.unwrap();
+    fixture.storage.interfere(&id, None).await;
+    let (answer, gone) = fixture.store.write(&id, swap(Some("a"), Some("b")), false).await.unwrap();
+    assert_eq!((answer, gone.record), (Answer::Differs, None));
+    assert!(gone.version > held.version);
+}
+
 #[test]
 fn a_subscriber_that_is_too_far_behind_is_told_so() {
     let (mirror, id) = (Mirror::default(), Id::new("app", "k"));
