@@ -16,12 +16,13 @@ fn a_certificate_reaches_only_its_own_backends_keys() {
     let quota = Backend::new([capability("limits", [])]).serve(0);
     let billing = Backend::new([capability("invoices", []), capability("limits", [])]).serve(0);
     let down = format!("http://127.0.0.1:{}", free_port());
-    let backends = format!("quota={quota} billing={billing} down={down}");
+    let last = Backend::new([capability("maybe-taken", [])]).serve(0);
+    let backends = format!("quota={quota} billing={billing} down={down} last={last}");
     let own = authority.server();
     let watcher = with(site.command(), &own).args(["--evaluator", &backends]).start();
     let url = format!("https://{}", watcher.address("grpc"));
-    watcher.until("both backends are described", || {
-        (watcher.logs().matches("found replicas").count() == 3).then_some(())
+    watcher.until("every backend is known", || {
+        (watcher.logs().matches("found replicas").count() == 4).then_some(())
     });
     let call = |identity: &Identity, arguments: &[&str]| -> Output {
         with(Postern::new(["store", "--watcher", &url]).args(arguments), identity).run()
@@ -39,6 +40,7 @@ fn a_certificate_reaches_only_its_own_backends_keys() {
         (&billing, &["remove", "limits", "k"], "the backend quota describes first"),
         (&named("gateway"), &["get", "limits", "k"], "a gateway may not"),
         (&named("down"), &["get", "limits", "k"], "until the watcher has reached"),
+        (&named("last"), &["get", "maybe-taken", "k"], "until the backend down"),
         (&named("stranger"), &["get", "limits", "k"], "neither `admin` nor a backend"),
     ] {
         let error = call(identity, arguments).exits(2).stderr;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
+use postern_backend::Backend;
 use postern_core::Description;
 use postern_proto::v1::store_server::{self, StoreServer};
 use postern_proto::v1::{self};
@@ -85,16 +86,25 @@ impl Service {
             None => "survey the whole store".to_owned(),
         };
         caller.require(describes, what).await?;
-        // Describing another backend's capability must not open its keys.
-        if let Caller::Backend(own) = &caller
-            && let Some(owner) = self.backends.all().find(|it| any_revision(it, describes))
-            && !own.iter().any(|backend| Arc::ptr_eq(backend, owner))
-        {
-            return Err(Status::permission_denied(format!(
-                "it may not {}, which the backend {} describes first; rename one of the two",
-                what(),
-                owner.name()
-            )));
+        // Describing another backend's capability must not open its keys, even while that one is down.
+        let Caller::Backend(own) = &caller else { return Ok(()) };
+        let is_own = |backend: &Arc<Backend>| own.iter().any(|own| Arc::ptr_eq(own, backend));
+        let earlier: Vec<_> = self.backends.all().take_while(|it| !is_own(it)).collect();
+        for backend in earlier {
+            if backend.catalog().is_none() {
+                backend.describe().await;
+            }
+            let (what, name) = (what(), backend.name());
+            if backend.catalog().is_none() {
+                return Err(Status::unavailable(format!(
+                    "it may not {what} until the backend {name}, which comes first, has described itself"
+                )));
+            }
+            if any_revision(backend, describes) {
+                return Err(Status::permission_denied(format!(
+                    "it may not {what}, which the backend {name} describes first; rename one of the two"
+                )));
+            }
         }
         Ok(())
     }
