@@ -40,8 +40,11 @@ pub struct Context {
     pub client: kube::Client,
     /// The watches, one for each kind that any part needs.
     pub watches: Watches,
-    /// The module's name at the start. Cluster-scoped objects and finalizers carry it.
+    /// The module's name at the start. Its Lease and its claims carry it.
     pub module_name: String,
+    /// The mark on generated objects and reports: the module's name or, without one, the watcher's
+    /// namespace. Two unnamed modules would otherwise delete each other's.
+    pub owner: String,
     /// The module's files, which are reloaded. Clone it to wait for a change.
     pub module: watch::Receiver<Arc<Module>>,
     /// The backends, and what they offer now.
@@ -67,9 +70,11 @@ impl Context {
         lifecycle: &Lifecycle,
     ) -> Arc<Self> {
         let name = module.borrow().settings.as_ref().map(|settings| settings.module.clone());
+        let name = name.filter(|name| !name.is_empty());
         let identity = process_identity();
         Arc::new(Self {
-            module_name: name.filter(|name| !name.is_empty()).unwrap_or(UNNAMED_MODULE.into()),
+            owner: name.clone().unwrap_or_else(|| config.namespace.clone()),
+            module_name: name.unwrap_or(UNNAMED_MODULE.into()),
             recorder: Recorder::new(client.clone(), "postern-watcher", &identity),
             lifecycle: lifecycle.clone(),
             decisions: Decisions::default(),

@@ -92,9 +92,9 @@ impl Dispatcher {
     fn new(context: Arc<Context>) -> Self {
         Self {
             plan: Arc::new(Plan::new(Basis::look(&context))),
-            feeds: Feeds::new(context.watches.clone(), generate::selector(&context.module_name)),
+            feeds: Feeds::new(context.watches.clone(), generate::selector(&context.owner)),
             agenda: Agenda::new(context.config.handlers.max_retry_delay),
-            outputs: Outputs::new(&context.module_name),
+            outputs: Outputs::new(&context.owner),
             mailboxes: Mailboxes::default(),
             running: JoinSet::new(),
             reconciling: HashMap::new(),

@@ -135,7 +135,7 @@ impl Work {
         span: &mut Span,
     ) -> Ending {
         let trigger = Trigger::new(
-            &self.context.module_name,
+            &self.context.owner,
             self.origin.clone(),
             &parcel.resource,
             &parcel.object,

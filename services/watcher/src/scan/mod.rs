@@ -132,7 +132,7 @@ async fn prepare(context: &Context) -> Result<(Vec<Arc<Catalog>>, Unvisited), Ob
         }
         catalogs.push(first);
     }
-    let unvisited = Unvisited::read(context.watches.api(), &context.module_name).await;
+    let unvisited = Unvisited::read(context.watches.api(), &context.owner).await;
     let unvisited = unvisited.map_err(|error| Obstacle::Reports {
         matters: !groups_to_discover(&catalogs).is_empty(),
         cause: match error.code {

@@ -92,8 +92,7 @@ impl Pass<'_> {
     }
 
     async fn judge(&mut self, kind: &Kind, objects: Vec<Existing>) -> Result<Vec<Write>, String> {
-        let (module, concurrency) =
-            (&self.context.module_name, self.context.config.scan.concurrency);
+        let (module, concurrency) = (&self.context.owner, self.context.config.scan.concurrency);
         let mut judged = std::pin::pin!(judge(self.pipeline, kind, objects, concurrency));
         let (mut writes, mut unanswered) = (Vec::new(), 0);
         while let Some((object, judgement)) = judged.next().await {
