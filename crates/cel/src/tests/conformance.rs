@@ -30,15 +30,6 @@ const EXCLUSIONS: &[(&str, &[&str])] = &[
         ],
     ),
     (
-        "no variable of an admission policy has a dot in its name",
-        &[
-            "fields/qualified_identifier_resolution/qualified_ident",
-            "fields/qualified_identifier_resolution/map_field_select",
-            "fields/qualified_identifier_resolution/qualified_identifier_resolution_unchecked",
-            "fields/qualified_identifier_resolution/ident_with_longest_prefix_check",
-        ],
-    ),
-    (
         "Kubernetes does not enable it",
         &["bindings_ext/", "encoders_ext/", "fields/quoted_map_fields/", "string_ext/reverse/"],
     ),

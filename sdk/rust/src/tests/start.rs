@@ -18,7 +18,7 @@ fn every_fault_is_named_at_the_start() {
     shop.when::<Pod>().validate(approve).named("Not/A Name");
     shop.when::<Pod>().validate(approve).named("twice").validate(approve).named("twice");
     shop.when::<Pod>().with_name_regex("(").validate(approve).named("regex");
-    shop.when::<Pod>().is_deleted().mutate(async |_| Ok(())).named("late");
+    shop.when::<Pod>().is_connected().validate(approve).named("unreachable");
     shop.when::<Pod>().finalize(async |_| Ok(Next::Done)).finalizer("cleanup");
     shop.when_kind("Deploymnet").validate(approve).named("typo");
     shop.schedule(Schedule::every("fast", Duration::from_millis(1500)), async |_| Ok(()));
@@ -33,7 +33,7 @@ fn every_fault_is_named_at_the_start() {
         ("shop/Not/A Name", "is not an RFC 1123 name"),
         ("shop/twice", "two of this name"),
         ("shop/regex", "bad regular expression"),
-        ("shop/late", "can never match"),
+        ("shop/unreachable", "can never match"),
         ("shop/finalize-pod", "example.com/name"),
         ("shop/typo", "did you mean `Deployment`"),
         ("shop/fast", "whole seconds"),
