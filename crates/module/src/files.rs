@@ -5,9 +5,9 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use postern_source::{
-    Document, FieldPath, Limits, Problem, Problems, list_files, read_file, read_objects,
-};
+use postern_source::{Document, FieldPath, Limits, Problems, list_files, read_file, read_objects};
+
+use crate::{PEPR_PACKAGE, pepr};
 
 /// The file that makes a folder a module folder.
 pub const MODULE_FILE: &str = "postern.yaml";
@@ -22,13 +22,22 @@ struct File {
     in_folder: bool,
 }
 
-/// The documents of every file that `paths` stand for.
-pub(crate) fn read(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Vec<Document> {
-    let files = discover(paths, limits, problems);
-    files
-        .iter()
-        .flat_map(|file| read_objects(&file.path, file.in_folder, limits, problems))
-        .collect()
+/// A Pepr module among the paths.
+pub(crate) struct PeprFolder {
+    pub(crate) path: PathBuf,
+    /// It was given after a module folder, and so runs after that one's backends.
+    pub(crate) follows_module: bool,
+}
+
+/// The documents of every file that `paths` stand for, and the Pepr modules among them.
+pub(crate) fn read(
+    paths: &[PathBuf],
+    limits: &Limits,
+    problems: &mut Problems,
+) -> (Vec<Document>, Vec<PeprFolder>) {
+    let (files, pepr) = discover(paths, limits, problems);
+    let read = |file: &File| read_objects(&file.path, file.in_folder, limits, problems);
+    (files.iter().flat_map(read).collect(), pepr)
 }
 
 /// A number that changes whenever loading `paths` could give another result. Take it before loading.
@@ -36,11 +45,11 @@ pub(crate) fn read(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) 
 /// It reads the content, since times and sizes miss a quick edit and a swapped symbolic link.
 pub fn fingerprint(paths: &[PathBuf]) -> u64 {
     let (mut hasher, mut problems) = (DefaultHasher::new(), Problems::default());
+    let (files, pepr) = discover(paths, &Limits::default(), &mut problems);
+    let packages = pepr.into_iter().map(|folder| folder.path.join(PEPR_PACKAGE));
     // A pipe can be read only once, and never changes.
-    for file in
-        discover(paths, &Limits::default(), &mut problems).iter().filter(|file| file.path.is_file())
-    {
-        (&file.path, fs::read(&file.path).ok()).hash(&mut hasher);
+    for path in files.into_iter().map(|file| file.path).chain(packages).filter(|it| it.is_file()) {
+        (&path, fs::read(&path).ok()).hash(&mut hasher);
     }
     problems.len().hash(&mut hasher);
     hasher.finish()
@@ -50,28 +59,31 @@ pub(crate) fn is_module_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| MODULE_FILES.iter().any(|known| name == *known))
 }
 
-fn discover(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Vec<File> {
-    let mut files = Vec::new();
+fn discover(
+    paths: &[PathBuf],
+    limits: &Limits,
+    problems: &mut Problems,
+) -> (Vec<File>, Vec<PeprFolder>) {
+    let (mut files, mut pepr, mut follows_module) = (Vec::new(), Vec::new(), false);
     for path in paths {
         let in_folder = MODULE_FILES.iter().map(|name| path.join(name)).find(|file| file.is_file());
         if let Some(module_file) = in_folder.or_else(|| is_module_file(path).then(|| path.clone()))
         {
             let policies = policy_paths(&module_file, limits, problems);
+            follows_module = true;
             files.push(File { path: module_file, in_folder: false });
             policies.iter().for_each(|path| add_files(path, &mut files, problems));
-        } else if is_pepr_module(path) {
-            let problem = Problem::in_file(
-                &path.to_string_lossy(),
-                "this is a Pepr module, which Postern cannot run yet",
-            );
-            problems.push(problem.with_help("give `-p` a module folder, or policy files"));
+        } else if let Some(path) = pepr::folder_of(path) {
+            pepr.push(PeprFolder { path, follows_module });
         } else {
             add_files(path, &mut files, problems);
         }
     }
     let mut seen = HashSet::new();
-    files.retain(|file| file.path.canonicalize().map_or(true, |real| seen.insert(real)));
-    files
+    let mut is_new = |path: &Path| path.canonicalize().map_or(true, |real| seen.insert(real));
+    files.retain(|file| is_new(&file.path));
+    pepr.retain(|folder| is_new(&folder.path));
+    (files, pepr)
 }
 
 fn add_files(path: &Path, files: &mut Vec<File>, problems: &mut Problems) {
@@ -116,10 +128,4 @@ fn policy_paths(module_file: &Path, limits: &Limits, problems: &mut Problems) ->
         }
     }
     paths
-}
-
-fn is_pepr_module(folder: &Path) -> bool {
-    let package =
-        read_file(&folder.join("package.json"), &Limits::default(), &mut Problems::default());
-    package.iter().any(|package| package.value().get("pepr").is_some())
 }

@@ -8,6 +8,8 @@ mod manifest;
 mod module;
 mod names;
 mod one_or_many;
+mod pepr;
+mod pepr_backends;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -19,5 +21,6 @@ pub use manifest::{API_VERSION, Manifest, Metadata};
 pub use module::Module;
 pub use names::{check_label_name, check_subdomain_name, is_label_value, is_qualified_name};
 pub use one_or_many::OneOrMany;
+pub use pepr::{PEPR_ENTRY, PEPR_NAMESPACE, PEPR_PACKAGE, PeprPackage};
 pub use settings::{BackendSpec, ModuleSpec};
 pub use when::{Bounds, Event, Purpose, Selector, When};

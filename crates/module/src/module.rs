@@ -1,5 +1,5 @@
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 
 use postern_core::Settings;
 use postern_schema::Kinds;
@@ -7,7 +7,7 @@ use postern_source::{Document, FieldPath, Limits, Problem, Problems, nearest};
 use sha2::{Digest, Sha256};
 
 use crate::manifest::name_path;
-use crate::{API_VERSION, DeclaredException, ModuleSpec, files};
+use crate::{API_VERSION, DeclaredException, ModuleSpec, PeprPackage, files, pepr_backends};
 
 const OWN_KINDS: [&str; 5] = ["Module", "Capability", "Exception", "Test", "Store"];
 
@@ -18,6 +18,12 @@ pub struct Module {
     pub settings: Option<Settings>,
     /// All of the Module document, or the defaults.
     pub spec: ModuleSpec,
+    /// The Module document, if there is one.
+    pub source: Option<Document>,
+    /// What the paths of its backends are relative to.
+    pub folder: PathBuf,
+    /// The package.json of each `pepr` backend, by the backend's name, where that can be read.
+    pub pepr: BTreeMap<String, PeprPackage>,
     /// In declared order.
     pub exceptions: Vec<DeclaredException>,
     /// The built-in kinds, and those whose definitions are in the module or its context.
@@ -40,14 +46,16 @@ impl Module {
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
-        let documents = files::read(paths, limits, problems);
-        if documents.is_empty() && !problems.has_errors() {
+        let (documents, pepr) = files::read(paths, limits, problems);
+        if documents.is_empty() && pepr.is_empty() && !problems.has_errors() {
             let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
             let problem =
                 Problem::general(format!("no policies were found in {}", paths.join(", ")));
             problems.push(problem.with_help("give `-p` a module folder, or policy files"));
         }
-        Self::from_documents(documents, context, problems)
+        let mut module = Self::from_documents(documents, context, problems);
+        pepr_backends::add(&mut module, &pepr, problems);
+        module
     }
 
     /// Like [`Self::load`], for documents that are already read.
@@ -58,7 +66,8 @@ impl Module {
     ) -> Self {
         let mut module = Self {
             kinds: kinds_in(context.iter().chain(&documents), problems),
-            revision: revision_of(&documents, context),
+            // Another release may give the same files other bindings.
+            revision: revision_of(env!("CARGO_PKG_VERSION"), &documents, context),
             ..Self::default()
         };
         let mut first_of = HashMap::new();
@@ -68,6 +77,9 @@ impl Module {
                     module.spec = ModuleSpec::read(&document, problems);
                     module.settings =
                         Some(module.spec.settings(document.name().unwrap_or_default()));
+                    module.folder =
+                        Path::new(document.file_name()).parent().unwrap_or(Path::new("")).into();
+                    module.source = Some(document);
                 }
                 Some("Exception") => {
                     let what = format!("Exception named `{}`", document.name().unwrap_or_default());
@@ -151,9 +163,8 @@ fn kinds_in<'d>(documents: impl Iterator<Item = &'d Document>, problems: &mut Pr
     kinds
 }
 
-fn revision_of(documents: &[Document], context: &[Document]) -> String {
-    // Another release may give the same files other bindings.
-    let mut hasher = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION"));
+pub(crate) fn revision_of(base: &str, documents: &[Document], context: &[Document]) -> String {
+    let mut hasher = Sha256::new_with_prefix(base);
     for (role, documents) in [("module", documents), ("context", context)] {
         hasher.update(role);
         documents.iter().for_each(|document| hasher.update(document.value().to_string()));

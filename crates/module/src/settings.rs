@@ -15,7 +15,7 @@ use crate::manifest::name_path;
 use crate::{Manifest, check_label_name};
 
 /// What the API server allows a webhook.
-const TIMEOUT_SECONDS: RangeInclusive<i64> = 1..=30;
+pub(crate) const TIMEOUT_SECONDS: RangeInclusive<i64> = 1..=30;
 const LOG_LEVELS: [&str; 6] = ["error", "warn", "warning", "info", "debug", "trace"];
 
 /// A module's settings. All are optional.
@@ -37,13 +37,13 @@ pub struct ModuleSpec {
     /// Seconds that a request may take, from 1 to 30. The default is 10.
     pub webhook_timeout: Option<i64>,
     /// Left out of admission and watches alike.
-    always_ignore: Ignored,
+    pub(crate) always_ignore: Ignored,
     /// Settings for admission alone.
-    admission: Side,
+    pub(crate) admission: Side,
     /// Settings for watches alone.
-    watch: Side,
+    pub(crate) watch: Side,
     /// Namespaces with a failure policy of their own.
-    additional_webhooks: Vec<AdditionalWebhook>,
+    pub(crate) additional_webhooks: Vec<AdditionalWebhook>,
     /// Files and folders for the evaluator, relative to postern.yaml. The default is `policies`.
     pub policies: Option<Vec<String>>,
     /// Backends that run after the evaluator, in this order.
@@ -52,22 +52,22 @@ pub struct ModuleSpec {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Ignored {
-    namespaces: Vec<String>,
+pub(crate) struct Ignored {
+    pub(crate) namespaces: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Side {
-    always_ignore: Ignored,
+pub(crate) struct Side {
+    pub(crate) always_ignore: Ignored,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct AdditionalWebhook {
-    namespace: String,
+pub(crate) struct AdditionalWebhook {
+    pub(crate) namespace: String,
     /// What happens to this namespace's requests while a backend is out of reach.
-    failure_policy: FailurePolicy,
+    pub(crate) failure_policy: FailurePolicy,
 }
 
 /// A backend beside the evaluator. It has one of `pepr`, `command` and `address`.

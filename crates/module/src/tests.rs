@@ -93,3 +93,63 @@ fn the_revision_follows_meaning_and_the_fingerprint_follows_bytes() {
     assert_ne!(fingerprint(&[one.path().into()]), before);
     assert_ne!(revision(&one), revision(&other));
 }
+
+fn package(block: &str) -> String {
+    format!(r#"{{"version": "1.2.3", "pepr": {{"uuid": "Team_A", "includedFiles": [], {block}}}}}"#)
+}
+
+#[test]
+fn a_pepr_module_alone_gives_the_settings_with_peprs_precedence() {
+    let sides = r#""admission": {"alwaysIgnore": {"namespaces": ["a"]}},
+        "watch": {"alwaysIgnore": {"namespaces": ["w"]}},
+        "env": {"PEPR_ADDITIONAL_IGNORED_NAMESPACES": "x, y,", "PORT": 80}"#;
+    let read = |more: &str| {
+        let root = folder(&[("package.json", package(&format!("{sides}, {more}")))]);
+        load(&[root.path().into()]).unwrap()
+    };
+    let apart = read(r#""alwaysIgnore": {"labels": []}, "onError": "audit", "webhookTimeout": 45"#);
+    let settings = apart.settings.unwrap();
+    assert_eq!(settings.ignored_namespaces, ["a", "x", "y", "pepr-system"]);
+    assert_eq!(settings.watch_ignored_namespaces, ["w", "x", "y"]);
+    assert_eq!((&*settings.module, settings.timeout.as_secs()), ("team-a", 30));
+    assert_eq!(settings.on_error, postern_core::OnError::Audit);
+    assert_eq!(apart.spec.app_version.unwrap(), "1.2.3");
+    assert_eq!(apart.spec.backends[0].env["PORT"], "80");
+    let both = read(r#""alwaysIgnore": {"namespaces": ["b"]}"#).settings.unwrap();
+    assert_eq!(both.watch_ignored_namespaces, ["b", "x", "y"]);
+}
+
+#[test]
+fn beside_other_policies_a_pepr_module_is_one_more_backend() {
+    let root = folder(&[
+        ("p/package.json", package(r#""onError": "ignore""#)),
+        ("c.yaml", capability("c")),
+        ("m/postern.yaml", module("backends: [{name: old, pepr: old}]")),
+        ("m/old/package.json", package(r#""webhookTimeout": 25, "rbac": [{"verbs": ["get"]}]"#)),
+    ]);
+    let of =
+        |names: &[&str]| load(&names.iter().map(|it| root.path().join(it)).collect::<Vec<_>>());
+    assert_eq!(of(&["p", "c.yaml"]).unwrap().settings, None);
+    let order =
+        |module: Module| module.spec.backends.into_iter().map(|it| it.name).collect::<Vec<_>>();
+    assert_eq!(order(of(&["p", "m", "p/package.json"]).unwrap()), ["team-a", "old"]);
+    assert_eq!(order(of(&["m", "p"]).unwrap()), ["old", "team-a"]);
+    let listed = of(&["m"]).unwrap();
+    assert_eq!(listed.settings.unwrap().timeout.as_secs(), 25);
+    assert_eq!((listed.spec.backends[0].rbac.len(), &*listed.pepr["old"].uuid), (1, "Team_A"));
+    assert!(of(&["p", "m/old"]).unwrap_err().contains("two backends named `team-a`"));
+}
+
+#[test]
+fn a_pepr_module_with_a_faulty_package_is_refused_with_its_line() {
+    for (text, fault) in [
+        ("{\n\"pepr\": {\"uuid\": \"a\", \"onError\": \"deny\"}}", "package.json:2:"),
+        ("{\"pepr\": {}}", "no usable `uuid`"),
+        ("{\"name\": \"a\"}", "no `pepr` block"),
+        ("{\"pepr\": {\n\n\"uuid\" \"a\"}}", "package.json:3:"),
+    ] {
+        let root = folder(&[("package.json", text.into()), ("pepr.ts", String::new())]);
+        let error = load(&[root.path().into()]).unwrap_err();
+        assert!(error.contains(fault), "{error}");
+    }
+}

@@ -137,7 +137,13 @@ impl Admission<'_> {
     ) -> Finding {
         let verdict =
             Verdict::failed(format!("its backend {} is out of reach: {cause}", backend.name()));
-        let on_error = self.settings(catalog).on_outage(self.matcher.subject.namespace);
+        let (namespace, own) = (self.matcher.subject.namespace, &catalog.description().settings);
+        // A backend's own entry for a namespace holds where the module has none.
+        let has_entry =
+            |it: &&Settings| namespace.is_some_and(|name| it.failure_policies.contains_key(name));
+        let governing = self.settings(catalog);
+        let on_error =
+            [governing, own].into_iter().find(has_entry).unwrap_or(governing).on_outage(namespace);
         Finding { on_error, unanswered: true, ..self.finding(catalog, found, verdict.into()) }
     }
 

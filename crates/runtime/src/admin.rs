@@ -29,7 +29,7 @@ pub fn probes(lifecycle: &Lifecycle) -> Router {
 /// Serves the usual probes and metrics.
 pub(crate) fn start(address: SocketAddr, lifecycle: &Lifecycle) -> Result<(), Error> {
     let routes = probes(lifecycle)
-        .route("/metrics", get(async || ([(CONTENT_TYPE, OPEN_METRICS)], metrics::encode())));
+        .route("/metrics", get(async || ([(CONTENT_TYPE, OPEN_METRICS)], metrics::scrape().await)));
     serve_admin(address, routes)
 }
 

@@ -3,13 +3,16 @@
 //! Label values come from configuration or from a fixed set, never from a request: each distinct
 //! value is a series that lives as long as the process.
 
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
+use futures::future::BoxFuture;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
 static REGISTRY: LazyLock<RwLock<Registry>> =
     LazyLock::new(|| RwLock::new(Registry::with_prefix("postern")));
+
+static HOSTED: OnceLock<fn() -> BoxFuture<'static, String>> = OnceLock::new();
 
 /// From an unmatched request to the API server's longest timeout, in seconds.
 const LATENCY_BUCKETS: [f64; 17] = [
@@ -35,7 +38,20 @@ pub fn latency_histogram() -> Histogram {
     Histogram::new(LATENCY_BUCKETS)
 }
 
-/// Every metric, in the OpenMetrics text format.
+/// Adds the metrics of code that this process hosts to each scrape. `fetch` gives whole families in
+/// the OpenMetrics text format. Only the first call counts.
+pub fn include_hosted(fetch: fn() -> BoxFuture<'static, String>) {
+    HOSTED.get_or_init(|| fetch);
+}
+
+pub(crate) async fn scrape() -> String {
+    match HOSTED.get() {
+        Some(fetch) => fetch().await + &encode(),
+        None => encode(),
+    }
+}
+
+/// Every metric of Postern's own, in the OpenMetrics text format.
 pub fn encode() -> String {
     let mut text = String::new();
     let registry = REGISTRY.read().unwrap_or_else(PoisonError::into_inner);

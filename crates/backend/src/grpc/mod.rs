@@ -9,6 +9,7 @@ mod server;
 
 pub use address::BackendAddress;
 pub use client::Client;
+pub use convert::{decode_description, decode_outcome};
 pub use discovery::Discovery;
 pub use server::service;
 

@@ -29,27 +29,37 @@ impl Span {
         kind: SpanKind,
         parent: &TraceContext,
     ) -> Self {
+        Self::start_at(name, kind, parent, None)
+    }
+
+    /// Like [`Self::start`], for work that began at `time`, as in another process.
+    pub fn start_at(
+        name: impl Into<Cow<'static, str>>,
+        kind: SpanKind,
+        parent: &TraceContext,
+        time: Option<SystemTime>,
+    ) -> Self {
         match TRACER.get() {
             Some(tracer) if !parent.is_declined() => {
-                Self::sample(tracer, name.into(), kind, parent)
+                let builder = SpanBuilder::from_name(name).with_kind(kind);
+                Self::sample(tracer, SpanBuilder { start_time: time, ..builder }, parent)
             }
             _ if parent.is_valid() => Self { context: parent.clone(), recording: None },
             _ => Self { context: TraceContext::unsampled(), recording: None },
         }
     }
 
-    fn sample(
-        tracer: &SdkTracer,
-        name: Cow<'static, str>,
-        kind: SpanKind,
-        parent: &TraceContext,
-    ) -> Self {
+    /// Whether a span under `parent` could be exported. Check it before gathering what one needs.
+    pub fn may_record(parent: &TraceContext) -> bool {
+        TRACER.get().is_some() && !parent.is_declined()
+    }
+
+    fn sample(tracer: &SdkTracer, builder: SpanBuilder, parent: &TraceContext) -> Self {
         let context = match parent.is_valid() {
             true => Context::new().with_remote_span_context(parent.to_span_context()),
             false => Context::new(),
         };
-        let span =
-            tracer.build_with_context(SpanBuilder::from_name(name).with_kind(kind), &context);
+        let span = tracer.build_with_context(builder, &context);
         Self {
             context: parent.child(span.span_context()),
             recording: span.is_recording().then(|| Box::new(span)),

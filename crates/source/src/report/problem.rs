@@ -52,6 +52,20 @@ impl Problem {
         Self { file: Some(file.clone()), span: Some(span), ..Self::general(message) }
     }
 
+    /// An error at a line, from 1, and a byte in it, from 0, of a file that another program read.
+    pub fn in_text(
+        name: &str,
+        text: String,
+        (line, byte): (usize, usize),
+        message: impl Into<String>,
+    ) -> Self {
+        let file = Arc::new(File::new(name, text));
+        let Some(bounds) = file.line_range(line) else { return Self::in_file(name, message) };
+        let start =
+            file.text.floor_char_boundary(bounds.start.saturating_add(byte).min(bounds.end));
+        Self::at(&file, start..file.text.ceil_char_boundary((start + 1).min(bounds.end)), message)
+    }
+
     /// Adds what to do about it.
     #[must_use]
     pub fn with_help(self, help: impl Into<String>) -> Self {

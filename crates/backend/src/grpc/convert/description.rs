@@ -31,7 +31,8 @@ pub(crate) fn encode_description(description: &Description) -> v1::DescribeRespo
     }
 }
 
-pub(crate) fn decode_description(message: v1::DescribeResponse) -> Result<Description, String> {
+/// Reads a description, or says what is wrong with it.
+pub fn decode_description(message: v1::DescribeResponse) -> Result<Description, String> {
     let capabilities = message.capabilities.into_iter().map(decode_capability);
     let exceptions = message.exceptions.into_iter().map(decode_exception);
     Ok(Description {

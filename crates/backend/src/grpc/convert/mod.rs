@@ -12,6 +12,8 @@ pub(super) use delivery::{
     DecodedTask, decode_finalize, decode_handle, decode_handled, decode_run, decode_selection,
     encode_handled, encode_selection,
 };
-pub(super) use description::{decode_description, encode_description};
+pub use description::decode_description;
+pub(super) use description::encode_description;
 pub(super) use filter::encode_operation;
-pub(super) use outcome::{decode_outcome, encode_outcome};
+pub use outcome::decode_outcome;
+pub(super) use outcome::encode_outcome;

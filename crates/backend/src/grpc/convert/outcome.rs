@@ -31,7 +31,7 @@ pub(crate) fn encode_outcome(outcome: Outcome) -> v1::Outcome {
 }
 
 /// Whatever cannot be understood is that binding's failure, never its consent.
-pub(crate) fn decode_outcome(message: v1::Outcome) -> Outcome {
+pub fn decode_outcome(message: v1::Outcome) -> Outcome {
     let verdict = match message.verdict {
         Some(Wire::Allow(_)) => Verdict::Allowed,
         Some(Wire::Deny(v1::Deny { messages, code, reason })) => Verdict::Denied(Denial {
