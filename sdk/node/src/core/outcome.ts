@@ -1,0 +1,34 @@
+import type { Answer, Finding } from "./definition.js";
+import type { Draft } from "./json/draft.js";
+import type { Handled, Outcome } from "./messages.js";
+import { textOf } from "./thrown.js";
+
+export function failed(cause: string): Pick<Outcome & Handled, "failure"> {
+  return { failure: { cause } };
+}
+
+/** The outcome of a callback's answer, and the object after it. Without a draft, it cannot mutate. */
+export function conclude(answer: Answer, draft?: Draft): { outcome: Outcome; next?: Draft } {
+  try {
+    const { failure, skip, deny, object, warnings, auditAnnotations } = answer;
+    const notes = { ...(warnings && { warnings }), ...(auditAnnotations && { auditAnnotations }) };
+    if (failure) return { outcome: { failure, ...notes } };
+    if (skip) return { outcome: { skip, ...notes } };
+    if (deny) return { outcome: { deny, ...notes } };
+    const change = object === undefined ? undefined : draft?.change(object);
+    if (!change) return { outcome: { allow: {}, ...notes } };
+    return { outcome: { patch: { jsonPatch: change.jsonPatch }, ...notes }, next: change.next };
+  } catch (thrown) {
+    return { outcome: failed(textOf(thrown)) };
+  }
+}
+
+export function findingOf(binding: string, { failure, deny, skip, patch }: Outcome): Finding {
+  if (failure) return { binding, verdict: "failed", message: failure.cause };
+  if (deny) return { binding, verdict: "denied", message: deny.messages.join("; ") };
+  return { binding, verdict: skip ? "skipped" : patch ? "patched" : "allowed" };
+}
+
+export function verdictOf(handled: Handled): "done" | "skipped" | "failed" {
+  return handled.done ? "done" : handled.skip ? "skipped" : "failed";
+}

@@ -1,0 +1,39 @@
+import type { TraceContext } from "./messages.js";
+import type { Store } from "./store/store.js";
+
+/** What one run of a callback can reach. */
+export class Scope {
+  #controller?: AbortController;
+  #store?: Store;
+  readonly #openStore: (scope: Scope) => Store;
+
+  constructor(
+    /** The binding's span. */
+    readonly trace: TraceContext,
+    /** When the callback is given up on, on the clock of `Date.now()`. */
+    readonly deadline: number,
+    readonly dryRun: boolean,
+    openStore: (scope: Scope) => Store,
+  ) {
+    this.#openStore = openStore;
+  }
+
+  /** The capability's store, whose writes carry this trace, and do nothing in a dry run. */
+  get store(): Store {
+    return (this.#store ??= this.#openStore(this));
+  }
+
+  /** Aborts when the callback is given up on. */
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  abort(reason: Error): void {
+    (this.#controller ??= new AbortController()).abort(reason);
+  }
+
+  /** Waits for the writes that were begun through `store`, awaited or not. */
+  writesEnded(): Promise<void> | undefined {
+    return this.#store?.writesEnded();
+  }
+}
