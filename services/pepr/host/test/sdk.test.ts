@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { containers, getOwnerRefFrom, sanitizeResourceName } from "./sdk.js";
+import { containers, getOwnerRefFrom, sanitizeResourceName } from "../api/sdk.js";
 
 test("containers gives one list itself, or all three in order", () => {
   const spec = { ephemeralContainers: [{ name: "c" }], containers: [{ name: "a" }] };

@@ -1,0 +1,1 @@
+export * from "../../../../sdk/node/src/core/index.js";

@@ -1,0 +1,1 @@
+export { PeprMutateRequest } from "../../request.js";

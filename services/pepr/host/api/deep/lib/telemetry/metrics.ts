@@ -1,0 +1,1 @@
+export { MetricsCollector, metricsCollector } from "../../../metrics.js";

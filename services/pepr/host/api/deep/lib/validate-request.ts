@@ -1,0 +1,1 @@
+export { PeprValidateRequest } from "../../request.js";

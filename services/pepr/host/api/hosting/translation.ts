@@ -1,0 +1,121 @@
+// Turns a module's capabilities into a definition for the SDK's engine.
+
+import { uniq } from "ramda";
+
+import type { Capability } from "../capability.js";
+import type {
+  Admission,
+  AdmittingBinding,
+  BindingDefinition,
+  CapabilityDefinition,
+  Definition,
+  Filter,
+} from "../core.js";
+import type { Placed } from "../matching/exact.js";
+import { filterOf, targetsOf } from "../matching/filter.js";
+import { whyFutile } from "../matching/futile.js";
+import type { Binding, Hooks } from "../types.js";
+import { type Config, ON_ERROR } from "./config.js";
+import { finalizing, watching } from "./deliveries.js";
+import { Mutations } from "./mutations.js";
+import { nameOf, Names, statusKey } from "./names.js";
+import { Queues } from "./queues.js";
+import { perCall } from "./review.js";
+import { scheduling, whyNeverDue } from "./schedules.js";
+import { Validations } from "./validations.js";
+
+export class Translation {
+  readonly definition: Definition;
+  /** About what is left out of the definition, because it could never run. */
+  readonly warnings: string[] = [];
+  readonly #names = new Names();
+  readonly #queues: Queues;
+  readonly #mutations: (admission: Admission) => Mutations;
+  readonly #validations: (admission: Admission) => Validations;
+
+  constructor(
+    capabilities: Capability[],
+    private readonly config: Config,
+    private readonly hooks: Hooks,
+  ) {
+    this.#queues = new Queues(config.strategy);
+    this.#mutations = perCall((first) => new Mutations(first, hooks, config.onError));
+    this.#validations = perCall((first) => new Validations(first, hooks));
+    const own = capabilities.map((capability) => this.#capability(capability));
+    const bindings = capabilities.flatMap((capability) => capability.bindings);
+    this.definition = { capabilities: [...own, ...this.#forHooks(bindings)] };
+  }
+
+  #capability(capability: Capability): CapabilityDefinition {
+    const name = this.#names.take(capability.name);
+    const [bindingNames, scheduleNames] = [new Names(), new Names()];
+    const status = statusKey(this.config.uuid, capability.name);
+    const namespaces = capability.namespaces.map(String);
+
+    const bindings = capability.bindings.flatMap((binding) => {
+      const own = bindingNames.take(nameOf(binding));
+      const ignored = this.config.ignored[binding.isWatch ? "watch" : "admission"];
+      const placed = { binding, id: `${name}/${own}`, bounds: { allowed: namespaces, ignored } };
+      const futility = whyFutile(binding, placed.bounds);
+      if (futility) this.warnings.push(`the binding ${placed.id} can never match: ${futility}`);
+      return futility ? [] : [this.#binding(own, placed, status)];
+    });
+    const schedules = capability.schedules.flatMap((schedule) => {
+      const own = scheduleNames.take(schedule.name);
+      const futility = whyNeverDue(schedule);
+      if (futility) this.warnings.push(`the schedule ${name}/${own} never runs: ${futility}`);
+      return futility ? [] : [{ name: own, ...scheduling(schedule) }];
+    });
+    const description = String(capability.description);
+    return { name, description, namespaces, bindings, schedules, usesStore: true };
+  }
+
+  #binding(name: string, placed: Placed, status: string): BindingDefinition {
+    const { binding } = placed;
+    if (binding.isWatch) {
+      return {
+        name,
+        ...(binding.isFinalize ? finalizing(placed) : watching(placed, this.#queues)),
+      };
+    }
+    const filter = filterOf(binding);
+    return binding.isMutate
+      ? this.#mutation(name, filter, (it) => this.#mutations(it).run(placed, status, it))
+      : this.#validation(name, filter, (it) => this.#validations(it).run(placed, it));
+  }
+
+  #mutation(name: string, filter: Filter, callback: Admit): AdmittingBinding {
+    return {
+      name,
+      filter,
+      callback,
+      phase: "PHASE_MUTATE",
+      onError: ON_ERROR[this.config.onError],
+    };
+  }
+
+  /** Under Pepr, `onError` is for mutations alone. */
+  #validation(name: string, filter: Filter, callback: Admit): AdmittingBinding {
+    return { name, filter, callback, phase: "PHASE_VALIDATE", onError: ON_ERROR.reject };
+  }
+
+  /** Hooks see every request of a bound kind, also those that no binding's filters let through. */
+  #forHooks(all: Binding[]): CapabilityDefinition[] {
+    const { beforeHook, afterHook } = this.hooks;
+    const usable = all.filter((it) => !whyFutile(it, { allowed: [], ignored: [] }));
+    const covering = (wanted: (binding: Binding) => unknown): Filter => ({
+      targets: uniq(usable.filter(wanted).flatMap((binding) => targetsOf(binding))),
+    });
+    const mutated = covering((it) => it.isMutate && (beforeHook || afterHook));
+    const validated = covering((it) => it.isValidate && beforeHook);
+    const bindings = [
+      this.#mutation("mutate", mutated, (it) => this.#mutations(it).conclude(it)),
+      this.#validation("validate", validated, (it) => this.#validations(it).conclude()),
+    ].filter(({ filter }) => filter.targets.length > 0);
+    if (bindings.length === 0) return [];
+    const name = this.#names.take(`${this.config.uuid}-hooks`);
+    return [{ name, description: "beforeHook and afterHook", bindings }];
+  }
+}
+
+type Admit = AdmittingBinding["callback"];
