@@ -28,6 +28,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = postern_process::keep_if_asked() {
+        return status;
+    }
     Cli::parse().command.run().unwrap_or_else(|error| {
         // There is nowhere left to report that standard error is closed.
         let _ = writeln!(anstream::stderr(), "error: {error:#}");

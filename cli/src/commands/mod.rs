@@ -1,5 +1,6 @@
 //! The commands. Each has a module with its `Flags` and a `run`.
 
+mod conformance;
 mod crds;
 mod eval;
 mod evaluator;
@@ -36,6 +37,8 @@ pub enum Command {
     Watcher(watcher::Flags),
     /// Serve the admission webhook and run the policies, all in one process
     Serve(serve::Flags),
+    /// Check a backend in any language against the protocol
+    Conformance(conformance::Flags),
     /// Print the CustomResourceDefinitions that the watcher needs
     Crds,
     /// Read and write the store, and back it up
@@ -57,6 +60,7 @@ impl Command {
             Self::Evaluator(flags) => evaluator::run(flags),
             Self::Watcher(flags) => watcher::run(flags),
             Self::Serve(flags) => serve::run(flags),
+            Self::Conformance(flags) => conformance::run(flags),
             Self::Crds => crds::run(),
             Self::Store(flags) => store::run(flags),
             Self::Stackset(flags) => stackset::run(flags),

@@ -24,6 +24,6 @@ pub use context::{Config, Context};
 pub use decisions::{Admissions, Decisions, ObjectVersion, Peers};
 pub use handlers::HandlerLimits;
 pub use leadership::Reign;
-pub use schedules::Scheduler;
+pub use schedules::{Scheduler, check_schedule};
 pub use service::{definitions, start};
 pub use store::{Store, StoreLimits};

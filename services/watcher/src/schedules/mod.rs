@@ -32,6 +32,11 @@ pub struct Scheduler {
     pub lifecycle: Lifecycle,
 }
 
+/// Says why a schedule cannot be run, if it cannot.
+pub fn check_schedule(schedule: &Schedule) -> Result<(), String> {
+    Timetable::new(schedule).map(drop)
+}
+
 /// A schedule as it was last described, and its task if it is valid.
 type Running = (Schedule, Option<AbortOnDropHandle<()>>);
 
