@@ -1,0 +1,1 @@
+"""How a backend is written down, and checked before it serves."""

@@ -1,0 +1,19 @@
+"""Lengths of time, as users give them and as the protocol counts them."""
+
+from datetime import timedelta
+
+Duration = timedelta | float
+"""A plain number is seconds."""
+
+
+def seconds(duration: Duration) -> float:
+    if isinstance(duration, timedelta):
+        return duration.total_seconds()
+    if isinstance(duration, bool) or not isinstance(duration, int | float):
+        raise TypeError(f"expected seconds or a timedelta, not {type(duration).__name__}")
+    return duration
+
+
+def millis(duration: Duration | None) -> int:
+    """Zero means never, so any duration is at least one."""
+    return 0 if duration is None else round(min(max(1, seconds(duration) * 1000), 2**53))

@@ -1,0 +1,1 @@
+"""Answers the gateway and the watcher by running callbacks."""

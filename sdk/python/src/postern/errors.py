@@ -1,0 +1,20 @@
+"""The errors that the SDK raises."""
+
+
+class InvalidBackend(ValueError):
+    """Everything that is wrong with a backend or its configuration, one fault a line."""
+
+
+class StoreError(Exception):
+    """The store gave no result. `code` is the name of a gRPC status.
+
+    After `UNAVAILABLE` a write was not made. After `UNKNOWN` it may have been.
+    """
+
+    def __init__(self, message: str, code: str = "FAILED_PRECONDITION") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class ReadError(Exception):
+    """There is no local copy of the kind that was asked for."""

@@ -1,0 +1,1 @@
+"""What callbacks receive, and what they answer."""

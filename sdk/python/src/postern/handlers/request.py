@@ -1,0 +1,152 @@
+"""An admission request, as a callback reads and changes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from ..objects.decoding import decode
+from ..objects.encoding import encode
+from ..objects.json import Json, at, clone
+from ..objects.merge import merge
+from ..objects.review import Subject
+from .context import Context, Scope
+
+K = TypeVar("K")
+
+
+@dataclass(frozen=True)
+class User:
+    """Who made a request."""
+
+    username: str
+    uid: str
+    groups: list[str]
+    extra: dict[str, list[str]]
+
+
+class Request(Context, Generic[K]):
+    """A request to admit a `K`."""
+
+    def __init__(
+        self, scope: Scope, model: type[K], subject: Subject, received: Json, phase: str
+    ) -> None:
+        super().__init__(scope)
+        self._model, self._subject = model, subject
+        self.object: K = decode(model, received)
+        """The new object, with earlier mutations made. On DELETE, the one that is being deleted."""
+        self.phase: str = phase
+        """`mutate` or `validate`."""
+        self.operation: str = subject.operation
+        """`CREATE`, `UPDATE`, `DELETE` or `CONNECT`."""
+        self.name: str | None = subject.name
+        """A mutation sees none under `generateName`."""
+        self.namespace: str | None = subject.namespace
+        """A Namespace counts as being in itself."""
+        self.subresource: str | None = subject.request.get("subResource") or None
+
+    @cached_property
+    def old_object(self) -> K | None:
+        """The stored object, on UPDATE and DELETE."""
+        old = self._subject.request.get("oldObject")
+        return None if old is None else decode(self._model, old)
+
+    @cached_property
+    def user(self) -> User:
+        get = clone(self._subject.request.get("userInfo") or {}).get
+        return User(
+            get("username") or "", get("uid") or "", get("groups") or [], get("extra") or {}
+        )
+
+    @cached_property
+    def raw(self) -> Json:
+        """The whole AdmissionRequest as it was sent, with the fields that `K` does not know."""
+        return dict(clone(self._subject.request))
+
+    def label(self, key: str) -> str | None:
+        return self._entry("labels", key)
+
+    def has_label(self, key: str) -> bool:
+        return self.label(key) is not None
+
+    def annotation(self, key: str) -> str | None:
+        return self._entry("annotations", key)
+
+    def has_annotation(self, key: str) -> bool:
+        return self.annotation(key) is not None
+
+    def _entry(self, field: str, key: str) -> str | None:
+        entries = self._entries(field)
+        if entries is None:
+            entries = at(encode(self.object), "metadata", field) or {}
+        return entries[key] or "" if key in entries else None
+
+    def _entries(self, field: str) -> Json | None:
+        """The object's own labels or annotations, or None if its type cannot hold any yet."""
+        metadata = _member(self.object, "metadata")
+        entries = _member(metadata, field)
+        if entries is None and (isinstance(metadata, dict) or hasattr(metadata, field)):
+            return {}
+        return entries if isinstance(entries, dict) else None
+
+
+class Mutation(Request[K]):
+    """A request whose `object` is to be changed in place. Only the changes reach the real one."""
+
+    def __init__(self, scope: Scope, model: type[K], subject: Subject, received: Json) -> None:
+        super().__init__(scope, model, subject, received, "mutate")
+        self.warnings: list[str] = []
+
+    def merge(self, patch: Mapping[str, Any]) -> None:
+        """Writes `patch`, with Kubernetes' field names, over the object.
+
+        List items pair by their merge keys, and None removes a field. Parts of the object that were
+        taken before this call are no longer in it.
+        """
+        shape = self._scope.surroundings.kinds.shape(*self._subject.kind)
+        merged: Any = decode(self._model, merge(encode(self.object), encode(patch), shape))
+        current: Any = self.object
+        if isinstance(current, dict):
+            current.clear()
+            current.update(merged)
+        else:
+            current.__setstate__(merged.__getstate__())
+
+    def set_label(self, key: str, value: str) -> None:
+        self._set("labels", key, value)
+
+    def remove_label(self, key: str) -> None:
+        self._remove("labels", key)
+
+    def set_annotation(self, key: str, value: str) -> None:
+        self._set("annotations", key, value)
+
+    def remove_annotation(self, key: str) -> None:
+        self._remove("annotations", key)
+
+    def warn(self, warning: str) -> None:
+        """Shows a warning to the client that made the request."""
+        self.warnings.append(warning)
+
+    def _set(self, field: str, key: str, value: object) -> None:
+        if not isinstance(value, str):
+            raise TypeError(f"the value of {key!r} must be a str, not {type(value).__name__}")
+        entries, metadata = self._entries(field), _member(self.object, "metadata")
+        if entries is None:
+            self.merge({"metadata": {field: {key: value}}})
+        elif entries is _member(metadata, field):
+            entries[key] = value
+        elif isinstance(metadata, dict):
+            metadata[field] = {key: value}
+        else:
+            setattr(metadata, field, {key: value})
+
+    def _remove(self, field: str, key: str) -> None:
+        if (entries := self._entries(field)) is None:
+            self.merge({"metadata": {field: {key: None}}})
+        else:
+            entries.pop(key, None)
+
+
+def _member(parent: Any, name: str) -> Any:
+    return parent.get(name) if isinstance(parent, dict) else getattr(parent, name, None)

@@ -1,0 +1,1 @@
+"""Kubernetes objects: their kinds, their typed forms, and changes to them."""

@@ -1,0 +1,109 @@
+"""Writes a typed object as JSON, in which whatever was not changed is as it was read."""
+
+import base64
+from collections import defaultdict, deque
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from pydantic import BaseModel, RootModel
+from pydantic_core import to_jsonable_python
+
+from .fields import Origin, is_official, json_names, origin_of
+from .json import Json, at, same
+
+# Kubernetes' MicroTime takes exactly six decimals.
+_MICRO_TIMES = {"acquireTime", "eventTime", "lastObservedTime", "pingTime", "renewTime"}
+_CONTAINERS = (BaseModel, Mapping, list, tuple)
+
+
+def encode(value: Any, before: Any = None, raw: Any = None, key: str = "") -> Any:
+    """`before` is what stood in this place when the object was read, and `raw` is its JSON."""
+    if value is None or value is raw and not isinstance(value, _CONTAINERS):
+        return value
+    if isinstance(value, RootModel):
+        return encode(value.root, None, raw)
+    if isinstance(value, BaseModel):
+        return _model(value, origin_of(value) or origin_of(before))
+    if isinstance(value, Mapping):
+        return {
+            str(_scalar(name)): encode(item, at(before, name), at(raw, name))
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return _items(value, before, raw)
+    return raw if raw is not None and same(value, before) else _scalar(value, key)
+
+
+def _model(model: BaseModel, origin: Origin | None) -> Json:
+    origin = origin or Origin({}, {}, {})
+    result = dict(origin.raw)
+    names, extra = json_names(type(model)), model.model_extra or {}
+    for name in origin.values.keys() - names.keys() - extra.keys():
+        result.pop(name, None)
+    for name, value in {**model.__dict__, **extra}.items():
+        key = name if name in extra else names.get(name)
+        if key is None:
+            continue
+        before = origin.values.get(name)
+        if value is None:
+            if before is not None:
+                result.pop(key, None)
+            continue
+        written = _field(model, name, key, before, origin.raw.get(key))
+        is_given = name in model.model_fields_set or key in result
+        if is_given or not same(written, origin.filled.get(name, _default(model, name))):
+            result[key] = written
+    return result
+
+
+def _field(model: BaseModel, name: str, key: str, before: Any, raw: Any) -> Any:
+    value = getattr(model, name)
+    if isinstance(value, (*_CONTAINERS, datetime)) or is_official(type(model)):
+        return encode(value, before, raw, key)
+    if same(value, before) and raw is not None:
+        return raw
+    # The model may have a serializer of its own for this field.
+    return next(iter(model.model_dump(mode="json", include={name}).values()), _scalar(value))
+
+
+def _default(model: BaseModel, name: str) -> Any:
+    field = type(model).model_fields.get(name)
+    if field is None or field.is_required():
+        return None
+    return encode(field.get_default(call_default_factory=True, validated_data=model.__dict__))
+
+
+def _items(items: Sequence[Any], before: Any, raw: Any) -> list[Any]:
+    """An instance knows its origin. Any other item takes that of one that left and is like it."""
+    if not (isinstance(before, list | tuple) and isinstance(raw, list)) or len(before) != len(raw):
+        return [encode(item) for item in items]
+    stayed = {origin_of(item) for item in items} - {None}
+    sources: dict[Hashable, deque[tuple[Any, Any]]] = defaultdict(deque)
+    if any(origin_of(item) is None for item in items):
+        for old, old_raw in zip(before, raw, strict=True):
+            if origin_of(old) not in stayed:
+                sources[_identity(old)].append((old, old_raw))
+    result = []
+    for item in items:
+        alike = sources.get(_identity(item)) if sources and origin_of(item) is None else None
+        result.append(encode(item, *(alike.popleft() if alike else ())))
+    return result
+
+
+def _identity(item: Any) -> Hashable:
+    if isinstance(item, BaseModel):
+        name = getattr(item, "name", None)
+        return name if isinstance(name, str) else item.model_dump_json(warnings=False)
+    if isinstance(item, _CONTAINERS) or not isinstance(item, Hashable):
+        return repr(item)
+    return isinstance(item, bool), item
+
+
+def _scalar(value: Any, key: str = "") -> Any:
+    if isinstance(value, datetime):
+        utc = value.astimezone(timezone.utc).replace(tzinfo=None) if value.tzinfo else value
+        return utc.isoformat(timespec="microseconds" if key in _MICRO_TIMES else "auto") + "Z"
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value if type(value) in (str, int, bool, float) else to_jsonable_python(value)

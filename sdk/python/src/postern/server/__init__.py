@@ -1,0 +1,1 @@
+"""A backend as a process. Only this package touches the network."""

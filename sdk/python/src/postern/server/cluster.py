@@ -1,0 +1,23 @@
+"""Finds the API server as `kubectl` does."""
+
+import os
+from typing import TYPE_CHECKING
+
+from .options import Options
+
+if TYPE_CHECKING:
+    from kubernetes.client import ApiClient
+
+
+def connect(options: Options) -> "ApiClient":
+    # The import takes a second, which a backend of plain dicts need not pay.
+    from kubernetes import client, config
+
+    configuration = client.Configuration()
+    named = options.kubeconfig or os.environ.get("KUBECONFIG")
+    has_file = named or os.path.exists(os.path.expanduser("~/.kube/config"))
+    if not has_file and "KUBERNETES_SERVICE_HOST" in os.environ:
+        config.load_incluster_config(configuration)
+    else:
+        config.load_kube_config(named or None, options.kube_context, configuration, False)
+    return client.ApiClient(configuration)

@@ -1,0 +1,1 @@
+"""What the watcher keeps for a backend: the store, and copies of cluster objects."""

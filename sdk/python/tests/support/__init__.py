@@ -1,0 +1,1 @@
+"""Real processes, certificates and clients for the tests. All of them stay on loopback."""
