@@ -1,12 +1,14 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
+const GLOBALS = ["Buffer", "URL", "console", "process", "structuredClone"];
+
 export default [
   { ignores: [".build"] },
   js.configs.recommended,
   ...typescript.configs.strict,
   {
-    languageOptions: { globals: { process: "readonly", console: "readonly" } },
+    languageOptions: { globals: Object.fromEntries(GLOBALS.map((name) => [name, "readonly"])) },
     rules: { complexity: ["error", 16], "max-depth": ["error", 4] },
   },
 ];

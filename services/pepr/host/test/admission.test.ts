@@ -35,6 +35,14 @@ describe("mutations", () => {
     assert.deepEqual(object.metadata.labels, { had: "false" });
   });
 
+  test("what JSON cannot hold comes out as JSON.stringify has it", async () => {
+    const spec = { user: NaN, seen: new Map([[1, 2]]), at: new Date(0), gone: undefined };
+    const { object } = await hosted((it) => onCreate(it).Mutate((r) => r.Merge({ spec }))).mutate(
+      configMap(),
+    );
+    assert.deepEqual(object.spec, { user: null, seen: {}, at: "1970-01-01T00:00:00.000Z" });
+  });
+
   test("a deletion shows the old object, and changes nothing", async () => {
     const seen = [];
     const { outcomes } = await hosted((it) =>

@@ -4,6 +4,7 @@ import { Engine } from "../api/core.js";
 import { readConfig } from "../api/hosting/config.js";
 import { Translation } from "../api/hosting/translation.js";
 import { Capability } from "../api/index.js";
+import { patched } from "./patched.js";
 
 export function hosted(bind, { pepr = {}, env = {}, hooks = {}, namespaces = [] } = {}) {
   const capability = new Capability({ name: "main", namespaces });
@@ -27,7 +28,8 @@ export function hosted(bind, { pepr = {}, env = {}, hooks = {}, namespaces = [] 
     validate: admit("validate"),
     async mutate(object, fields, options) {
       const outcomes = await admit("mutate")(object, fields, options);
-      return { outcomes, object: patched(object, outcomes) };
+      const steps = outcomes.flatMap(({ patch }) => (patch ? JSON.parse(patch.jsonPatch) : []));
+      return { outcomes, object: patched(object, steps) };
     },
     deliver: (operation, object, binding = bindings[0], options = {}) =>
       engine.handle(
@@ -50,19 +52,4 @@ function requestFor(object, fields = {}) {
   const subject = fields.operation === "DELETE" ? { object: null, oldObject: object } : { object };
   const kind = { group: "", version: "v1", kind: object.kind };
   return { uid: "1", operation: "CREATE", kind, name, namespace, ...subject, ...fields };
-}
-
-function patched(object, outcomes) {
-  const result = structuredClone(object);
-  const steps = outcomes.flatMap(({ patch }) => (patch ? JSON.parse(patch.jsonPatch) : []));
-  for (const { op, path, value } of steps) {
-    const keys = path.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-    const key = keys.pop();
-    const parent = keys.slice(1).reduce((node, step) => node[step], result);
-    const added = op === "remove" ? [] : [value];
-    if (Array.isArray(parent)) parent.splice(Number(key), op === "add" ? 0 : 1, ...added);
-    else if (op === "remove") Reflect.deleteProperty(parent, key);
-    else parent[key] = value;
-  }
-  return result;
 }

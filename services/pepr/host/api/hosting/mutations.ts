@@ -5,6 +5,7 @@ import { PeprMutateRequest } from "../request.js";
 import type { HookResponse, Hooks } from "../types.js";
 import { base64Encode } from "../utils.js";
 import type { OnError } from "./config.js";
+import { asJson } from "./json.js";
 import { asWarnings, Review } from "./review.js";
 import type { DecodedSecret } from "./secret.js";
 
@@ -54,7 +55,7 @@ export class Mutations {
       if (answer.failure) return answer;
       mark("warning");
     }
-    answer.object = secret ? secret.encode(request.Raw) : request.Raw;
+    answer.object = asJson(secret ? secret.encode(request.Raw) : request.Raw);
     if (this.#latest === placed) this.#workpiece = workpiece;
     return answer;
   }
