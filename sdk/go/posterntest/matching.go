@@ -1,0 +1,103 @@
+package posterntest
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"postern.dev/sdk/internal/pb"
+	"postern.dev/sdk/internal/tree"
+)
+
+// match is a binding that a request is for.
+type match struct {
+	*pb.Binding
+	selection *pb.Selection
+}
+
+// matches follows description.proto, as the gateway and the watcher do.
+func (h *Harness) matches(s subject, phases ...pb.Phase) (found []match) {
+	admits := phases[0] == pb.Phase_PHASE_MUTATE || phases[0] == pb.Phase_PHASE_VALIDATE
+	if slices.Contains(h.engine.Description.Settings.IgnoredNamespaces, s.Namespace) || admits && s.Namespace == "kube-system" {
+		return nil
+	}
+	for _, capability := range h.engine.Description.Capabilities {
+		for _, binding := range capability.Bindings {
+			if slices.Contains(phases, binding.Phase) && isListed(capability.Namespaces, s.Namespace) && s.passes(binding) {
+				found = append(found, match{binding, &pb.Selection{Id: capability.Name + "/" + binding.Name}})
+			}
+		}
+	}
+	return found
+}
+
+func (s subject) passes(binding *pb.Binding) bool {
+	filter, finalizes := binding.Filter, binding.Phase == pb.Phase_PHASE_FINALIZE
+	isTarget := func(target *pb.Target) bool {
+		return s.isOf(target) && (finalizes || slices.Contains(target.Operations, operationOf(s.Operation)))
+	}
+	deleting := tree.Text(s.object, "metadata", "deletionTimestamp") != ""
+	return slices.ContainsFunc(filter.Targets, isTarget) &&
+		isListed(filter.Names, s.Name) && isMatched(filter.NameRegexes, s.Name) &&
+		isListed(filter.Namespaces, s.Namespace) && isMatched(filter.NamespaceRegexes, s.Namespace) &&
+		s.hasAll("labels", filter.Labels) && s.hasAll("annotations", filter.Annotations) &&
+		(finalizes || filter.Deleting == nil || *filter.Deleting == deleting) &&
+		!(binding.SkipFinalizerRemoval && s.onlyRemovesFinalizers())
+}
+
+func (s subject) isOf(target *pb.Target) bool {
+	fits := func(wanted, actual string) bool { return wanted == actual || wanted == "*" }
+	field, name := "kind", target.Kind
+	if s.Subresource != "" {
+		field, name = "resource", target.Resource // The kind may be Scale, and only the resource names the parent.
+	}
+	sent := tree.At(s.request, field)
+	isLease := s.Group == "coordination.k8s.io" && s.Kind == "Lease"
+	return fits(name, tree.Text(sent, field)) && fits(target.Group, tree.Text(sent, "group")) &&
+		(target.Version == "" || target.Version == tree.Text(sent, "version")) &&
+		fits(target.Subresource, s.Subresource) && !(name == "*" && isLease)
+}
+
+func (s subject) hasAll(field string, wanted map[string]string) bool {
+	entries, _ := tree.At(s.object, "metadata", field).(tree.Object)
+	for key, value := range wanted {
+		if actual, ok := entries[key]; !ok || value != "" && actual != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (s subject) onlyRemovesFinalizers() bool {
+	old := tree.At(s.request, "oldObject")
+	before, after := tree.List(old, "metadata", "finalizers"), tree.List(s.object, "metadata", "finalizers")
+	isNew := func(finalizer any) bool { return !slices.Contains(before, finalizer) }
+	return s.Operation == "UPDATE" && tree.At(old, "metadata", "deletionTimestamp") != nil &&
+		len(after) < len(before) && !slices.ContainsFunc(after, isNew) && tree.Equal(remainder(old), remainder(s.object))
+}
+
+// remainder is an object without its finalizers, and what the API server changes by itself.
+func remainder(value any) tree.Object {
+	object, _ := value.(tree.Object)
+	metadata, _ := object["metadata"].(tree.Object)
+	object, metadata = maps.Clone(object), maps.Clone(metadata)
+	for _, name := range []string{"finalizers", "managedFields", "resourceVersion", "generation"} {
+		delete(metadata, name)
+	}
+	object["metadata"] = metadata
+	return object
+}
+
+func operationOf(name string) pb.Operation {
+	return pb.Operation(pb.Operation_value["OPERATION_"+name])
+}
+
+func isListed(list []string, value string) bool {
+	return len(list) == 0 || slices.Contains(list, value)
+}
+
+func isMatched(patterns []string, value string) bool {
+	// The patterns were checked at the start.
+	matches := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(value) }
+	return len(patterns) == 0 || value != "" && slices.ContainsFunc(patterns, matches)
+}
