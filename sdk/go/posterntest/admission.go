@@ -114,7 +114,7 @@ func (a *admission) validate(s subject) {
 func (a *admission) count(m match, outcome *pb.Outcome) {
 	a.Warnings = append(a.Warnings, outcome.Warnings...)
 	if denial := outcome.GetDeny(); denial != nil {
-		message := cmp.Or(denial.Messages[0], "denied by "+m.selection.Id)
+		message := denial.Messages[0]
 		if a.warnOf(m, message); m.enforces() {
 			a.deny(cmp.Or(int(denial.Code), http.StatusUnprocessableEntity), message)
 		}

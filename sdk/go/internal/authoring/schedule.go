@@ -41,7 +41,7 @@ func (c *compiler) schedule(capability string, declared *Schedule) *pb.Schedule 
 
 var (
 	cronNicknames = []string{"@YEARLY", "@ANNUALLY", "@MONTHLY", "@WEEKLY", "@DAILY", "@HOURLY"}
-	cronTerm      = regexp.MustCompile(`^(?:[*?]|(\w+?)(?:-(\w+?))?)?(?:/0*[1-9]\d*)?(?:#[1-5]|#?L|W)?$`)
+	cronTerm      = regexp.MustCompile(`^(?:[*?]|(\d+|[A-Z]{3}|L)(?:-(\d+|[A-Z]{3}))?)?(?:/0*[1-9]\d*)?(?:#[1-5]|#?L|W)?$`)
 	cronFields    = []struct {
 		least, most int
 		words       string

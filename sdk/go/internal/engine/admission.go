@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -112,6 +113,9 @@ func (e *Engine) run(ctx context.Context, table map[string]*Binding, id string, 
 	result, err := binding.Admit.call(ctx, e, admission)
 	if err != nil {
 		return failed(err.Error())
+	}
+	if denial := result.Outcome.GetDeny(); denial != nil && strings.TrimSpace(denial.Messages[0]) == "" {
+		result.Outcome.Verdict = &pb.Outcome_Deny{Deny: &pb.Deny{Messages: []string{"denied by " + id}, Code: denial.Code}}
 	}
 	return result
 }

@@ -20,33 +20,15 @@ type Review struct {
 	owners                           []byte
 }
 
-// members is an object whose values are left unread. Unlike a struct, it heeds the case of a name and
-// takes the last of two equal keys.
-type members map[string]json.RawMessage
-
-func membersOf(text []byte) (found members) {
-	_ = json.Unmarshal(text, &found) // What is no object has no members.
-	return found
-}
-
-func (m members) value(name string) []byte {
-	if string(m[name]) == "null" {
-		return nil
-	}
-	return m[name]
-}
-
-func (m members) text(name string) (text string) {
-	_ = json.Unmarshal(m[name], &text) // What is no string counts as absent.
-	return text
-}
-
 // ParseReview reads an AdmissionReview.
 func ParseReview(text []byte) (*Review, error) {
+	if !json.Valid(text) {
+		return nil, errors.New("the review is not JSON")
+	}
 	r := &Review{Request: membersOf(text).value("request")}
 	request := membersOf(r.Request)
 	if r.Operation = request.text("operation"); pb.Operation_value["OPERATION_"+r.Operation] == 0 {
-		return nil, errors.New("the review is not an AdmissionReview in JSON, with a request and its operation")
+		return nil, errors.New("the review is not an AdmissionReview, with a request and its operation")
 	}
 	r.Object, r.OldObject, r.User = request.value("object"), request.value("oldObject"), request.value("userInfo")
 	if r.Operation == "DELETE" && r.OldObject != nil {

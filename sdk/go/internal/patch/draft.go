@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
 	"postern.dev/sdk/internal/kinds"
 	"postern.dev/sdk/internal/tree"
@@ -15,16 +16,19 @@ import (
 // Draft follows a typed object as it is changed.
 type Draft[T any] struct {
 	shape *kinds.Shape
-	// received is the real object as it came, and merged the same as of the last merge.
-	received, merged []byte
-	// baseline is what the type made of merged.
+	// received is the real object as it came. Most callbacks change nothing, so it is read on demand.
+	received func() (any, error)
+	// merged is the real object as of the last merge, if there was one.
+	merged any
+	// baseline is what the type made of the newer of the two.
 	baseline []byte
 }
 
 // NewDraft begins with the real object, and the T that was read from it.
 func NewDraft[T any](real []byte, typed *T, shape *kinds.Shape) (*Draft[T], error) {
 	baseline, err := write(typed)
-	return &Draft[T]{shape: shape, received: real, merged: real, baseline: baseline}, err
+	received := sync.OnceValues(func() (any, error) { return tree.Parse(real) })
+	return &Draft[T]{shape: shape, received: received, baseline: baseline}, err
 }
 
 // Merge writes a partial object over the real one, and makes typed show the result. On an error
@@ -48,8 +52,7 @@ func (d *Draft[T]) Merge(typed *T, partial any) error {
 	if real, err = merge(real, overlay, d.shape, ""); err != nil {
 		return err
 	}
-	merged := []byte(tree.Key(real))
-	result, err := tree.Decode[T](merged)
+	result, err := tree.Decode[T]([]byte(tree.Key(real)))
 	if err != nil {
 		return err
 	}
@@ -57,21 +60,21 @@ func (d *Draft[T]) Merge(typed *T, partial any) error {
 	if err != nil {
 		return err
 	}
-	*typed, d.merged, d.baseline = *result, merged, baseline
+	*typed, d.merged, d.baseline = *result, real, baseline
 	return nil
 }
 
 // Finish gives the JSON Patch and the object that it leads to, or nil for both if nothing has changed.
 func (d *Draft[T]) Finish(typed *T) (patch, object []byte, err error) {
 	written, err := write(typed)
-	if err != nil || bytes.Equal(written, d.baseline) && bytes.Equal(d.merged, d.received) {
+	if err != nil || bytes.Equal(written, d.baseline) && d.merged == nil {
 		return nil, nil, err
 	}
 	real, err := d.real(typed, written)
 	if err != nil {
 		return nil, nil, err
 	}
-	received, err := tree.Parse(d.received)
+	received, err := d.received()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,14 +87,20 @@ func (d *Draft[T]) Finish(typed *T) (patch, object []byte, err error) {
 
 // real is the real object with every change so far.
 func (d *Draft[T]) real(typed *T, written []byte) (any, error) {
-	var trees [4]any
-	for i, text := range [][]byte{d.merged, d.baseline, written, written} {
-		var err error
+	real, err := d.received()
+	if err != nil {
+		return nil, err
+	}
+	if d.merged != nil {
+		real = d.merged
+	}
+	var trees [3]any
+	for i, text := range [][]byte{d.baseline, written, written} {
 		if trees[i], err = tree.Parse(text); err != nil {
 			return nil, err
 		}
 	}
-	return carry(trees[0], change{before: trees[1], after: trees[2], lean: trim(typed, trees[3])}, d.shape), nil
+	return carry(real, change{before: trees[0], after: trees[1], lean: trim(typed, trees[2])}, d.shape), nil
 }
 
 func write[T any](typed *T) ([]byte, error) {

@@ -6,7 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"reflect"
+	"maps"
+	"slices"
 )
 
 // Object is a JSON object.
@@ -62,7 +63,17 @@ func List(value any, fields ...string) []any {
 }
 
 // Equal says whether two values are the same.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case Object:
+		b, ok := b.(Object)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	}
+	return a == b
+}
 
 // Key is a text that two values share only if they are the same.
 func Key(value any) string {
