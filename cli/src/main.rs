@@ -3,6 +3,7 @@
 mod commands;
 mod loading;
 mod offline;
+mod packaging;
 mod serving;
 mod values;
 

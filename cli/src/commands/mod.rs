@@ -1,11 +1,13 @@
 //! The commands. Each has a module with its `Flags` and a `run`.
 
+mod build;
 mod conformance;
 mod crds;
 mod eval;
 mod evaluator;
 mod gateway;
 mod monitor;
+mod prepare;
 mod scan;
 mod schema;
 mod serve;
@@ -23,6 +25,8 @@ pub enum Command {
     Eval(eval::Flags),
     /// Run policy tests: Postern's own, and gator's suites
     Test(test::Flags),
+    /// Write a Helm chart with the module inside, plain manifests and a Zarf package definition
+    Build(build::Flags),
     /// Say what policies make of the objects that a cluster already has
     Scan(scan::Flags),
     /// Show the gateways' decisions as they are made
@@ -39,6 +43,9 @@ pub enum Command {
     Serve(serve::Flags),
     /// Check a backend in any language against the protocol
     Conformance(conformance::Flags),
+    /// Unpack a built module in a Pod, and wait for its backends
+    #[command(hide = true)]
+    Prepare(prepare::Flags),
     /// Print the CustomResourceDefinitions that the watcher needs
     Crds,
     /// Read and write the store, and back it up
@@ -53,6 +60,7 @@ impl Command {
         match self {
             Self::Eval(flags) => eval::run(flags),
             Self::Test(flags) => test::run(flags),
+            Self::Build(flags) => build::run(flags),
             Self::Scan(flags) => scan::run(flags),
             Self::Monitor(flags) => monitor::run(flags),
             Self::Schema(flags) => schema::run(flags),
@@ -61,6 +69,7 @@ impl Command {
             Self::Watcher(flags) => watcher::run(flags),
             Self::Serve(flags) => serve::run(flags),
             Self::Conformance(flags) => conformance::run(flags),
+            Self::Prepare(flags) => prepare::run(flags),
             Self::Crds => crds::run(),
             Self::Store(flags) => store::run(flags),
             Self::Stackset(flags) => stackset::run(flags),

@@ -48,6 +48,8 @@ pub struct ModuleSpec {
     pub policies: Option<Vec<String>>,
     /// Backends that run after the evaluator, in this order.
     pub backends: Vec<BackendSpec>,
+    /// RBAC rules for the watcher, beside those that `postern build` derives from the bindings.
+    pub rbac: Vec<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -1,0 +1,71 @@
+{{/* Each takes (root, release, workload), and gives a YAML list of the container's arguments. */}}
+
+{{- define "postern.arguments.gateway" -}}
+{{- $release := index . 1 -}}
+- gateway
+- --policies=/var/lib/postern/module
+- --tls-cert=/etc/postern/tls/tls.crt
+- --tls-key=/etc/postern/tls/tls.key
+- --api-path-file=/etc/postern/token/accepted
+- --ignore-namespace={{ $release.namespace }}
+{{- range $release.backends }}
+- {{ printf "--evaluator=%s=%s" .name .admission | toJson }}
+{{- end }}
+{{- end }}
+
+{{- define "postern.arguments.evaluator" -}}
+- evaluator
+- --policies=/var/lib/postern/module
+{{- end }}
+
+{{- define "postern.arguments.pepr" -}}
+- evaluator
+- --policies=/var/lib/postern/module
+- --pepr-watches={{ (last .).watches | default false }}
+{{- end }}
+
+{{- define "postern.arguments.watcher" -}}
+{{- $values := (first .).Values }}{{ $release := index . 1 -}}
+- watcher
+- --policies=/var/lib/postern/module
+- --namespace={{ $release.namespace }}
+- --ignore-namespace={{ $release.namespace }}
+- --advertise-address=$(POD_IP)
+- --scan-interval={{ $values.scan.enabled | ternary $values.scan.interval "0s" }}
+{{- range $release.backends }}
+- {{ printf "--evaluator=%s=%s" .name .watch | toJson }}
+{{- end }}
+- --certificates={{ $values.certificates.certManager.enabled | ternary "external" "issue" }}
+- --secret-prefix={{ $release.prefix }}
+- --ca-lifetime={{ $values.certificates.caLifetime }}
+- --certificate-lifetime={{ $values.certificates.lifetime }}
+- --secret-lag={{ $values.certificates.secretLag }}
+{{- range $name, $hosts := $release.certificates }}
+- {{ printf "--certificate=%s=%s" $name (join "," $hosts) | toJson }}
+{{- end }}
+- --owner={{ $release.owner }}
+- --webhook-name={{ $release.webhook }}
+{{- with $release.gateway }}
+- --webhook-service={{ . }}:8443
+{{- end }}
+{{- end }}
+
+{{- define "postern.arguments.stackset" -}}
+{{- $stackset := (first .).Values.stackset -}}
+- stackset
+- run
+{{- range $stackset.clusterDomains }}
+- {{ print "--cluster-domain=" . | toJson }}
+{{- end }}
+{{- with $stackset.controllerId }}
+- {{ print "--controller-id=" . | toJson }}
+{{- end }}
+{{- with $stackset.namespace }}
+- {{ print "--namespace=" . | toJson }}
+{{- end }}
+{{- range $feature, $isOn := $stackset.support }}
+{{- if $isOn }}
+- --enable-{{ $feature }}-support
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,70 @@
+{{/*
+All that the templates need to know, as JSON: the names, the module and its workloads.
+
+What `postern build` derived is in files/module.json. As values, `--reuse-values` would keep the old.
+*/}}
+{{- define "postern.release" -}}
+{{- $module := .Files.Get "files/module.json" | fromJson -}}
+{{- $name := $module.name | default (include "postern.name" .Release.Name) -}}
+{{- $stem := $module.customName | default (eq $name "postern" | ternary $name (print "postern-" $name)) -}}
+{{- $prefix := include "postern.shorten" (list (include "postern.name" $stem) 44) -}}
+{{- $namespace := .Release.Namespace -}}
+{{- $own := dict
+  "app.kubernetes.io/name" "postern"
+  "app.kubernetes.io/part-of" "postern"
+  "app.kubernetes.io/instance" .Release.Name
+  "app.kubernetes.io/managed-by" .Release.Service
+  "postern.dev/module" $name -}}
+{{- with $module.versionLabel }}{{ $_ := set $own "app.kubernetes.io/version" . }}{{ end -}}
+{{- $release := dict
+  "module" (merge (dict "name" $name "isBuilt" (hasKey $module "name")) $module)
+  "instance" .Release.Name
+  "namespace" $namespace
+  "prefix" $prefix
+  "clusterPrefix" (eq $prefix $namespace | ternary $prefix (print $prefix "-" $namespace))
+  "ownLabels" $own
+  "labels" (mergeOverwrite (dict) ($module.labels | default dict) (include "postern.texts" .Values.labels | fromJson))
+  "workloads" list
+  "backends" list
+  "certificates" dict -}}
+{{- $_ := set $release "webhook" (include "postern.name" $release.clusterPrefix) -}}
+{{- $_ := set $release "owner" (include "postern.name" (print $release.clusterPrefix "-watcher")) -}}
+{{- include "postern.addBackends" (list . $release) -}}
+{{- include "postern.addServices" (list . $release) -}}
+{{- toJson $release -}}
+{{- end }}
+
+{{/* (root, release, workload, its values): completes a workload, and adds it and its certificate. */}}
+{{- define "postern.add" -}}
+{{- $root := first . }}{{ $release := index . 1 }}{{ $workload := index . 2 -}}
+{{- range $release.workloads -}}
+{{- if eq .component $workload.component -}}
+{{- fail (printf "the name %s is taken by another workload; rename that backend" .component) -}}
+{{- end -}}
+{{- end -}}
+{{- $values := mergeOverwrite (deepCopy $root.Values.defaults) (deepCopy (last . | default dict)) -}}
+{{- $name := include "postern.name" (print $release.prefix "-" $workload.component) -}}
+{{- $host := printf "%s.%s.svc" $name $release.namespace -}}
+{{- $_ := merge $workload (dict "name" $name "host" $host "image" $root.Values.image "account" $name) -}}
+{{- $_ := set $workload "values" $values -}}
+{{- $_ := set $release "workloads" (append $release.workloads $workload) -}}
+{{- with $workload.identity -}}
+{{- $_ := set $release.certificates . (append (get $release.certificates . | default list) $host) -}}
+{{- end -}}
+{{- end }}
+
+{{/* (root, release): the gateway, the watcher and the StackSet controller. */}}
+{{- define "postern.addServices" -}}
+{{- $root := first . }}{{ $release := last . -}}
+{{- $watcher := dict "component" "watcher" "role" "watcher" "identity" "watcher" "port" 9444 "payload" "policies" "token" true -}}
+{{- include "postern.add" (list $root $release $watcher $root.Values.watcher) -}}
+{{- $_ := set $release "watcherUrl" (printf "https://%s:9444" $watcher.host) -}}
+{{- if $release.module.gateway -}}
+{{- $gateway := dict "component" "gateway" "role" "gateway" "identity" "gateway" "port" 8443 "payload" "policies" -}}
+{{- include "postern.add" (list $root $release $gateway $root.Values.gateway) -}}
+{{- $_ := set $release "gateway" $gateway.name -}}
+{{- end -}}
+{{- if $root.Values.stackset.enabled -}}
+{{- include "postern.add" (list $root $release (dict "component" "stackset" "role" "stackset" "token" true) $root.Values.stackset) -}}
+{{- end -}}
+{{- end }}

@@ -1,0 +1,35 @@
+{{- $release := include "postern.release" . | fromJson }}
+{{- range $workload := $release.workloads }}
+{{- $annotations := include "postern.texts" .values.podAnnotations | fromJson }}
+{{- with get ($release.module.digests | default dict) (.payload | default "") }}
+{{- $_ := set $annotations "postern.dev/module-digest" . }}
+{{- end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "postern.metadata" (list $release .component .name) | nindent 2 }}
+spec:
+  {{- if not .values.autoscaling.enabled }}
+  replicas: {{ int .values.replicas }}
+  {{- end }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      {{- /* With a replica on every node, required anti-affinity has no room for another. */}}
+      maxUnavailable: {{ eq (toString .values.antiAffinity) "true" | ternary 1 0 }}
+  selector:
+    matchLabels:
+      {{- include "postern.selector" (list $release .component) | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "postern.labels" (list $release .component .values.podLabels) | nindent 8 }}
+      {{- with $annotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "postern.pod" (list $ $release $workload) | nindent 6 }}
+{{- end }}

@@ -1,0 +1,114 @@
+# No image is published: build one from Postern's Dockerfile. Pepr backends run its `-node` variant.
+image: postern:0.1.0
+imagePullPolicy: IfNotPresent
+# Names of Secrets, or entries with a `name`.
+imagePullSecrets: []
+
+# Added to every object and Pod.
+labels: {}
+# Where Pods listen. An IPv6 cluster needs "[::]".
+listenAddress: 0.0.0.0
+
+# What each of gateway, evaluator, watcher, stackset and backends.NAME takes, unless it says otherwise.
+defaults:
+  replicas: 2
+  # true: one replica to a node; preferred: where there is room; false.
+  antiAffinity: preferred
+  zoneSpread: true
+  priorityClassName: system-node-critical
+  terminationGracePeriodSeconds: 70
+  # `shutdownDelaySeconds` is how long a Pod serves on after SIGTERM, up to half of that period.
+  # It is 5, but 35 for the evaluator and backends: they are found by DNS, which may be 30 s stale.
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  # The Pod's, and the containers'. runAsUser, runAsGroup and fsGroup default to 65532, or to 1000
+  # when the image's name contains "private".
+  securityContext: {}
+  # `env` takes a list of Kubernetes' entries, or a map of names to values.
+  nodeSelector: {}
+  tolerations: []
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
+  disruptionBudget: true
+  autoscaling:
+    enabled: false
+    minReplicas: 2
+    maxReplicas: 6
+    targetCPUUtilizationPercentage: 80
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    annotations: {}
+
+gateway:
+  # A new Pod waits this long for every backend to have a ready replica, then starts regardless.
+  backendWaitSeconds: 120
+
+evaluator: {}
+
+watcher:
+  # More rules for its ClusterRole.
+  rbac: []
+
+# By the names in the module. Each also takes `image`, `command` and more `rbac` rules.
+backends: {}
+
+stackset:
+  enabled: false
+  # Each Stack gets a host under these.
+  clusterDomains: [cluster.local]
+  controllerId: ""
+  # Work in this namespace only.
+  namespace: ""
+  support:
+    configmap: false
+    forward: false
+    pcs: false
+    routegroup: false
+    secret: false
+
+scan:
+  # Off, the watcher loses the rights that only scans need.
+  enabled: true
+  interval: 10m
+
+certificates:
+  caLifetime: 365d
+  lifetime: 90d
+  # The longest that a changed Secret takes to reach a Pod.
+  secretLag: 5m
+  certManager:
+    enabled: false
+    # An issuer that fills in ca.crt, and serves this release alone. Empty makes one.
+    issuerRef: {}
+
+tracing:
+  # An OTLP collector, such as http://jaeger.tracing:4318. Empty turns tracing off.
+  endpoint: ""
+  protocol: http/protobuf
+  # The share of traces to keep, from 0 to 1.
+  sampleRatio: 1
+
+networkPolicy:
+  enabled: false
+  # More peers that may call the watcher, such as a backend that runs elsewhere.
+  watcherFrom: []
+
+# For Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# A PrometheusRule.
+alerts:
+  enabled: false
+  labels: {}
+
+# Some clusters admit a system priority class only in a namespace that has a quota for it.
+resourceQuota:
+  enabled: true
+
+crds:
+  enabled: true

@@ -1,0 +1,73 @@
+//! The module as its Pods read it.
+//!
+//! Its documents are written anew, in declared order, so that it does not matter where their files
+//! were, and nothing else of those folders is shipped.
+
+use postern_core::{FailurePolicy, OnError, Settings};
+use postern_module::{API_VERSION, MODULE_FILE, Module, PEPR_PACKAGE};
+use serde_json::{Map, Value, json};
+
+use crate::{Files, check_name};
+
+const POLICIES: &str = "policies.json";
+/// These shape the workloads, and mean nothing to a running service.
+const BUILD_ONLY: [&str; 4] = ["appVersion", "customLabels", "env", "rbac"];
+
+pub(crate) fn files_of(module: &Module, name: &str) -> Files {
+    let exceptions = module.exceptions.iter().map(|declared| &declared.document);
+    let documents = module.documents.iter().chain(exceptions);
+    let policies: String = documents.map(|it| format!("{}\n", it.value())).collect();
+    let mut files = Files::from([(POLICIES.into(), policies.into())]);
+
+    // Each backend has Pods of its own. Only a Pepr module's uuid is needed, to import its store.
+    let mut backends = Vec::new();
+    for name in module.spec.backends.iter().map(|backend| &backend.name) {
+        let Some(package) = module.pepr.get(name) else {
+            backends.push(json!({"name": name, "address": format!("https://{name}")}));
+            continue;
+        };
+        let (folder, content) = (format!("pepr/{name}"), json!({"pepr": {"uuid": package.uuid}}));
+        files.insert(format!("{folder}/{PEPR_PACKAGE}"), content.to_string().into());
+        backends.push(json!({"name": name, "pepr": folder}));
+    }
+
+    let mut spec = spec_of(module);
+    spec.retain(|key, _| !BUILD_ONLY.contains(&key.as_str()));
+    spec.insert("policies".into(), json!([POLICIES]));
+    spec.insert("backends".into(), backends.into());
+    spec.insert("webhookTimeout".into(), module.spec.webhook_timeout.into());
+    let document = json!({"apiVersion": API_VERSION, "kind": "Module", "metadata": {"name": name}, "spec": spec});
+    files.insert(MODULE_FILE.into(), format!("{document}\n").into());
+    files
+}
+
+fn spec_of(module: &Module) -> Map<String, Value> {
+    let spec = match (&module.source, &module.settings) {
+        (Some(document), _) => document.value()["spec"].clone(),
+        (None, Some(settings)) => spec_with(settings),
+        (None, None) => Value::Null,
+    };
+    spec.as_object().cloned().unwrap_or_default()
+}
+
+/// A Pepr module's settings. Its lists may hold what a Module's may not, and what has no effect.
+fn spec_with(settings: &Settings) -> Value {
+    let is_name = |name: &&String| check_name(name).is_ok();
+    let ignoring = |names: &[String]| json!({"alwaysIgnore": {"namespaces": names.iter().filter(is_name).collect::<Vec<_>>()}});
+    let webhooks = (settings.failure_policies.iter())
+        .filter(|(namespace, _)| is_name(namespace) && !settings.ignores(namespace))
+        .map(|(namespace, policy)| {
+            let policy = if *policy == FailurePolicy::Fail { "Fail" } else { "Ignore" };
+            json!({"namespace": namespace, "failurePolicy": policy})
+        });
+    json!({
+        "onError": match settings.on_error {
+            OnError::Reject => "reject",
+            OnError::Audit => "audit",
+            OnError::Ignore => "ignore",
+        },
+        "admission": ignoring(&settings.ignored_namespaces),
+        "watch": ignoring(&settings.watch_ignored_namespaces),
+        "additionalWebhooks": webhooks.collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,70 @@
+//! The names that follow from a module's.
+
+use sha2::{Digest, Sha256};
+
+const LONGEST_LABEL: usize = 63;
+const LONGEST_RELEASE: usize = 53;
+const HASH_DIGITS: usize = 8;
+
+/// The name of a module's Helm release.
+pub fn release_of(module: &str) -> String {
+    shorten(module, LONGEST_RELEASE)
+}
+
+/// A module's namespace, unless the user chooses another.
+pub fn namespace_of(module: &str) -> String {
+    shorten(&format!("postern-{module}"), LONGEST_LABEL)
+}
+
+/// The nearest RFC 1123 label to any text, if it has a letter or a digit.
+pub fn name_from(text: &str) -> Option<String> {
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    (!name.is_empty()).then(|| shorten(&name, LONGEST_LABEL))
+}
+
+/// Takes an RFC 1123 label, for a flag.
+pub fn check_name(text: &str) -> Result<String, String> {
+    let allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
+    let is_label = (1..=LONGEST_LABEL).contains(&text.len())
+        && text.chars().all(allowed)
+        && text.trim_matches('-') == text;
+    is_label.then(|| text.to_owned()).ok_or_else(|| {
+        "use at most 63 lower-case letters, digits and `-`, with a letter or digit at each end"
+            .into()
+    })
+}
+
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// A hash keeps cut names apart.
+fn shorten(name: &str, longest: usize) -> String {
+    if name.len() <= longest {
+        return name.to_owned();
+    }
+    let stem: String = name.chars().take(longest - HASH_DIGITS - 1).collect();
+    format!("{}-{:.HASH_DIGITS$}", stem.trim_end_matches('-'), digest(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_are_cut_and_stay_apart() {
+        let [one, other] = ["a", "b"].map(|end| format!("{}{end}", "m".repeat(62)));
+        assert_eq!((release_of(&one).len(), namespace_of(&one).len()), (53, 63));
+        assert!(
+            release_of(&one) != release_of(&other) && namespace_of(&one) != namespace_of(&other)
+        );
+        assert_eq!(namespace_of("platform"), "postern-platform");
+    }
+
+    #[test]
+    fn a_folder_gives_a_label() {
+        assert_eq!(name_from("_My Policies (ü)").as_deref(), Some("my-policies"));
+        assert_eq!(name_from("…"), None);
+    }
+}

@@ -1,0 +1,171 @@
+//! What the watcher must be allowed to do for the described bindings, and no more.
+//!
+//! What it needs whatever the module is, such as its store and its Lease, is in the chart.
+
+mod resources;
+mod rule;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use postern_core::{ANY, Action, Binding, ClusterKind, Description, Operation, Phase, Target};
+use postern_module::Module;
+use postern_source::{Problem, Problems};
+use resources::{Resource, resolve};
+pub(crate) use rule::{Rule, written};
+use serde::Serialize;
+
+use crate::metadata::spec_path;
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const READ: &[&str] = &["list", "watch"];
+const FINALIZE: &[&str] = &["list", "watch", "patch"];
+const GENERATE: &[&str] = &["list", "watch", "create", "patch", "delete"];
+
+/// The rules of the watcher's ClusterRole.
+#[derive(Default, Serialize)]
+pub(crate) struct Derived {
+    always: BTreeSet<Rule>,
+    /// Needed only while scans are on.
+    scan: BTreeSet<Rule>,
+    /// Needed for as long as something is left to clean up, by `GROUP/KIND/PURPOSE`.
+    claims: BTreeMap<String, Rule>,
+}
+
+struct Deriving<'a> {
+    module: &'a Module,
+    own: Vec<Rule>,
+    derived: Derived,
+    /// Each with its help, and each once.
+    warnings: BTreeMap<String, &'static str>,
+}
+
+pub(crate) fn derive(
+    module: &Module,
+    descriptions: &[&Description],
+    problems: &mut Problems,
+) -> Derived {
+    let own = written(&module.spec.rbac, (module, &spec_path()), problems);
+    let derived = Derived { always: own.iter().cloned().collect(), ..Derived::default() };
+    let mut deriving = Deriving { module, own, derived, warnings: BTreeMap::new() };
+    descriptions.iter().for_each(|description| deriving.add_backend(description));
+    for uuid in module.pepr.values().map(|package| &package.uuid) {
+        let resource_names = ["store", "schedule"].map(|it| format!("pepr-{uuid}-{it}")).into();
+        let import = Rule { resource_names, ..Rule::on("pepr.dev", "peprstores", &["get"]) };
+        deriving.derived.always.insert(import);
+    }
+    for (message, help) in deriving.warnings {
+        problems.push(Problem::general(message).with_help(help).as_warning());
+    }
+    deriving.derived
+}
+
+impl Deriving<'_> {
+    fn add_backend(&mut self, description: &Description) {
+        description.needs.reads.iter().for_each(|kind| self.read(kind));
+        if description.needs.authorizer {
+            let reviews = Rule::on("authorization.k8s.io", "subjectaccessreviews", &["create"]);
+            self.derived.always.insert(reviews);
+        }
+        for capability in &description.capabilities {
+            for binding in &capability.bindings {
+                self.add_binding(&capability.id_of(binding), binding);
+            }
+        }
+    }
+
+    fn add_binding(&mut self, id: &str, binding: &Binding) {
+        let targets = binding.filter.targets.iter();
+        let objects = targets.filter(|it| ["", ANY].contains(&it.subresource.as_str()));
+        match &binding.action {
+            Action::Admit(Phase::Mutate) => return,
+            Action::Admit(Phase::Validate) => {
+                let created = objects.filter(|it| it.operations.contains(&Operation::Create));
+                return created.for_each(|target| self.scan(id, &kind_of(target)));
+            }
+            Action::Watch | Action::Reconcile { .. } => {
+                objects.for_each(|it| self.read(&kind_of(it)))
+            }
+            Action::Finalize { .. } => {
+                objects.for_each(|it| self.claim(&kind_of(it), "finalize", FINALIZE));
+            }
+        }
+        if let Some(generates) = binding.action.generates() {
+            self.claim(&generates.kind, "generate", GENERATE);
+            self.warn_of_grants(id, &generates.kind);
+        }
+        // A failed delivery is an Event on its object, in any namespace.
+        self.derived.always.insert(Rule::on("", "events", &["create", "patch"]));
+    }
+
+    fn read(&mut self, kind: &ClusterKind) {
+        for Resource { group, plural, .. } in self.resolve(kind) {
+            self.derived.always.insert(Rule::on(&group, &plural, READ));
+        }
+    }
+
+    /// A validation of every kind is no wish that the watcher read every Secret.
+    fn scan(&mut self, id: &str, kind: &ClusterKind) {
+        for resource in self.resolve(kind) {
+            let Resource { group, plural, .. } = &resource;
+            let is_written =
+                READ.iter().all(|verb| self.own.iter().any(|it| it.allows(group, plural, verb)));
+            if !resource.is_wildcard() || is_written {
+                self.derived.scan.insert(Rule::on(group, plural, READ));
+            } else {
+                self.warnings.insert(
+                    format!("`{id}` has a wildcard, so scans cannot read all that it judges"),
+                    "admission is not affected. Name the kinds, allow `list` and `watch` on them in \
+                     the Module's `rbac`, or set the chart's scan.enabled to false",
+                );
+            }
+        }
+    }
+
+    fn claim(&mut self, kind: &ClusterKind, purpose: &str, verbs: &[&str]) {
+        for resource in self.resolve(kind) {
+            let Resource { group, plural, kind, .. } = &resource;
+            let rule = Rule::on(group, plural, verbs);
+            if resource.is_wildcard() || kind.is_empty() {
+                self.derived.always.insert(rule);
+            } else {
+                self.derived.claims.insert(format!("{group}/{kind}/{purpose}"), rule);
+            }
+        }
+    }
+
+    /// The API server lets no one grant what they lack, but by `bind` or `escalate`.
+    fn warn_of_grants(&mut self, id: &str, ClusterKind { group, kind, .. }: &ClusterKind) {
+        let verb = if kind.ends_with("Binding") { "bind" } else { "escalate" };
+        let may =
+            |rule: &Rule| ["roles", "clusterroles"].iter().any(|it| rule.allows(RBAC, it, verb));
+        if group == RBAC && !self.own.iter().any(may) {
+            self.warnings.insert(
+                format!(
+                    "`{id}` generates a {kind}, which may grant only what the watcher has itself"
+                ),
+                "in the Module's `rbac`, give the watcher those rights, or `bind` on the role by \
+                 its name",
+            );
+        }
+    }
+
+    fn resolve(&mut self, kind: &ClusterKind) -> BTreeSet<Resource> {
+        let resources = resolve(kind, &self.module.kinds);
+        for Resource { group, plural, kind, .. } in resources.iter().filter(|it| it.is_guess) {
+            self.warnings.insert(
+                format!(
+                    "the resource of {group}/{kind} is not known, and is taken to be `{plural}`"
+                ),
+                "put its CustomResourceDefinition among the policies, or give its plural",
+            );
+        }
+        resources
+    }
+}
+
+fn kind_of(target: &Target) -> ClusterKind {
+    let Target { group, version, kind, resource, .. } = target.clone();
+    ClusterKind { group, version, kind, resource }
+}

@@ -1,0 +1,98 @@
+use postern_core::{Capability, Filter, Generates, Needs, Queue};
+use serde_json::{Value, json};
+
+use super::*;
+
+fn kind(group: &str, kind: &str) -> ClusterKind {
+    ClusterKind { group: group.into(), kind: kind.into(), ..ClusterKind::default() }
+}
+
+fn binding(action: impl Into<Action>, group: &str, kind: &str) -> Binding {
+    let operations = vec![Operation::Create];
+    let target = Target { group: group.into(), kind: kind.into(), operations, ..Target::default() };
+    Binding::new("b", action, Filter { targets: vec![target], ..Filter::default() })
+}
+
+fn generating(kind: ClusterKind) -> Binding {
+    let generates = Some(Generates { kind, namespaces: Vec::new() });
+    binding(Action::Reconcile { queue: Queue::Object, generates }, "", "Namespace")
+}
+
+/// Each rule as `WHEN GROUP/RESOURCE VERBS`, and the problems.
+fn derived(bindings: Vec<Binding>, needs: Needs, own: &[Value]) -> (Vec<String>, String) {
+    let capabilities = vec![Capability { name: "c".into(), bindings, ..Capability::default() }];
+    let (mut module, mut problems) = (Module::default(), Problems::default());
+    module.spec.rbac = own.to_vec();
+    let description = Description { capabilities, needs, ..Description::default() };
+    let Derived { always, scan, claims } = derive(&module, &[&description], &mut problems);
+    let lists = [("always", always), ("scan", scan), ("claim", claims.into_values().collect())];
+    let lines = lists.into_iter().flat_map(|(when, rules)| {
+        rules.into_iter().map(move |Rule { api_groups, resources, verbs, .. }| {
+            format!("{when} {}/{} {}", api_groups.concat(), resources.concat(), verbs.join(","))
+        })
+    });
+    (lines.collect(), problems.render(false))
+}
+
+#[test]
+fn each_action_gets_what_it_needs() {
+    let bindings = vec![
+        binding(Phase::Mutate, "", "Secret"),
+        binding(Phase::Validate, "apps", "Deployment"),
+        binding(Action::Watch, "", "Service"),
+        binding(Action::Finalize { finalizer: None }, "", "ConfigMap"),
+        generating(kind("networking.k8s.io", "NetworkPolicy")),
+    ];
+    let needs = Needs { reads: vec![kind("", "Node")], authorizer: true, ..Needs::default() };
+    let expected = [
+        "always /events create,patch",
+        "always /namespaces list,watch",
+        "always /nodes list,watch",
+        "always /services list,watch",
+        "always authorization.k8s.io/subjectaccessreviews create",
+        "scan apps/deployments list,watch",
+        "claim /configmaps list,watch,patch",
+        "claim networking.k8s.io/networkpolicies list,watch,create,patch,delete",
+    ];
+    assert_eq!(derived(bindings, needs, &[]), (expected.map(String::from).into(), String::new()));
+}
+
+#[test]
+fn a_validation_that_no_scan_runs_needs_nothing() {
+    let [mut deletion, mut exec] = [(); 2].map(|()| binding(Phase::Validate, "", "Pod"));
+    deletion.filter.targets[0].operations = vec![Operation::Delete];
+    exec.filter.targets[0].subresource = "exec".into();
+    assert_eq!(derived(vec![deletion, exec], Needs::default(), &[]).0, [""; 0]);
+}
+
+#[test]
+fn a_scan_gets_a_wildcard_only_from_the_user() {
+    let bindings =
+        || vec![binding(Phase::Validate, ANY, ANY), binding(Phase::Validate, ANY, "Pod")];
+    let (rules, problems) = derived(bindings(), Needs::default(), &[]);
+    assert_eq!(rules, ["scan /pods list,watch"]);
+    assert!(problems.contains("`c/b` has a wildcard"), "{problems}");
+
+    let all = json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "watch"]});
+    let (rules, problems) = derived(bindings(), Needs::default(), &[all]);
+    assert!(rules.contains(&"scan */* list,watch".into()) && problems.is_empty(), "{problems}");
+}
+
+#[test]
+fn bind_is_never_derived_and_its_lack_is_named() {
+    let bindings = || vec![generating(kind(RBAC, "RoleBinding"))];
+    let (rules, problems) = derived(bindings(), Needs::default(), &[]);
+    assert!(!rules.iter().any(|rule| rule.ends_with("bind")), "{rules:?}");
+    assert!(problems.contains("generates a RoleBinding"), "{problems}");
+    let bind = json!({"apiGroups": [RBAC], "resources": ["clusterroles"], "verbs": ["bind"]});
+    assert_eq!(derived(bindings(), Needs::default(), &[bind]).1, "");
+}
+
+#[test]
+fn a_guessed_plural_and_a_bad_rule_are_reported() {
+    let own = [json!({"apiGroups": [""], "resource": ["pods"], "verbs": ["get"]})];
+    let bindings = vec![binding(Action::Watch, "example.com", "Widget")];
+    let (rules, problems) = derived(bindings, Needs::default(), &own);
+    assert!(rules.contains(&"always example.com/widgets list,watch".into()));
+    assert!(problems.contains("`widgets`") && problems.contains("`resource`"), "{problems}");
+}
