@@ -51,6 +51,7 @@ struct Block {
     custom_labels: serde_json::Map<String, Value>,
     app_version: Option<Value>,
     rbac: Vec<Value>,
+    included_files: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -126,6 +127,11 @@ impl PeprPackage {
     /// The settings of its bindings, for a backend with these variables.
     pub fn settings(&self, of_backend: &BTreeMap<String, String>) -> Settings {
         self.spec(of_backend).settings(&self.name)
+    }
+
+    /// Files that its code reads as it runs, such as WebAssembly.
+    pub fn included_files(&self) -> &[String] {
+        &self.block.included_files
     }
 
     /// What a Module document would say in its place.

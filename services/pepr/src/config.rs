@@ -1,0 +1,49 @@
+//! What a host is told.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use postern_process::Logs;
+
+/// Which module to run, and how.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Holds package.json, and either pepr.ts or what [`prebuild`](crate::prebuild) writes.
+    pub folder: PathBuf,
+    /// The backend's name, in logs.
+    pub name: String,
+    /// The backend's own variables.
+    pub env: BTreeMap<String, String>,
+    /// Decides which processes run.
+    pub purpose: Purpose,
+    /// How the module's output is shown.
+    pub logs: Logs,
+    /// How long the module's code may take to load.
+    pub start_timeout: Duration,
+}
+
+/// What a module is run for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// For a service. It follows its files.
+    Serve {
+        /// Run the process for watches and schedules too.
+        watches: bool,
+    },
+    /// For admission in a command that ends, with a store in memory.
+    Offline,
+    /// Only to learn its bindings.
+    Describe,
+}
+
+/// The flags of a service that may run Pepr modules.
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "pepr")]
+pub struct Flags {
+    /// Run a Pepr module's process for watches and schedules; only the watcher's replica needs it
+    #[arg(long = "pepr-watches", env = "POSTERN_PEPR_WATCHES", value_name = "BOOL")]
+    #[arg(default_value_t = true, action = clap::ArgAction::Set)]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    pub watches: bool,
+}

@@ -1,0 +1,65 @@
+//! Makes one capability's writes, one after another.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use postern_process::Backoff;
+use postern_store_client::Error;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::feed::Feed;
+use super::{Source, Write};
+use crate::node::Link;
+
+/// Telling of writes reads every key, so a burst is told of this often.
+const TELL_INTERVAL: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) enum Job {
+    Write(Write, Arc<Link>),
+    /// Answers when the writes before it have ended.
+    Mark(oneshot::Sender<()>),
+}
+
+pub(super) async fn run(
+    mut queue: mpsc::UnboundedReceiver<Job>,
+    feed: Arc<Feed>,
+    sources: watch::Receiver<Source>,
+) {
+    let (mut next, mut ended, mut told) = (None, Vec::new(), Instant::now());
+    loop {
+        let Some(job) = (if next.is_some() { next.take() } else { queue.recv().await }) else { return };
+        let (write, link) = match job {
+            Job::Write(write, link) => (write, link),
+            Job::Mark(done) => {
+                let _ = done.send(());
+                continue;
+            }
+        };
+        let source = sources.borrow().clone();
+        ended.push(insist(&source, &write).await.err().map(|error| error.to_string()));
+        next = queue.try_recv().ok();
+        let goes_on = matches!(&next, Some(Job::Write(_, same)) if Arc::ptr_eq(same, &link));
+        if !goes_on || told.elapsed() > TELL_INTERVAL {
+            feed.publish(&source, Some((&link, &std::mem::take(&mut ended))));
+            told = Instant::now();
+        }
+    }
+}
+
+/// Repeating one of these writes is harmless, and passing over it would break their order.
+async fn insist(source: &Source, write: &Write) -> Result<(), Error> {
+    let (mut backoff, mut has_complained) = (Backoff::default(), false);
+    loop {
+        match source.write(write).await {
+            Err(Error::Unavailable(cause) | Error::Ambiguous(cause)) => {
+                if !std::mem::replace(&mut has_complained, true) {
+                    let capability = &write.capability;
+                    tracing::warn!(capability, cause, "a write to the store is held up; trying on");
+                }
+                tokio::time::sleep(backoff.after(Duration::ZERO).min(LONGEST_PAUSE)).await;
+            }
+            result => return result,
+        }
+    }
+}
