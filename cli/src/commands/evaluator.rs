@@ -1,4 +1,4 @@
-//! `postern evaluator`: the built-in backend, over gRPC.
+//! `postern evaluator`: the built-in backend, or a Pepr module, over gRPC.
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
@@ -7,7 +7,7 @@ use postern_backend::grpc;
 use postern_runtime::grpc::{GrpcFlags, Server};
 use postern_runtime::{ServiceFlags, listen_address};
 
-use crate::serving::{EngineFlags, LiveEngine, ReviewFlags};
+use crate::serving::{EngineFlags, Hosted, LiveEngine, ReviewFlags};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -19,6 +19,8 @@ pub struct Flags {
     #[arg(default_value = "127.0.0.1:9443")]
     listen: SocketAddr,
 
+    #[command(flatten)]
+    pepr: postern_pepr::Flags,
     #[command(flatten)]
     review: ReviewFlags,
     #[command(flatten)]
@@ -34,18 +36,20 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     postern_runtime::run("postern-evaluator", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.engine.policies.limits);
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
+        let listener = flags.grpc.listen(flags.listen)?;
+        let hosted = Hosted::start(&live.files.module, &flags.pepr, &service).await?;
         if let Some(store) = flags.engine.watcher.store(&flags.grpc)? {
+            hosted.use_store(&store);
             live.engine.read_store_from(store);
         }
         live.read_cluster_from(flags.engine.watcher.connect(&flags.grpc)?);
-        let listener = flags.grpc.listen(flags.listen)?;
-        let evaluator = grpc::service(live.engine.clone(), limits);
+        let evaluator = grpc::service(hosted.beside(&live).await, limits);
         live.follow(|_| {}).await?;
         Server::new(postern_proto::DESCRIPTORS)
             .with_service(evaluator)
             .serve(listener, lifecycle)
             .await?;
-        lifecycle.set_ready(true);
+        hosted.follow(lifecycle);
         Ok(())
     })
 }

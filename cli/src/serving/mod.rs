@@ -1,6 +1,7 @@
 //! What the long-running commands share.
 
 mod admission;
+mod hosted;
 mod limits;
 mod live_engine;
 mod live_module;
@@ -11,6 +12,7 @@ mod trial;
 mod watcher;
 
 pub use admission::{AdmissionFlags, DEFAULT_LISTEN, backend_addresses, connect, policy_of};
+pub use hosted::Hosted;
 pub use limits::ReviewFlags;
 pub use live_engine::{EngineFlags, LiveEngine};
 pub use live_module::{LiveModule, announce};

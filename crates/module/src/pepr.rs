@@ -31,14 +31,16 @@ pub struct PeprPackage {
     pub uuid: String,
     /// The uuid as an RFC 1123 label.
     pub name: String,
+    /// A Module document lists it among its backends. Otherwise `-p` named it.
+    pub listed: bool,
     pub(crate) document: Document,
-    block: Block,
+    pub(crate) block: Block,
 }
 
 /// Keys that only Pepr's own tools read are let through.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Block {
+pub(crate) struct Block {
     uuid: String,
     on_error: OnError,
     webhook_timeout: Option<Value>,
@@ -99,7 +101,8 @@ impl PeprPackage {
             problems.push(problem.with_help("give it a name of letters, digits and `-`"));
             return None;
         }
-        let package = Self { folder: folder.to_owned(), uuid, name, document, block };
+        let package =
+            Self { folder: folder.to_owned(), uuid, name, listed: false, document, block };
         if let Some(given) = &package.block.webhook_timeout
             && package.timeout_seconds().is_none_or(|taken| text_of(given) != taken.to_string())
         {

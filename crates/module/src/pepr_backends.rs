@@ -37,7 +37,7 @@ fn read_listed(module: &mut Module) {
             folder.and_then(|it| PeprPackage::read(&it, &mut Problems::default()))
         {
             backend.rbac.extend(package.backend().rbac);
-            module.pepr.insert(backend.name.clone(), package);
+            module.pepr.insert(backend.name.clone(), PeprPackage { listed: true, ..package });
         }
     }
 }

@@ -1,10 +1,12 @@
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::net::UnixStream;
+use tokio::process::ChildStdin;
 use tokio::time::timeout;
 
 use crate::relay::Relay;
@@ -18,7 +20,8 @@ pub struct Child {
     kept: bool,
     grace: Duration,
     /// Held open, since a child may take its end for the end of Postern.
-    stdin: Option<ChildStdin>,
+    _stdin: Option<ChildStdin>,
+    socket: Option<UnixStream>,
     relay: Relay,
     exit: Option<Exit>,
 }
@@ -33,6 +36,7 @@ impl Child {
         let mut command = keeper.unwrap_or_else(|| Command::new(&file));
         // One pipe for both streams keeps their lines in order.
         let (output, log) = io::pipe()?;
+        let (socket, stdin) = program.talks.then(socket_pair).transpose()?.unzip();
         command
             .args(program.command.iter().skip(1))
             .current_dir(&folder)
@@ -40,21 +44,20 @@ impl Child {
             .envs(program.variables())
             .env("PWD", &folder)
             .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(if program.talks { Stdio::piped() } else { log.try_clone()?.into() })
+            .stdin(stdin.unwrap_or_else(Stdio::piped))
+            .stdout(log.try_clone()?)
             .stderr(log);
         let relay = Relay::start(output, &program.name, program.logs)?;
         let mut process = tokio::process::Command::from(command).spawn()?;
         let pid = process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let pid = pid.ok_or_else(|| io::Error::other("the new process has no id"))?;
-        let stdin = process.stdin.take();
-        Ok(Self { process, pid, kept, grace: program.grace, stdin, relay, exit: None })
+        let _stdin = process.stdin.take();
+        Ok(Self { process, pid, kept, grace: program.grace, _stdin, socket, relay, exit: None })
     }
 
-    /// The standard input and output of a program that `talks`, once.
-    pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout)> {
-        let stdout = self.process.stdout.take()?;
-        Some((self.stdin.take()?, stdout))
+    /// The other end of the standard input of a program that `talks`, once.
+    pub fn take_socket(&mut self) -> Option<UnixStream> {
+        self.socket.take()
     }
 
     /// The last lines that it has logged, as text that is safe for a terminal.
@@ -103,6 +106,13 @@ impl Child {
             (None, false) => kill_process_group(self.pid, to_group),
         };
     }
+}
+
+/// Ours, and the child's, which blocks as a standard input usually does.
+fn socket_pair() -> io::Result<(UnixStream, Stdio)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, OwnedFd::from(theirs).into()))
 }
 
 impl Drop for Child {

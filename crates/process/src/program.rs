@@ -24,7 +24,7 @@ pub struct Program {
     pub env: Vec<(OsString, OsString)>,
     /// How its output is shown on standard error.
     pub logs: Logs,
-    /// Whether its standard output is the caller's to read, and no log.
+    /// Whether its standard input is a socket, on which it and the caller talk both ways.
     pub talks: bool,
     /// The time from SIGTERM to SIGKILL.
     pub grace: Duration,

@@ -17,7 +17,8 @@ pub(crate) fn request_of(task: &Task) -> (&'static str, &str, Value, &[u8]) {
     match task {
         Task::Handle { binding, operation, object, failures } => {
             let operation = format!("OPERATION_{}", operation.as_str());
-            let fields = json!({"binding": binding.id, "operation": operation, "failures": failures});
+            let fields =
+                json!({"binding": binding.id, "operation": operation, "failures": failures});
             ("handle", &binding.id, fields, object)
         }
         Task::Finalize { binding, object, failures } => {
@@ -46,7 +47,8 @@ impl<T: DeserializeOwned> Answer<T> {
         let Self { result, fault, spans } = serde_json::from_slice(json)
             .map_err(|_| "its answer has a field of the wrong type".to_owned())?;
         for (action, id, verdict, start, end) in spans {
-            let mut span = Span::start_at(format!("{action} {id}"), SpanKind::Internal, trace, time_of(start));
+            let mut span =
+                Span::start_at(format!("{action} {id}"), SpanKind::Internal, trace, time_of(start));
             if verdict == "failed" {
                 span.fail("the binding failed");
             }
@@ -105,12 +107,19 @@ impl From<Outcome> for postern_core::Outcome {
     fn from(outcome: Outcome) -> Self {
         let Outcome { allow, deny, patch, skip, failure, warnings, audit_annotations } = outcome;
         let failure = failure.map(|it| {
-            Verdict::Failure(v1::Failure { code: it.code(), cause: it.cause, in_any_mode: it.in_any_mode })
+            Verdict::Failure(v1::Failure {
+                code: it.code(),
+                cause: it.cause,
+                in_any_mode: it.in_any_mode,
+            })
         });
-        let deny = deny.map(|it| Verdict::Deny(v1::Deny { code: it.code(), messages: it.messages, reason: it.reason }));
+        let deny = deny.map(|it| {
+            Verdict::Deny(v1::Deny { code: it.code(), messages: it.messages, reason: it.reason })
+        });
         let patch = patch.map(|it| Verdict::Patch(v1::Patch { json_patch: it.json_patch.into() }));
         let skip = skip.map(|it| Verdict::Skip(v1::Skip { reason: it.reason }));
-        let verdict = failure.or(deny).or(patch).or(skip).or(allow.map(|_| Verdict::Allow(v1::Allow {})));
+        let verdict =
+            failure.or(deny).or(patch).or(skip).or(allow.map(|_| Verdict::Allow(v1::Allow {})));
         decode_outcome(v1::Outcome { verdict, warnings, audit_annotations })
     }
 }

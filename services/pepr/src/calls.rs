@@ -77,29 +77,37 @@ impl Evaluator for Host {
             trace: &call.trace,
             may_repeat: true,
         };
-        Ok(match self.send::<Vec<answers::Outcome>>(&edition, edition.admission.get(), errand).await? {
-            Ok(outcomes) => outcomes.into_iter().map(Outcome::from).collect(),
-            Err(cause) => vec![Verdict::failed(cause).into(); call.bindings.len()],
-        })
+        Ok(
+            match self
+                .send::<Vec<answers::Outcome>>(&edition, edition.admission.get(), errand)
+                .await?
+            {
+                Ok(outcomes) => outcomes.into_iter().map(Outcome::from).collect(),
+                Err(cause) => vec![Verdict::failed(cause).into(); call.bindings.len()],
+            },
+        )
     }
 
     async fn deliver(&self, delivery: Delivery) -> Result<Handled, CallError> {
         let Delivery { revision, task, deadline, trace } = &delivery;
         let edition = self.edition_of(revision)?;
         if self.config.purpose != (Purpose::Serve { watches: true }) {
-            let cause = "this replica runs no watches or schedules; call one with --pepr-watches true";
+            let cause =
+                "this replica runs no watches or schedules; call one with --pepr-watches true";
             return Ok(Handled::Failed(cause.to_owned()));
         }
         let (call, id, request, object) = answers::request_of(task);
         let capability = id.split('/').next().unwrap_or_default();
-        let stores = async { tokio::join!(self.stores.attempted(), self.stores.synced(capability)) };
+        let stores =
+            async { tokio::join!(self.stores.attempted(), self.stores.synced(capability)) };
         let _ = timeout_at(halfway_to(*deadline), stores).await;
         // After a reload it starts once the earlier one has gone.
         if edition.watch.get().is_none() {
             let _ = timeout_at(halfway_to(*deadline), self.changing.lock()).await;
         }
         let may_repeat = !matches!(task, Task::Run { .. });
-        let errand = Errand { call, request, parts: [object, &[]], deadline: *deadline, trace, may_repeat };
+        let errand =
+            Errand { call, request, parts: [object, &[]], deadline: *deadline, trace, may_repeat };
         let answer = self.send::<answers::Handled>(&edition, edition.watch.get(), errand).await?;
         Ok(answer.map_or_else(Handled::Failed, Handled::from))
     }
@@ -108,7 +116,11 @@ impl Evaluator for Host {
 impl Host {
     fn edition_of(&self, revision: &str) -> Result<Arc<Edition>, CallError> {
         let edition = self.edition.load_full();
-        if edition.offers.description().revision == revision { Ok(edition) } else { Err(CallError::Stale) }
+        if edition.offers.description().revision == revision {
+            Ok(edition)
+        } else {
+            Err(CallError::Stale)
+        }
     }
 
     /// The inner error is the cause with which the call's bindings fail.
@@ -118,13 +130,17 @@ impl Host {
         role: Option<&Supervisor>,
         errand: Errand<'_, impl Serialize>,
     ) -> Result<Result<T, String>, CallError> {
-        let role = role.ok_or_else(|| CallError::Unavailable("the module is not running".into()))?;
+        let role =
+            role.ok_or_else(|| CallError::Unavailable("the module is not running".into()))?;
         let left = errand.deadline.saturating_duration_since(Instant::now());
         let left = left - ANSWER_MARGIN.min(left / 8);
         let deadline = Instant::now() + left;
         let header = Header {
             call: errand.call,
-            deadline: (SystemTime::now() + left).duration_since(UNIX_EPOCH).unwrap_or_default().as_millis(),
+            deadline: (SystemTime::now() + left)
+                .duration_since(UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_millis(),
             traced: Span::may_record(errand.trace),
             request: errand.request,
         };
@@ -132,9 +148,12 @@ impl Host {
             let link = match role.link() {
                 Some(link) => link,
                 None => {
-                    let state = role.until(halfway_to(deadline).into(), |it| it.link.is_some()).await;
+                    let state =
+                        role.until(halfway_to(deadline).into(), |it| it.link.is_some()).await;
                     let is_replaced = !Arc::ptr_eq(edition, &self.edition.load());
-                    state.link.clone().ok_or_else(|| if is_replaced { CallError::Stale } else { outage(&state) })?
+                    state.link.clone().ok_or_else(|| {
+                        if is_replaced { CallError::Stale } else { outage(&state) }
+                    })?
                 }
             };
             return Ok(match timeout_at(deadline.into(), link.call(&header, errand.parts)).await {

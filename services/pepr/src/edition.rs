@@ -10,11 +10,11 @@ use postern_source::{Problem, Problems};
 use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
+use crate::Config;
 use crate::bundle::Bundle;
 use crate::node::{self, Role, State, Supervisor, Worker};
 use crate::offers::Offers;
 use crate::store::Stores;
-use crate::Config;
 
 /// A short `webhookTimeout` must not make a busy moment look like an endless loop.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
@@ -37,10 +37,12 @@ impl Edition {
     pub async fn prepare(config: &Config, stores: &Arc<Stores>) -> Result<Self, Problems> {
         let mut problems = Problems::default();
         let package = PeprPackage::read(&config.folder, &mut problems).ok_or(problems)?;
-        let (settings, variables) = (package.settings(&config.env), package.environment(&config.env));
+        let (settings, variables) =
+            (package.settings(&config.env), package.environment(&config.env));
         let bundle = Bundle::of(&config.folder, false).await?;
         let hasher = Sha256::new_with_prefix(&bundle.code);
-        let identity = hex::encode(hasher.chain_update(format!("{settings:?}{variables:?}")).finalize());
+        let identity =
+            hex::encode(hasher.chain_update(format!("{settings:?}{variables:?}")).finalize());
         Ok(Self {
             offers: Arc::new(Offers::new(identity.clone(), settings.clone())),
             admission: OnceLock::new(),
@@ -74,7 +76,9 @@ impl Edition {
         let slot = if role == Role::Watch { &self.watch } else { &self.admission };
         let has_tried = |state: &State| state.warnings.is_some() || state.failure.is_some();
         let deadline = Instant::now() + self.config.start_timeout;
-        if !has_tried(&slot.get_or_init(|| self.supervise(role, true)).until(deadline, has_tried).await) {
+        if !has_tried(
+            &slot.get_or_init(|| self.supervise(role, true)).until(deadline, has_tried).await,
+        ) {
             let (backend, process) = (&self.config.name, role.as_str());
             tracing::warn!(backend, process, "still waiting for `new PeprModule(...)`");
         }
@@ -88,9 +92,14 @@ impl Edition {
         futures::future::join_all(self.supervisors().map(Supervisor::stop)).await;
     }
 
-    async fn loaded(&self, role: &Supervisor, is_up: fn(&State) -> bool) -> Result<Problems, Problems> {
+    async fn loaded(
+        &self,
+        role: &Supervisor,
+        is_up: fn(&State) -> bool,
+    ) -> Result<Problems, Problems> {
         let limit = self.config.start_timeout;
-        let state = role.until(Instant::now() + limit, |it| is_up(it) || it.failure.is_some()).await;
+        let state =
+            role.until(Instant::now() + limit, |it| is_up(it) || it.failure.is_some()).await;
         let entry = self.config.folder.join(PEPR_ENTRY);
         let about = |message: String| Problem::in_file(&entry.to_string_lossy(), message);
         if is_up(&state) {
@@ -99,7 +108,9 @@ impl Edition {
         }
         let Some(mut failure) = state.failure else {
             let awaited = if state.warnings.is_some() { "start()" } else { "new PeprModule(...)" };
-            return Err(about(format!("the module did not call `{awaited}` within {limit:?}")).into());
+            return Err(
+                about(format!("the module did not call `{awaited}` within {limit:?}")).into()
+            );
         };
         failure.message.insert_str(0, "the module failed as it loaded: ");
         Err(role.problem(failure).await.into())

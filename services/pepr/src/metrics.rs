@@ -28,8 +28,10 @@ pub(crate) fn include(host: &Arc<Host>) {
 
 fn scrape() -> BoxFuture<'static, String> {
     let hosts = HOSTS.lock().unwrap_or_else(PoisonError::into_inner);
-    let editions: Vec<_> = hosts.iter().filter_map(|host| Some(host.upgrade()?.edition.load_full())).collect();
-    let links: Vec<_> = editions.iter().flat_map(|it| it.supervisors()).filter_map(Supervisor::link).collect();
+    let editions: Vec<_> =
+        hosts.iter().filter_map(|host| Some(host.upgrade()?.edition.load_full())).collect();
+    let links: Vec<_> =
+        editions.iter().flat_map(|it| it.supervisors()).filter_map(Supervisor::link).collect();
     Box::pin(async move { merge(join_all(links.into_iter().map(ask)).await.iter().flatten()) })
 }
 
@@ -58,9 +60,14 @@ fn merge<'t>(texts: impl Iterator<Item = &'t String>) -> String {
             }
             ["#", ..] => {}
             _ => {
-                let Some((series, Ok(value))) = line.rsplit_once(' ').map(|(it, value)| (it, value.parse::<f64>())) else { continue };
+                let Some((series, Ok(value))) =
+                    line.rsplit_once(' ').map(|(it, value)| (it, value.parse::<f64>()))
+                else {
+                    continue;
+                };
                 let total = families.entry(name).or_default().series.entry(series).or_default();
-                *total = if series.contains("quantile=\"") { total.max(value) } else { *total + value };
+                *total =
+                    if series.contains("quantile=\"") { total.max(value) } else { *total + value };
             }
         }
     }
@@ -75,8 +82,8 @@ fn merge<'t>(texts: impl Iterator<Item = &'t String>) -> String {
         // Writing to a String cannot fail.
         let _ = writeln!(text, "# HELP {name} {}\n# TYPE {name} {kind}", help.replace('"', "\\\""));
         for (series, value) in series {
- let _ = writeln!(text, "{series} {value}");
-}
+            let _ = writeln!(text, "{series} {value}");
+        }
     }
     text
 }

@@ -73,13 +73,20 @@ impl Offers {
         for capability in &mut capabilities {
             capability.uses_store = true;
             // These hold even under a Module document with another `onError`.
-            let mutations = capability.bindings.iter_mut().filter(|it| it.action == Action::Admit(Phase::Mutate));
-            mutations.for_each(|it| it.on_error = it.on_error.or(Some(admitting.settings.on_error)));
+            let mutations = capability
+                .bindings
+                .iter_mut()
+                .filter(|it| it.action == Action::Admit(Phase::Mutate));
+            mutations
+                .for_each(|it| it.on_error = it.on_error.or(Some(admitting.settings.on_error)));
         }
         // Code may pass `new PeprModule` more than package.json says.
         let mut settings = self.settings.clone();
         add_new(&mut settings.ignored_namespaces, &admitting.settings.ignored_namespaces);
-        add_new(&mut settings.watch_ignored_namespaces, &watching.settings.watch_ignored_namespaces);
+        add_new(
+            &mut settings.watch_ignored_namespaces,
+            &watching.settings.watch_ignored_namespaces,
+        );
         let merged = Description { capabilities, settings, ..admitting.clone() };
         Description { revision: self.revision_of(merged.clone()), ..merged }
     }
@@ -101,6 +108,7 @@ fn add_new(list: &mut Vec<String>, more: &[String]) {
 
 fn decode(json: Value) -> Result<Description, String> {
     let descriptor = MESSAGE.clone().ok_or("the protocol has no description")?;
-    let message = DynamicMessage::deserialize(descriptor, json).map_err(|error| error.to_string())?;
+    let message =
+        DynamicMessage::deserialize(descriptor, json).map_err(|error| error.to_string())?;
     decode_description(message.transcode_to().map_err(|error| error.to_string())?)
 }

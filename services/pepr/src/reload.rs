@@ -40,7 +40,10 @@ pub(crate) async fn follow(host: Weak<Host>, mut began: SystemTime) {
             if let Err(problems) = reload(&host).await {
                 let backend = &host.config.name;
                 log(backend, &problems);
-                tracing::error!(backend, "the module does not load; keeping the last good revision");
+                tracing::error!(
+                    backend,
+                    "the module does not load; keeping the last good revision"
+                );
                 files = suspects(&host.edition.load().bundle.inputs, &problems);
             }
         } else {
@@ -111,8 +114,12 @@ pub fn log(backend: &str, problems: &Problems) {
     for problem in problems {
         let (file, line, help) = (problem.file(), problem.line(), problem.help());
         match (problem.is_error(), problem.message()) {
-            (true, problem) => tracing::error!(backend, file, line, problem, help, "error in the module"),
-            (false, problem) => tracing::warn!(backend, file, line, problem, help, "warning in the module"),
+            (true, problem) => {
+                tracing::error!(backend, file, line, problem, help, "error in the module")
+            }
+            (false, problem) => {
+                tracing::warn!(backend, file, line, problem, help, "warning in the module")
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 // Answers Postern's calls from the module's engine.
 
 import type * as core from "../../../../sdk/node/src/core/index.js";
-import { Engine } from "../../../../sdk/node/src/core/index.js";
 import { during, type Event } from "./event.js";
 import { log } from "./log.js";
 import { stores, type HostedModule } from "./seam.js";
@@ -42,11 +41,11 @@ const tracer: core.Tracer = (action, id, context) => {
 };
 
 export class Calls {
-  readonly engine: Engine;
+  readonly engine: core.Engine;
 
   constructor(private readonly module: HostedModule) {
     // Pepr sets no limit on how many calls of a callback run at once.
-    this.engine = new Engine(module.definition(), { tracer, log, concurrency: Infinity });
+    this.engine = module.engine({ tracer, log, concurrency: Infinity });
   }
 
   async answer(call: Call, json: string, object: string): Promise<object> {

@@ -4,7 +4,7 @@ import { textOf } from "../../../../sdk/node/src/core/index.js";
 import { Calls, storesFlushed, type Call } from "./calls.js";
 import { log } from "./log.js";
 import { Pipe } from "./pipe.js";
-import { storeOf, stores, surround } from "./seam.js";
+import { stores, surround } from "./seam.js";
 import type { StoreNews } from "./store.js";
 
 type Message = Call | { call: "ping" } | ({ call: "store"; capability: string } & StoreNews);
@@ -49,8 +49,7 @@ surround({
       if (isDying) return;
       calls = new Calls(module);
       const { description } = calls.engine;
-      for (const { name } of description.capabilities) storeOf(name);
-      tell("described", { description, warnings: module.warnings() });
+      tell("described", { description, warnings: module.warnings });
     });
   },
   started() {

@@ -1,16 +1,16 @@
 // Where the exports of `pepr` meet the process that runs them. Nothing here does I/O.
 
-import type { Definition } from "../../../../sdk/node/src/core/index.js";
+import type { Engine, EngineOptions } from "../../../../sdk/node/src/core/index.js";
 import { QueuedStore, type HostStore, type StoreWrite } from "./store.js";
 
 export type { HostStore };
 
 /** A module, as `new PeprModule` has put it together. */
 export interface HostedModule {
-  /** Called once, when the code that made the module has run to its end. */
-  definition(): Definition;
+  /** Called once. The options hold no store: that is `storeOf`. */
+  engine(options: EngineOptions): Engine;
   /** Shown once, when the module loads. */
-  warnings(): string[];
+  warnings: string[];
   /** In Prometheus' text format. */
   metrics(): Promise<string>;
 }

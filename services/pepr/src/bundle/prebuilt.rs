@@ -1,8 +1,8 @@
 //! A folder that runs without node_modules: package.json, and the bundle compressed.
 
+use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path};
-use std::fs;
 
 use flate2::Compression;
 use flate2::read::GzDecoder;
@@ -33,7 +33,9 @@ pub async fn prebuild(folder: &Path, output: &Path) -> Result<(), Problems> {
     write().map_err(|error| unwritable(&output.join(FILE), &error))?;
     for name in package.included_files().iter().map(Path::new).chain([Path::new(PEPR_PACKAGE)]) {
         let (from, to) = (folder.join(name), output.join(name));
-        let fault = |cause| Problem::in_file(&from.to_string_lossy(), format!("cannot be included: {cause}"));
+        let fault = |cause| {
+            Problem::in_file(&from.to_string_lossy(), format!("cannot be included: {cause}"))
+        };
         if !name.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir)) {
             return Err(fault("it is outside the module's folder".to_owned()).into());
         }
@@ -51,7 +53,8 @@ fn unwritable(path: &Path, error: &io::Error) -> Problem {
 pub(super) fn read(folder: &Path) -> Result<Bundle, Problem> {
     let file = folder.join(FILE);
     if !file.exists() {
-        let problem = Problem::in_file(&folder.to_string_lossy(), format!("there is no {PEPR_ENTRY}"));
+        let problem =
+            Problem::in_file(&folder.to_string_lossy(), format!("there is no {PEPR_ENTRY}"));
         return Err(problem.with_help("a Pepr module begins there, beside its package.json"));
     }
     let fault = |message: String| {

@@ -64,8 +64,13 @@ impl Link {
     }
 
     /// Sends a call, and gives the JSON of its answer.
-    pub async fn call(&self, header: &impl Serialize, parts: [&[u8]; 2]) -> Result<Vec<u8>, Broken> {
-        let (id, (sender, answer)) = (self.last_id.fetch_add(1, Ordering::Relaxed) + 1, oneshot::channel());
+    pub async fn call(
+        &self,
+        header: &impl Serialize,
+        parts: [&[u8]; 2],
+    ) -> Result<Vec<u8>, Broken> {
+        let (id, (sender, answer)) =
+            (self.last_id.fetch_add(1, Ordering::Relaxed) + 1, oneshot::channel());
         let _waiting = Waiting(self, id);
         {
             let mut inner = self.lock();

@@ -33,12 +33,16 @@ pub(crate) async fn check() -> Result<(), Problem> {
             match version.trim_start_matches('v').split('.').next().map(str::parse::<u32>) {
                 Some(Ok(OLDEST_MAJOR..)) => return Ok(()),
                 Some(Ok(_)) => format!("the `node` on PATH is {}", version.trim()),
-                _ => format!("`node --version` said: {}", String::from_utf8_lossy(&output.stderr).trim()),
+                _ => format!(
+                    "`node --version` said: {}",
+                    String::from_utf8_lossy(&output.stderr).trim()
+                ),
             }
         }
     };
     let message = format!("a Pepr module needs Node.js {OLDEST_MAJOR} or later, but {fault}");
-    Err(Problem::general(message).with_help("install it; in a cluster, use Postern's `-node` image"))
+    Err(Problem::general(message)
+        .with_help("install it; in a cluster, use Postern's `-node` image"))
 }
 
 /// Node in `folder`, waiting for its script. `job` only shows in `ps`.
@@ -50,7 +54,8 @@ pub(crate) fn program(name: &str, job: &str, folder: &Path, logs: Logs) -> Progr
 
 /// Starts such a program on `script`.
 pub(crate) async fn run(program: &Program, script: &[u8]) -> Result<(Child, UnixStream), String> {
-    let mut child = Child::spawn(program).map_err(|error| format!("Node does not start: {error}"))?;
+    let mut child =
+        Child::spawn(program).map_err(|error| format!("Node does not start: {error}"))?;
     let mut socket = child.take_socket().ok_or("Node has no socket")?;
     let length = u32::try_from(script.len()).map_err(|_| "the bundle is larger than 4 GiB")?;
     if socket.write_u32_le(length).await.is_err() || socket.write_all(script).await.is_err() {

@@ -29,7 +29,8 @@ pub(crate) struct Supervisor {
 impl Supervisor {
     /// Unless it is to `persist`, a module that has never come up is not tried again.
     pub fn start(worker: Worker, persist: bool) -> Self {
-        let (worker, stop, stopped) = (Arc::new(worker), CancellationToken::new(), CancellationToken::new());
+        let (worker, stop, stopped) =
+            (Arc::new(worker), CancellationToken::new(), CancellationToken::new());
         let (kept, stopping, guard) = (worker.clone(), stop.clone(), stopped.clone().drop_guard());
         let task = tokio::spawn(async move {
             let _guard = guard;
@@ -50,7 +51,8 @@ impl Supervisor {
     /// Waits for a state of which `holds`, but not past `deadline` or the supervisor's end.
     pub async fn until(&self, deadline: Instant, holds: impl FnMut(&State) -> bool) -> State {
         let mut state = self.worker.state.subscribe();
-        let waiting = self.stopped.run_until_cancelled(async { state.wait_for(holds).await.is_ok() });
+        let waiting =
+            self.stopped.run_until_cancelled(async { state.wait_for(holds).await.is_ok() });
         let _ = timeout_at(deadline.into(), waiting).await;
         self.state()
     }
@@ -81,7 +83,8 @@ async fn keep(worker: Arc<Worker>, stop: &CancellationToken, persist: bool) {
         }
         RESTARTS.get_or_create(&[("process", worker.role.as_str())]).inc();
         // Finding the line costs a bundling, which neither delays the restart nor is repeated.
-        let (failure, worker) = (if is_new { failure } else { failure.message.into() }, worker.clone());
+        let (failure, worker) =
+            (if is_new { failure } else { failure.message.into() }, worker.clone());
         tokio::spawn(async move {
             let problem = worker.problem(failure).await;
             tracing::error!(

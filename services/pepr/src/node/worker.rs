@@ -47,7 +47,9 @@ impl Role {
 
     pub fn variables(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Build => &[("PEPR_MODE", "build"), ("PEPR_WATCH_MODE", ""), ("LOG_LEVEL", "warn")],
+            Self::Build => {
+                &[("PEPR_MODE", "build"), ("PEPR_WATCH_MODE", ""), ("LOG_LEVEL", "warn")]
+            }
             Self::Admission => &[("PEPR_WATCH_MODE", "false")],
             Self::Watch => &[("PEPR_WATCH_MODE", "true")],
         }
@@ -146,7 +148,12 @@ impl Worker {
     }
 
     /// Takes in messages until the process ends, and gives the error that it died of.
-    async fn read(&self, input: OwnedReadHalf, link: &Arc<Link>, silent_pings: &AtomicU64) -> Option<Failure> {
+    async fn read(
+        &self,
+        input: OwnedReadHalf,
+        link: &Arc<Link>,
+        silent_pings: &AtomicU64,
+    ) -> Option<Failure> {
         let (mut input, mut line) = (BufReader::with_capacity(1 << 16, input), Vec::new());
         while input.read_until(b'\n', &mut line).await.is_ok() && line.ends_with(b"\n") {
             silent_pings.store(0, Ordering::Relaxed);

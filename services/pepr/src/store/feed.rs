@@ -58,7 +58,8 @@ impl Feed {
 
     pub fn attach(&self, link: Arc<Link>) {
         let mut audience = self.lock();
-        let mut message = json!({"call": "store", "capability": self.capability, "fault": audience.fault});
+        let mut message =
+            json!({"call": "store", "capability": self.capability, "fault": audience.fault});
         if let Some(view) = &audience.sent {
             message["changes"] = json!(view.iter().collect::<Vec<_>>());
         }

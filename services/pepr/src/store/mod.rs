@@ -90,7 +90,8 @@ impl Stores {
 
     fn open(&self, capability: &str) -> Arc<Open> {
         let start = || {
-            let (feed, (jobs, queue)) = (Arc::new(Feed::new(capability)), mpsc::unbounded_channel());
+            let (feed, (jobs, queue)) =
+                (Arc::new(Feed::new(capability)), mpsc::unbounded_channel());
             let tasks = [
                 tokio::spawn(feed.clone().follow(self.source.subscribe())),
                 tokio::spawn(writer::run(queue, feed.clone(), self.source.subscribe())),

@@ -38,7 +38,10 @@ impl Source {
         })
     }
 
-    pub(super) async fn write(&self, Write { capability, key, value }: &Write) -> Result<(), Error> {
+    pub(super) async fn write(
+        &self,
+        Write { capability, key, value }: &Write,
+    ) -> Result<(), Error> {
         let Self::Watcher(client) = self else {
             let made = self.in_memory(capability, |keys| match (key, value) {
                 (Some(key), Some(value)) => drop(keys.insert(key.clone(), value.clone())),

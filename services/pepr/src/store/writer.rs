@@ -28,7 +28,9 @@ pub(super) async fn run(
 ) {
     let (mut next, mut ended, mut told) = (None, Vec::new(), Instant::now());
     loop {
-        let Some(job) = (if next.is_some() { next.take() } else { queue.recv().await }) else { return };
+        let Some(job) = (if next.is_some() { next.take() } else { queue.recv().await }) else {
+            return;
+        };
         let (write, link) = match job {
             Job::Write(write, link) => (write, link),
             Job::Mark(done) => {
