@@ -1,5 +1,6 @@
 //! The Pepr modules that `postern evaluator -p` names.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ impl Hosted {
         flags: &postern_pepr::Flags,
         service: &ServiceFlags,
     ) -> anyhow::Result<Self> {
+        let is_piped = service.log_format == LogFormat::Auto && !std::io::stderr().is_terminal();
+        let is_json = is_piped || service.log_format == LogFormat::Json;
         let mut hosts = Vec::new();
         for backend in &module.spec.backends {
             let Some(package) = module.pepr.get(&backend.name).filter(|it| !it.listed) else {
@@ -33,7 +36,7 @@ impl Hosted {
                 name: backend.name.clone(),
                 env: Default::default(),
                 purpose: Purpose::Serve { watches: flags.watches },
-                logs: if service.log_format == LogFormat::Json { Logs::Json } else { Logs::Text },
+                logs: if is_json { Logs::Json } else { Logs::Text },
                 start_timeout: Duration::from_secs(60),
             });
             let host = started.await.map_err(|problems| {

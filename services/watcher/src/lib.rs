@@ -11,6 +11,7 @@ mod damper;
 mod decisions;
 mod generate;
 mod handlers;
+mod imports;
 mod leadership;
 pub mod scan;
 mod schedules;

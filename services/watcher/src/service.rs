@@ -8,7 +8,9 @@ use postern_runtime::grpc::Server;
 use postern_runtime::{Error, Listener, Throttle};
 use tokio::time::{sleep, timeout};
 
-use crate::{Config, Context, Reign, Scheduler, cluster, decisions, handlers, leadership, scan};
+use crate::{
+    Config, Context, Reign, Scheduler, cluster, decisions, handlers, imports, leadership, scan,
+};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const PROBE_PAUSE: Duration = Duration::from_millis(250);
@@ -24,6 +26,7 @@ pub async fn start(context: Arc<Context>, listener: Listener) -> Result<(), Erro
         lease_duration = ?context.config.lease_duration,
         "configuration"
     );
+    imports::hold_store(&context);
     services(&context).serve(listener, &lifecycle).await?;
     lifecycle.spawn(leadership::run(context.clone(), lead));
     reach_api_server(&context).await;
@@ -52,6 +55,7 @@ fn lead(context: &Arc<Context>, reign: &mut Reign) {
         run_timeout: *run_timeout,
         lifecycle: context.lifecycle.clone(),
     };
+    reign.spawn_until_ending(imports::lead(context.clone()));
     reign.spawn_until_ending(scheduler.run(context.backends.clone()));
     reign.spawn_until_ending(store.clone().sweep());
     reign.spawn_until_ending(decisions::lead(context.clone()));

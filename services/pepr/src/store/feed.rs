@@ -76,7 +76,8 @@ impl Feed {
         let mut is_news = true;
         match source.view(&self.capability) {
             Ok(view) => {
-                let changes = changes(audience.sent.as_ref().unwrap_or(&View::default()), &view);
+                let nothing = View::default();
+                let changes = changes(audience.sent.as_ref().unwrap_or(&nothing), &view);
                 is_news = !changes.is_empty() || audience.sent.is_none();
                 message["changes"] = json!(changes);
                 audience.sent = Some(view);

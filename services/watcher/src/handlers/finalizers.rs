@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use http::Method;
 use postern_json::Node;
+use postern_module::Module;
 use serde_json::json;
 
 use super::agenda::Ending;
@@ -84,6 +85,19 @@ pub(super) fn present(head: Node<'_>) -> Vec<&str> {
         .flat_map(Node::items)
         .filter_map(Node::as_str)
         .collect()
+}
+
+/// Whether this module's Pepr backends have mutated an object, and no other Pepr module has. All of
+/// those share one finalizer, and only their marks tell whose it is where no binding matches.
+pub(super) fn is_marked_only_by(module: &Module, head: Node<'_>) -> bool {
+    let annotations = head
+        .at(&["metadata", "annotations"])
+        .and_then(Node::as_object)
+        .into_iter()
+        .flat_map(|it| it.iter());
+    let mut uuids =
+        annotations.filter_map(|(key, _)| Some(key.split_once(".pepr.dev/")?.0)).peekable();
+    uuids.peek().is_some() && uuids.all(|uuid| module.pepr.values().any(|it| it.uuid == uuid))
 }
 
 /// The version makes the patch fail if anything has changed since the decision, so it can neither

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use postern_backend::PEPR_FINALIZER;
 use postern_core::{Action, Operation};
 use postern_json::Node;
 
@@ -116,12 +117,18 @@ impl Dispatcher {
             return None;
         }
         let claims = self.claims.iter().filter(|claim| claim.is_on(resource));
+        let claimed = claims.filter_map(|claim| claim.finalizer.as_deref());
+        let is_only_ours = |name: &&str| {
+            *name != PEPR_FINALIZER
+                || object.terminating
+                    && finalizers::is_marked_only_by(&self.context.module.borrow(), head)
+        };
         Some(Holding {
             present: finalizers::present(head),
             terminating: object.terminating,
             holders: self.plan.holders(resource, head),
             progress: self.progress.get(&object.uid),
-            claimed: claims.filter_map(|claim| claim.finalizer.as_deref()).collect(),
+            claimed: claimed.filter(is_only_ours).collect(),
             may_release: self.plan.is_complete(),
         })
     }

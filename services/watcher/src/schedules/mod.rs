@@ -15,6 +15,7 @@ use std::time::Duration;
 use postern_backend::Backend;
 use postern_core::{Catalog, Schedule};
 use postern_runtime::Lifecycle;
+pub(crate) use progress::Progress;
 use runner::Runner;
 use timetable::Timetable;
 use tokio_util::task::AbortOnDropHandle;
@@ -43,6 +44,7 @@ type Running = (Schedule, Option<AbortOnDropHandle<()>>);
 impl Scheduler {
     /// Follows the backends' schedules until dropped. One that stays the same is not disturbed.
     pub async fn run(self, backends: Backends) {
+        self.store.released().await;
         let mut described = backends.described();
         let mut running = HashMap::<(Arc<str>, Arc<str>), Running>::new();
         loop {

@@ -7,7 +7,7 @@ const FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Progress {
+pub(crate) struct Progress {
     pub format: u64,
     /// When a watcher first saw the schedule.
     pub since: Timestamp,

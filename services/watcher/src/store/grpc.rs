@@ -13,7 +13,7 @@ use postern_runtime::{Lifecycle, Throttle};
 use tonic::codegen::BoxStream;
 use tonic::{Code, Request, Response, Status};
 
-use super::{Answer, Error, Id, Operation, SCHEDULES, Store, metrics};
+use super::{Answer, Error, Id, Operation, Store, metrics, model};
 use crate::caller::any_revision;
 use crate::{Backends, Caller};
 
@@ -61,6 +61,9 @@ impl Service {
         }
         let answer = async {
             self.authorize(Caller::of(request, &self.backends)?, capability).await?;
+            if capability.is_some_and(|name| !model::is_own(name)) {
+                self.store.await_release().await?;
+            }
             Ok::<_, Status>(work.await?)
         };
         let answer = answer.await;
@@ -79,7 +82,7 @@ impl Service {
     async fn authorize(&self, caller: Caller, capability: Option<&str>) -> Result<(), Status> {
         let describes = |description: &Description| {
             let mut names = description.capabilities.iter().map(|it| it.name.as_str());
-            capability.is_some_and(|wanted| wanted != SCHEDULES && names.any(|it| it == wanted))
+            capability.is_some_and(|wanted| !model::is_own(wanted) && names.any(|it| it == wanted))
         };
         let what = || match capability {
             Some(name) => format!("use the store of the capability {name:?}"),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Error;
-use super::model::{Footprint, SCHEDULES};
+use super::model::{Footprint, is_own};
 
 const LONGEST_CAPABILITY: usize = 253;
 
@@ -78,7 +78,7 @@ fn check_size(what: &str, text: &str, limit: u64) -> Result<(), Error> {
 }
 
 pub(crate) fn check_capability(name: &str) -> Result<(), Error> {
-    if name == SCHEDULES || (1..=LONGEST_CAPABILITY).contains(&name.len()) && !name.contains('/') {
+    if is_own(name) || (1..=LONGEST_CAPABILITY).contains(&name.len()) && !name.contains('/') {
         return Ok(());
     }
     Err(Error::Invalid(format!(

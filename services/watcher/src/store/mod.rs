@@ -30,13 +30,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 pub use limits::StoreLimits;
 use mirror::Mirror;
 use model::now;
-pub(crate) use model::{Change, Id, SCHEDULES};
+pub(crate) use model::{Change, IMPORTS, Id, SCHEDULES};
 use patience::Patience;
 use queues::Queues;
 use rules::Situation;
 pub(crate) use rules::{Answer, Operation};
 use storage::Storage;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 /// Reads under way at once. Each takes a connection to the API server.
 const CONCURRENT_READS: usize = 32;
@@ -52,6 +52,8 @@ pub struct Store {
     limits: StoreLimits,
     queues: Queues,
     reads: Semaphore,
+    /// Why callers and schedules must wait.
+    held: watch::Sender<Option<String>>,
 }
 
 impl Store {
@@ -74,6 +76,7 @@ impl Store {
             limits,
             queues: Queues::new(),
             reads,
+            held: watch::Sender::default(),
         })
     }
 
@@ -86,6 +89,22 @@ impl Store {
                 tokio::time::sleep(SWEEP_INTERVAL).await;
             }
         }
+    }
+
+    /// With a cause, keeps callers and schedules waiting. The watcher's own reads and writes go on.
+    pub(crate) fn hold(&self, cause: Option<String>) {
+        self.held.send_replace(cause);
+    }
+
+    pub(crate) async fn released(&self) {
+        // The sender lives as long as `self`.
+        let _ = self.held.subscribe().wait_for(Option::is_none).await;
+    }
+
+    /// Like [`Self::released`], for a caller that needs an answer in time.
+    async fn await_release(&self) -> Result<(), Error> {
+        let _ = tokio::time::timeout(self.limits.timeout / 2, self.released()).await;
+        self.held.borrow().clone().map_or(Ok(()), |cause| Err(Error::Unavailable(cause)))
     }
 
     pub(crate) async fn get(&self, id: &Id) -> Result<Change, Error> {
@@ -167,7 +186,7 @@ impl Store {
         let Err(too_long) = self.limits.check_key(&id.key) else { return Ok(()) };
         // A key from before the limit was lowered can still be read and removed.
         self.open().await?;
-        let is_exempt = *id.capability == *SCHEDULES || self.mirror.latest(id).is_some();
+        let is_exempt = model::is_own(&id.capability) || self.mirror.latest(id).is_some();
         if is_exempt { Ok(()) } else { Err(too_long) }
     }
 

@@ -7,6 +7,13 @@ use postern_proto::v1::Entry;
 
 /// Holds the progress of schedules. No user's capability has a `/` in its name.
 pub(crate) const SCHEDULES: &str = "postern.dev/schedules";
+/// Holds a record of each import.
+pub(crate) const IMPORTS: &str = "postern.dev/imports";
+
+/// Whether a capability is Postern's own.
+pub(crate) fn is_own(capability: &str) -> bool {
+    [SCHEDULES, IMPORTS].contains(&capability)
+}
 
 /// A key in a capability.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +29,7 @@ impl Id {
 
     /// What it counts towards the limits. Postern's own keys must be writable in a full store.
     pub fn footprint(&self, record: Option<&Record>) -> Footprint {
-        let counted = record.filter(|_| *self.capability != *SCHEDULES);
+        let counted = record.filter(|_| !is_own(&self.capability));
         counted.map(|record| self.size(record)).unwrap_or_default()
     }
 

@@ -28,6 +28,7 @@ pub use object::{Key, Object};
 pub use pages::Pages;
 use postern_core::ClusterKind;
 pub use resource::Resource;
+pub(crate) use resource::escape;
 use tokio_util::task::AbortOnDropHandle;
 
 type Scope = (Arc<Resource>, Option<String>);

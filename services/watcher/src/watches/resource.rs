@@ -74,7 +74,7 @@ pub(super) fn version_path(group: &str, version: &str) -> String {
 }
 
 /// Makes text safe as a path's segment or a query's value.
-pub(super) fn escape(text: &str) -> percent_encoding::PercentEncode<'_> {
+pub(crate) fn escape(text: &str) -> percent_encoding::PercentEncode<'_> {
     const RESERVED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.');
     percent_encoding::utf8_percent_encode(text, RESERVED)
