@@ -36,6 +36,9 @@ class Authority:
         cert, key = self.issue(name)
         return grpc.ssl_channel_credentials((trusting or self).pem, key, cert)
 
+    def without_certificate(self):
+        return grpc.ssl_channel_credentials(self.pem)
+
     def _sign(self, name, key, extension):
         def named(text):
             return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])

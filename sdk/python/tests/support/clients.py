@@ -85,3 +85,13 @@ class Caller:
         revision = self.call("Evaluator/Describe").revision
         fields = {"review": review_of(subject or pod()), "bindings": [{"id": id} for id in ids]}
         return self.begin(f"Evaluator/{method}", revision=revision, **fields, **options)
+
+
+def call_store(caller, *call, dry_run=False):
+    """Has the sample backend call its store, and gives the result or the error's code."""
+    subject = pod("store")
+    subject["metadata"]["annotations"] = {"call": json.dumps(call)}
+    review = Review.create(subject).with_fields({"dryRun": dry_run})
+    [outcome] = caller.admit("Validate", ["sample/store"], review).result().outcomes
+    assert outcome.HasField("deny"), outcome
+    return json.loads(outcome.deny.messages[0])

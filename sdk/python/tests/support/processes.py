@@ -5,7 +5,7 @@ import os
 import subprocess
 import time
 
-PATIENCE = 120
+PATIENCE = 90
 
 
 def eventually(condition, explain=lambda: ""):

@@ -54,7 +54,8 @@ class Capability:
     def when(self, kind: AnyKind, /, **terms: Any) -> When[Any]:
         """A filter for a model of `kubernetes.client`, a `Kind`, or a name, which gives dicts."""
         single = ("labels", "annotations", "deleting")
-        terms = {key: it if key in single else several(it) for key, it in terms.items()}
+        given = {key: it for key, it in terms.items() if it is not None}
+        terms = {key: it if key in single else several(it) for key, it in given.items()}
         return When(self._bindings, kind, terms)
 
     def schedule(

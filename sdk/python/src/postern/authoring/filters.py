@@ -20,8 +20,8 @@ def choice(what: str, value: object, choices: Iterable[str]) -> str:
 
 
 def build_filter(action: str, resources: list[Resource], terms: Mapping[str, Any]) -> pb.Filter:
-    for key in terms:
-        choice("filter", key, Filter.__annotations__)
+    for key, value in terms.items():
+        _check_term(choice("filter", key, Filter.__annotations__), value)
     for event in terms.get("events", []):
         choice("event", event, EVENTS)
     if terms.get("subresource") and action not in ("mutate", "validate"):
@@ -42,6 +42,24 @@ def build_filter(action: str, resources: list[Resource], terms: Mapping[str, Any
         annotations=terms.get("annotations"),
         deleting=terms.get("deleting"),
     )
+
+
+def _check_term(key: str, value: Any) -> None:
+    if key in ("labels", "annotations"):
+        if not (isinstance(value, Mapping) and _are_strings([*value, *value.values()])):
+            raise ValueError(f'`{key}` takes a dict of strings, in which "" means any value')
+    elif key == "deleting":
+        if not isinstance(value, bool):
+            raise ValueError("`deleting` takes True or False")
+    elif not _are_strings(value):
+        raise ValueError(f"`{key}` takes a string, or several")
+    elif not value:
+        # The protocol reads an empty list as no filter at all.
+        raise ValueError(f"it can never match: `{key}` is empty; leave it out to match any")
+
+
+def _are_strings(values: Iterable[object]) -> bool:
+    return all(isinstance(it, str) for it in values)
 
 
 def _targets(

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from .call import Call
 from .failures import Failed
+from .pacing import Pacer, timeout_if
 from .threads import Lane, Worker
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Callback:
         inner = [code, inspect.unwrap(code), type(code).__call__]
         self._is_async = any(map(inspect.iscoroutinefunction, inner))
         self._places = asyncio.Semaphore(concurrency)
+        self._pacer = Pacer()
         self._lanes: list[Lane] = []
         self._overdue: set[asyncio.Task[None]] = set()
 
@@ -59,11 +61,12 @@ class Callback:
         self._lanes.clear()
 
     async def _take_place(self, deadline: float) -> None:
-        left = deadline - time.monotonic()
-        if left <= 0:
+        if time.monotonic() >= deadline:
             raise Failed("timed out: no time was left to start it")
         try:
-            await asyncio.wait_for(self._places.acquire(), left if self._places.locked() else None)
+            await asyncio.wait_for(
+                self._places.acquire(), timeout_if(self._places.locked(), deadline)
+            )
         except asyncio.TimeoutError:
             raise Failed(
                 f"timed out: {self._concurrency} earlier calls are still running, which is the "
@@ -81,7 +84,8 @@ class Callback:
                 since = worker.interrupt_if_spinning(since)
 
         try:
-            worker.start()
+            if not await self._pacer.start(worker, deadline):
+                raise Failed("timed out: earlier calls of it were still computing")
             await asyncio.wait([call.answer], timeout=deadline - time.monotonic())
         finally:
             self._leave(None if call.answer.done() else see_out())

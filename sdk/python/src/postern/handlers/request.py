@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from ..objects.decoding import decode
 from ..objects.encoding import encode
+from ..objects.graft import graft
 from ..objects.json import Json, at, clone
 from ..objects.merge import merge
 from ..objects.review import Subject
@@ -100,17 +101,11 @@ class Mutation(Request[K]):
     def merge(self, patch: Mapping[str, Any]) -> None:
         """Writes `patch`, with Kubernetes' field names, over the object.
 
-        List items pair by their merge keys, and None removes a field. Parts of the object that were
-        taken before this call are no longer in it.
+        List items pair by their merge keys, and None removes a field. On an error nothing changes.
         """
         shape = self._scope.surroundings.kinds.shape(*self._subject.kind)
-        merged: Any = decode(self._model, merge(encode(self.object), encode(patch), shape))
-        current: Any = self.object
-        if isinstance(current, dict):
-            current.clear()
-            current.update(merged)
-        else:
-            current.__setstate__(merged.__getstate__())
+        merged = decode(self._model, merge(encode(self.object), encode(patch), shape))
+        self.object = graft(self.object, merged, set())
 
     def set_label(self, key: str, value: str) -> None:
         self._set("labels", key, value)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast, get_args, get_origin
 
 from pydantic import BaseModel, RootModel, TypeAdapter, ValidationError
 
-from .encoding import encode
+from .encoding import encode_field
 from .fields import ORIGIN, Origin, is_official, json_names
 from .json import Json, clone
 
@@ -52,7 +52,7 @@ def _construct(model: type[BaseModel], raw: Any, path: str) -> BaseModel:
     typed = copy.copy(blank)
     typed.__dict__.update(values)
     typed.model_fields_set.update(values)
-    typed.__dict__[ORIGIN] = Origin(raw, clone(values), {})
+    typed.__dict__[ORIGIN] = Origin(raw, clone(values))
     return typed
 
 
@@ -105,18 +105,25 @@ def _remember(value: Any, raw: Any) -> None:
         _remember(value.root, raw)
     elif isinstance(value, BaseModel):
         fields: Json = raw if isinstance(raw, dict) else {}
-        values, filled = {}, {}
+        values, written = _snapshot(value.model_extra or {}), {}
         for name, key in json_names(type(value)).items():
             item = value.__dict__.get(name)
             _remember(item, fields.get(key))
-            values[name] = clone(item)
-            if key not in fields and item is not None:
-                filled[name] = encode(item)
-        values.update(clone(value.model_extra or {}))
-        value.__dict__[ORIGIN] = Origin(fields, values, filled)
+            values[name] = _snapshot(item)
+            written[name] = encode_field(value, name, key, values[name], fields.get(key))
+        value.__dict__[ORIGIN] = Origin(fields, values, written, frozenset(value.model_fields_set))
     elif isinstance(value, list | tuple) and isinstance(raw, list) and len(value) == len(raw):
         for item, source in zip(value, raw, strict=True):
             _remember(item, source)
     elif isinstance(value, dict) and isinstance(raw, dict):
         for key, item in value.items():
             _remember(item, raw.get(key))
+
+
+def _snapshot(value: Any) -> Any:
+    """A copy, but of no instance: each has an origin of its own."""
+    if isinstance(value, dict):
+        return {key: _snapshot(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_snapshot(item) for item in value]
+    return value if isinstance(value, BaseModel) else copy.deepcopy(value)

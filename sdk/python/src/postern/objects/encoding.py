@@ -24,7 +24,7 @@ def encode(value: Any, before: Any = None, raw: Any = None, key: str = "") -> An
     if isinstance(value, RootModel):
         return encode(value.root, None, raw)
     if isinstance(value, BaseModel):
-        return _model(value, origin_of(value) or origin_of(before))
+        return _model(value, origin_of(before))
     if isinstance(value, Mapping):
         return {
             str(_scalar(name)): encode(item, at(before, name), at(raw, name))
@@ -35,43 +35,46 @@ def encode(value: Any, before: Any = None, raw: Any = None, key: str = "") -> An
     return raw if raw is not None and same(value, before) else _scalar(value, key)
 
 
-def _model(model: BaseModel, origin: Origin | None) -> Json:
-    origin = origin or Origin({}, {}, {})
+def _model(model: BaseModel, inherited: Origin | None) -> Json:
+    own = origin_of(model)
+    origin = own or inherited or Origin({}, {})
     result = dict(origin.raw)
     names, extra = json_names(type(model)), model.model_extra or {}
     for name in origin.values.keys() - names.keys() - extra.keys():
         result.pop(name, None)
     for name, value in {**model.__dict__, **extra}.items():
-        key = name if name in extra else names.get(name)
-        if key is None:
+        if (key := name if name in extra else names.get(name)) is None:
             continue
         before = origin.values.get(name)
-        if value is None:
+        if value is None or not (own or _is_given(model, name)):
             if before is not None:
                 result.pop(key, None)
             continue
-        written = _field(model, name, key, before, origin.raw.get(key))
-        is_given = name in model.model_fields_set or key in result
-        if is_given or not same(written, origin.filled.get(name, _default(model, name))):
+        written = encode_field(model, name, key, before, origin.raw.get(key))
+        is_assigned = name in model.model_fields_set and name not in origin.given
+        if is_assigned or name not in origin.written or not same(written, origin.written[name]):
             result[key] = written
     return result
 
 
-def _field(model: BaseModel, name: str, key: str, before: Any, raw: Any) -> Any:
-    value = getattr(model, name)
-    if isinstance(value, (*_CONTAINERS, datetime)) or is_official(type(model)):
+def encode_field(model: BaseModel, name: str, key: str, before: Any, raw: Any) -> Any:
+    value = model.__dict__[name] if name in model.__dict__ else (model.model_extra or {}).get(name)
+    if value is None or isinstance(value, (*_CONTAINERS, datetime)) or is_official(type(model)):
         return encode(value, before, raw, key)
     if same(value, before) and raw is not None:
         return raw
     # The model may have a serializer of its own for this field.
-    return next(iter(model.model_dump(mode="json", include={name}).values()), _scalar(value))
+    dumped = model.model_dump(mode="json", include={name}, warnings=False)
+    return next(iter(dumped.values())) if dumped else _scalar(value)
 
 
-def _default(model: BaseModel, name: str) -> Any:
+def _is_given(model: BaseModel, name: str) -> bool:
+    """Whether a field of a new instance was set, or its default was changed in place."""
     field = type(model).model_fields.get(name)
-    if field is None or field.is_required():
-        return None
-    return encode(field.get_default(call_default_factory=True, validated_data=model.__dict__))
+    if name in model.model_fields_set or field is None or field.is_required():
+        return True
+    default = field.get_default(call_default_factory=True, validated_data=model.__dict__)
+    return not same(encode(model.__dict__[name]), encode(default))
 
 
 def _items(items: Sequence[Any], before: Any, raw: Any) -> list[Any]:

@@ -1,10 +1,11 @@
 """The link between a model's fields and the JSON that it was read from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel
+from pydantic.fields import FieldInfo
 
 from .json import Json
 
@@ -19,8 +20,10 @@ class Origin:
     raw: Json
     values: dict[str, Any]
     """The fields' values as they were read."""
-    filled: Json
-    """In JSON, the defaults that the model gave to fields that `raw` lacks."""
+    written: Json = field(default_factory=dict)
+    """Those values in JSON, where a model's defaults and validators make them differ from `raw`."""
+    given: frozenset[str] = frozenset()
+    """The fields that the model counted as set."""
 
     def __deepcopy__(self, _: object) -> "Origin":
         return self
@@ -38,5 +41,10 @@ def is_official(model: type) -> bool:
 @cache
 def json_names(model: type[BaseModel]) -> dict[str, str]:
     """Each field's name in JSON, by its name in Python."""
-    fields = model.model_fields.items()
-    return {name: field.serialization_alias or field.alias or name for name, field in fields}
+    return {name: _alias(info) or name for name, info in model.model_fields.items()}
+
+
+def _alias(info: FieldInfo) -> str | None:
+    read_as = info.validation_alias
+    choices = read_as.choices if isinstance(read_as, AliasChoices) else [read_as]
+    return next((it for it in [*choices, info.serialization_alias] if isinstance(it, str)), None)
