@@ -28,7 +28,7 @@ FAULT = 2
 # For the last spans and the program's exit handlers. Its threads cannot hold the exit up longer.
 LAST_SECONDS = 5
 # How long a callback that computes keeps the interpreter from the server. The default is 5 ms.
-SWITCH_SECONDS = 0.001
+SWITCH_SECONDS = 0.0001
 # Room for the deepest object that the gateway lets through by default.
 MOST_FRAMES = 2000
 
