@@ -8,7 +8,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from support.clients import Caller, get, pod, review_of
+from support.clients import Caller, get, pod
 from support.processes import PATIENCE, eventually
 
 SERVING = health_pb2.HealthCheckResponse.SERVING
@@ -82,16 +82,6 @@ def test_callbacks_that_spin_or_block_fail_alone(backend):
     # What spun has been stopped and given up its place. What blocks still holds its own.
     again = caller.admit("Validate", ids[:3], trouble, timeout=3).result().outcomes
     assert ["POSTERN_MAX_CONCURRENCY" in it.failure.cause for it in again] == [False, False, True]
-
-
-def test_a_flood_of_spinning_calls_does_not_all_start(stage):
-    caller = Caller(stage.backend().address())
-    revision = caller.call("Evaluator/Describe").revision
-    fields = {"revision": revision, "review": review_of(pod()), "bindings": [{"id": "sample/spin"}]}
-    calls = [caller.begin("Evaluator/Validate", timeout=3, **fields) for _ in range(128)]
-    assert health(caller) == SERVING
-    causes = [it.result().outcomes[0].failure.cause for it in calls if not it.exception()]
-    assert sum("still computing" in it for it in causes) > 64
 
 
 def test_sigterm_lets_calls_under_way_finish(stage):

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -12,6 +13,8 @@ from support.clients import pod
 from support.processes import PATIENCE, eventually
 
 from postern import Backend, Capability, Finding, approve, deny
+from postern.engine.pacing import FREELY_COMPUTING, PAUSE_SECONDS, Pacer
+from postern.engine.threads import Worker
 from postern.testing import Handled, Harness, Review
 
 
@@ -96,6 +99,27 @@ def test_one_that_spins_is_stopped_and_one_that_blocks_is_left_behind(flavour):
     assert harness.create(pod()).message == f"c/spin {late}; c/block {late}; still heard"
     assert stopped.wait(PATIENCE)
     released.set()
+
+
+def test_new_calls_wait_while_several_compute():
+    pacer, released = Pacer(), threading.Event()
+
+    def spin():
+        while not released.is_set():
+            pass
+
+    async def crowd():
+        spinners = [Worker(spin) for _ in range(FREELY_COMPUTING)]
+        for worker in spinners:
+            assert await pacer.start(worker, time.monotonic() + PATIENCE)
+        eventually(lambda: all(it.cpu_seconds() > 0.1 for it in spinners))
+        assert not await pacer.start(Worker(spin), time.monotonic() + PAUSE_SECONDS)
+        assert await pacer.start(Worker(spin), time.monotonic() + PATIENCE)
+
+    try:
+        asyncio.run(crowd())
+    finally:
+        released.set()
 
 
 def test_an_async_callback_keeps_its_loop_unless_a_call_holds_it_up():

@@ -1,13 +1,11 @@
 """Changes an object in place, so that the parts which a callback holds stay in it."""
 
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from pydantic import BaseModel
 
-T = TypeVar("T")
 
-
-def graft(held: Any, wanted: T, seen: set[int]) -> T:
+def graft(held: Any, wanted: Any, seen: set[int]) -> Any:
     """Gives `held`, made like `wanted`. A part that stands in two places is kept in the first."""
     if type(held) is not type(wanted) or id(held) in seen:
         return wanted
@@ -26,4 +24,4 @@ def graft(held: Any, wanted: T, seen: set[int]) -> T:
         ]
     else:
         return wanted
-    return cast(T, held)
+    return held
