@@ -16,7 +16,7 @@ type Callback[In, Out any] struct {
 	Code       func(context.Context, In) (Out, error)
 
 	once   sync.Once
-	places chan None
+	places *places
 }
 
 // call runs the code in a goroutine, and gives up on it when ctx ends. The error is plain, valid text.
@@ -25,19 +25,15 @@ func (c *Callback[In, Out]) call(ctx context.Context, e *Engine, input In) (Out,
 	if ctx.Err() != nil {
 		return nothing, errors.New("timed out: the deadline came before its turn")
 	}
-	c.once.Do(func() { c.places = make(chan None, e.concurrency) })
-	select {
-	case c.places <- None{}:
-	case <-ctx.Done():
-		return nothing, fmt.Errorf(
-			"timed out: %d earlier calls are still running, which is the limit (POSTERN_MAX_CONCURRENCY)", e.concurrency)
+	c.once.Do(func() { c.places = newPlaces(e.concurrency) })
+	if err := c.places.take(ctx); err != nil {
+		return nothing, err
 	}
 	var output Out
 	cause, done := errors.New("it ended without an answer"), make(chan None)
 	go func() {
 		defer close(done)
-		// The place is held for as long as the code runs, even past its deadline.
-		defer func() { <-c.places }()
+		defer c.places.release()
 		defer func() {
 			if value := recover(); value != nil {
 				// The text may quote a Secret, so it goes to the caller alone, and the log says where.

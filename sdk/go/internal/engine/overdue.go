@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"os"
 	"runtime"
 	"sync"
 	"time"
@@ -10,13 +9,14 @@ import (
 const (
 	// A callback that heeds its context has returned by then.
 	overdueAfter = 100 * time.Millisecond
-	// Every thread costs the garbage collector time.
-	mostExtraThreads = 512
+	// Threads are added in two steps, because each step stops the world. With more than these spinning,
+	// starting it again takes seconds.
+	fewThreads, mostThreads = 4, 32
 )
 
 var overdue struct {
 	sync.Mutex
-	count, usualThreads int
+	count, usualThreads, extraThreads int
 }
 
 // Overdue is the number of callbacks that run on although they were given up on.
@@ -26,7 +26,7 @@ func Overdue() int {
 	return overdue.count
 }
 
-// abandon adds a thread for a callback that runs on. Go cannot stop a goroutine, and lets each one that
+// abandon adds threads while a callback runs on. Go cannot stop a goroutine, and lets each one that
 // spins run for 10 ms in turn, so a few dozen would make every other call miss its deadline. The
 // kernel's scheduler does better: it favours the threads that have been waiting.
 func abandon(done <-chan None) {
@@ -45,12 +45,17 @@ func countOverdue(delta int) {
 	if overdue.count == 0 {
 		overdue.usualThreads = runtime.GOMAXPROCS(0)
 	}
-	overdue.count += delta
-	runtime.GOMAXPROCS(overdue.usualThreads + min(overdue.count, mostExtraThreads))
-	if overdue.count == 0 && os.Getenv("GOMAXPROCS") == "" {
-		// The runtime follows the container's CPU limit again, unless the program had chosen a number.
-		if runtime.SetDefaultGOMAXPROCS(); runtime.GOMAXPROCS(0) != overdue.usualThreads {
-			runtime.GOMAXPROCS(overdue.usualThreads)
+	switch overdue.count += delta; {
+	case overdue.count == 0:
+		overdue.extraThreads = 0
+		// The runtime follows the container's CPU limit again, unless the user had chosen a number.
+		if runtime.SetDefaultGOMAXPROCS(); runtime.GOMAXPROCS(0) == overdue.usualThreads {
+			return
 		}
+	case overdue.count > fewThreads:
+		overdue.extraThreads = mostThreads
+	default:
+		overdue.extraThreads = max(overdue.extraThreads, fewThreads)
 	}
+	runtime.GOMAXPROCS(overdue.usualThreads + overdue.extraThreads)
 }
