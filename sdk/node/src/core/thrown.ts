@@ -12,7 +12,7 @@ export function textOf(thrown: unknown, depth = 0): string {
     const inner: unknown[] = Array.isArray(errors) ? errors : cause == null ? [] : [cause];
     if (depth >= MOST_CAUSES) return own;
     const causes = inner.slice(0, depth === 0 ? MOST_CAUSES : 1).map((it) => textOf(it, depth + 1));
-    const more = causes.filter((text) => !own.includes(text)).join("; ");
+    const more = causes.filter((text) => !own.endsWith(` ${text}`) && own !== text).join("; ");
     return more === "" ? own : `${own}: ${more}`;
   } catch {
     return "it threw something that cannot be read";

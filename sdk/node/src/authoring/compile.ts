@@ -1,0 +1,120 @@
+// Checks a backend, and turns it into a definition for the engine.
+
+import type * as core from "../core/index.js";
+import { Context, type Surroundings } from "../handlers/context.js";
+import { Run } from "../handlers/event.js";
+import { Request } from "../handlers/request.js";
+import { clusterKind } from "../kinds/kind.js";
+import type { Backend } from "./backend.js";
+import { bindingsOf, enumValue, ON_ERROR } from "./bindings.js";
+import { Capability } from "./capability.js";
+import { Faults, InvalidBackend } from "./faults.js";
+import { scheduleOf } from "./schedules.js";
+
+export const DEFAULT_TIMEOUT_SECONDS = 10;
+const LONGEST_TIMEOUT_SECONDS = 30;
+
+/** It also declares to `surroundings` the kinds that are read. */
+export function compile(backend: Backend, surroundings: Surroundings): core.Definition {
+  const faults = new Faults("the backend");
+  const settings = settingsOf(backend, faults);
+  const written = backend.declared.capabilities.filter((it) => it instanceof Capability);
+  if (written.length < backend.declared.capabilities.length) faults.add("add() takes capabilities");
+  const names = new Set<string>();
+  const reads: core.ClusterKind[] = [];
+  const access: core.AccessRule[] = [];
+  const capabilities = written.map((capability) => {
+    const own = faults.at("capability", capability.name);
+    own.label(capability.name);
+    own.unique(capability.name, names);
+    reads.push(
+      ...capability.declared.reads.flatMap((it) => own.attempt(() => clusterKind(it)) ?? []),
+    );
+    access.push(...accessOf(capability, own));
+    return capabilityOf(capability, settings.ignoredNamespaces ?? [], surroundings, own);
+  });
+  if (faults.all.length > 0) throw new InvalidBackend(faults.all);
+  for (const kind of reads) surroundings.reads.declare(kind);
+  return {
+    capabilities,
+    settings,
+    reads: distinct(reads),
+    access: distinct(access),
+    beforeAdmission: backend.declared.before.map(
+      (hook) => (admission, scope) => hook(new Request(admission, scope, surroundings)),
+    ),
+    afterAdmission: backend.declared.after.map(
+      (hook) => (call, scope) =>
+        hook(new Request(call.admission, scope, surroundings), call.findings),
+    ),
+  };
+}
+
+function settingsOf({ name, options }: Backend, faults: Faults): core.Settings {
+  const allowed = {
+    onError: ON_ERROR,
+    timeoutSeconds: "number",
+    ignoreNamespaces: "array",
+  } as const;
+  const given = faults.options(options, allowed);
+  const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, ignoreNamespaces = [] } = given;
+  for (const label of [name, ...ignoreNamespaces]) faults.label(label);
+  const isInRange = timeoutSeconds >= 1 && timeoutSeconds <= LONGEST_TIMEOUT_SECONDS;
+  if (!isInRange || !Number.isInteger(timeoutSeconds)) {
+    faults.add(`its timeoutSeconds is ${String(timeoutSeconds)}; use a whole number, from 1 to 30`);
+  }
+  return {
+    module: name,
+    onError: enumValue<core.OnError>("ON_ERROR", given.onError),
+    timeoutSeconds,
+    ignoredNamespaces: ignoreNamespaces,
+    watchIgnoredNamespaces: ignoreNamespaces,
+  };
+}
+
+function capabilityOf(
+  { name, options, declared }: Capability,
+  ignored: string[],
+  surroundings: Surroundings,
+  faults: Faults,
+): core.CapabilityDefinition {
+  const allowed = { description: "string", namespaces: "array", store: "boolean" } as const;
+  const { description, namespaces = [], store } = faults.options(options, allowed);
+  for (const namespace of namespaces) faults.label(namespace);
+  const scheduleNames = new Set<string>();
+  const schedules = declared.schedules.map(({ options, callback }): core.ScheduleDefinition => {
+    const own = faults.at("schedule", `${name}/${options?.name}`);
+    own.unique(options?.name, scheduleNames);
+    own.callback(callback);
+    const schedule = scheduleOf(options, own);
+    return { ...schedule, callback: (run, scope) => callback(new Run(run, scope, surroundings)) };
+  });
+  const bounds = { namespaces, ignored };
+  return {
+    name,
+    description,
+    namespaces,
+    usesStore: store,
+    bindings: bindingsOf({ name, bindings: declared.bindings, bounds }, surroundings, faults),
+    schedules,
+    onReady: declared.onReady.map((hook) => (_, scope) => hook(new Context(scope, surroundings))),
+  };
+}
+
+function accessOf({ declared }: Capability, faults: Faults): core.AccessRule[] {
+  const derived = declared.needs.flatMap(({ kind, verbs, subresource }) => {
+    const found = faults.attempt(() => clusterKind(kind));
+    if (!found) return [];
+    const resource = subresource ? `${found.resource}/${subresource}` : found.resource;
+    return [{ apiGroups: [found.group], resources: [resource], verbs }];
+  });
+  const list = "array";
+  const allowed = { apiGroups: list, resources: list, verbs: list, resourceNames: list } as const;
+  const rules = [...derived, ...declared.rules];
+  for (const rule of rules) faults.options(rule, allowed);
+  return rules;
+}
+
+function distinct<T>(items: T[]): T[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+}

@@ -1,0 +1,164 @@
+// An admission request, as a callback reads and changes it.
+
+import { copy, field, setField } from "../core/index.js";
+import type {
+  Admission,
+  AdmissionRequest,
+  Answer,
+  JsonObject,
+  Scope,
+  UserInfo,
+} from "../core/index.js";
+import { merge, shapeOfKind } from "../kinds/merge.js";
+import type { Shape } from "../kinds/shape.js";
+import type { AnyObject, BaseObject, Overlay } from "../kinds/types.js";
+import { Context, type Surroundings } from "./context.js";
+
+/** A request to admit a `T`. Its objects are the callback's own copies. */
+export class Request<T = AnyObject> extends Context {
+  readonly #admission: Admission;
+  #object?: T;
+  #raw?: AdmissionRequest;
+  #oldObject?: T;
+
+  constructor(admission: Admission, scope: Scope, surroundings: Surroundings) {
+    super(scope, surroundings);
+    this.#admission = admission;
+  }
+
+  /** The new object, with earlier mutations made. On DELETE, the one that is being deleted. */
+  get object(): T {
+    return (this.#object ??= this.#admission.copyObject() as T);
+  }
+
+  /** The stored object, on UPDATE and DELETE. */
+  get oldObject(): T | undefined {
+    const { oldObject } = this.#admission.request;
+    return oldObject ? (this.#oldObject ??= copy(oldObject) as T) : undefined;
+  }
+
+  /** The whole AdmissionRequest as the API server sent it. */
+  get raw(): AdmissionRequest {
+    return (this.#raw ??= structuredClone(this.#admission.request));
+  }
+
+  get phase(): Admission["phase"] {
+    return this.#admission.phase;
+  }
+
+  get operation(): AdmissionRequest["operation"] {
+    return this.#admission.request.operation;
+  }
+
+  /** The object's name. A mutation sees none under `generateName`. */
+  get name(): string | undefined {
+    return identityOf(this.#admission.request).name;
+  }
+
+  /** The object's namespace. A Namespace counts as being in itself. */
+  get namespace(): string | undefined {
+    return identityOf(this.#admission.request).namespace;
+  }
+
+  /** Such as `scale`. The object itself has none. */
+  get subresource(): string | undefined {
+    return this.#admission.request.subResource || undefined;
+  }
+
+  /** Who made the request. */
+  get user(): UserInfo {
+    return structuredClone(this.#admission.request.userInfo ?? {});
+  }
+
+  label(key: string): string | undefined {
+    return field((this.object as BaseObject).metadata?.labels, key);
+  }
+
+  hasLabel(key: string): boolean {
+    return this.label(key) !== undefined;
+  }
+
+  annotation(key: string): string | undefined {
+    return field((this.object as BaseObject).metadata?.annotations, key);
+  }
+
+  hasAnnotation(key: string): boolean {
+    return this.annotation(key) !== undefined;
+  }
+}
+
+/** A request whose `object` may be changed in place, or replaced. */
+export class Mutation<T = AnyObject> extends Request<T> {
+  readonly #warnings: string[] = [];
+  readonly #shape: () => Shape;
+  #replacement?: { object: T };
+
+  constructor(admission: Admission, scope: Scope, surroundings: Surroundings, custom?: Shape) {
+    super(admission, scope, surroundings);
+    this.#shape = () => shapeOfKind(admission.request.kind, custom);
+  }
+
+  static answerOf(mutation: Mutation): Answer {
+    return { object: mutation.object ?? null, warnings: mutation.#warnings };
+  }
+
+  override get object(): T {
+    return this.#replacement ? this.#replacement.object : super.object;
+  }
+
+  override set object(object: T) {
+    this.#replacement = { object };
+  }
+
+  /** Writes over the object. List items pair by Kubernetes' merge keys, and null removes a field. */
+  merge(patch: Overlay<T>): this {
+    merge(this.object as JsonObject, patch as JsonObject, this.#shape());
+    return this;
+  }
+
+  setLabel(key: string, value: string): this {
+    return this.#set("labels", key, value);
+  }
+
+  removeLabel(key: string): this {
+    delete (this.object as BaseObject).metadata?.labels?.[key];
+    return this;
+  }
+
+  setAnnotation(key: string, value: string): this {
+    return this.#set("annotations", key, value);
+  }
+
+  removeAnnotation(key: string): this {
+    delete (this.object as BaseObject).metadata?.annotations?.[key];
+    return this;
+  }
+
+  /** Shows a warning to the client that made the request. */
+  warn(warning: string): this {
+    this.#warnings.push(String(warning));
+    return this;
+  }
+
+  #set(map: "labels" | "annotations", key: string, value: string): this {
+    if (typeof value !== "string") {
+      throw new TypeError(`the value of "${key}" must be a string, not ${typeof value}`);
+    }
+    const metadata = ((this.object as BaseObject).metadata ??= {});
+    setField((metadata[map] ??= {}), key, value);
+    return this;
+  }
+}
+
+/** The object that filters look at: the new one, or on DELETE the old. */
+export function subjectOf(request: AdmissionRequest): AnyObject {
+  return (request.operation === "DELETE" ? request.oldObject : request.object) ?? {};
+}
+
+export function identityOf(request: AdmissionRequest): { name?: string; namespace?: string } {
+  const { metadata } = subjectOf(request);
+  const name = metadata?.name || request.name || undefined;
+  const isNamespace = request.kind.group === "" && request.kind.kind === "Namespace";
+  const namespace = metadata?.namespace || request.namespace || undefined;
+  return { name, namespace: isNamespace ? name : namespace };
+}

@@ -1,0 +1,26 @@
+import type { ClusterKind, Json } from "../core/index.js";
+
+export type EventName = "create" | "update" | "delete" | "connect";
+
+/** What is known of a kind. A wildcard, or a custom kind without its definition, has only names. */
+export interface KindInfo extends ClusterKind {
+  namespaced?: boolean;
+  /** The events that admission sees of each. */
+  subresources?: Record<string, EventName[]>;
+}
+
+export interface MergeKey {
+  name: string;
+  required: boolean;
+  /** What an item that lacks the field is paired by. */
+  default?: Json;
+}
+
+/** Where a value has lists that merge. A string names a built-in shape. */
+export interface Shape {
+  fields?: Record<string, Shape | string>;
+  values?: Shape | string;
+  set?: boolean;
+  keys?: MergeKey[];
+  items?: Shape | string;
+}

@@ -1,0 +1,83 @@
+// Chooses bindings as Postern's gateway and watcher do.
+
+import { isDeepStrictEqual } from "node:util";
+
+import { matchesAny, SYSTEM_NAMESPACE } from "../authoring/filter.js";
+import { field } from "../core/index.js";
+import type { AdmissionRequest, Binding, Description, Phase, Target } from "../core/index.js";
+import { identityOf, subjectOf } from "../handlers/request.js";
+import type { AnyObject } from "../kinds/types.js";
+
+export type Match = Binding & { id: string };
+
+export function select(
+  description: Description,
+  phases: Phase[],
+  request: AdmissionRequest,
+): Match[] {
+  const { namespace } = identityOf(request);
+  const admits = phases.includes("PHASE_MUTATE") || phases.includes("PHASE_VALIDATE");
+  if (namespace === SYSTEM_NAMESPACE && admits) return [];
+  if (namespace && description.settings?.ignoredNamespaces?.includes(namespace)) return [];
+  return description.capabilities
+    .filter(({ namespaces }) => isListed(namespaces, namespace))
+    .flatMap(({ name, bindings }) => bindings.map((it) => ({ ...it, id: `${name}/${it.name}` })))
+    .filter((binding) => phases.includes(binding.phase) && matches(binding, request));
+}
+
+function matches(
+  { phase, filter, skipFinalizerRemoval }: Binding,
+  request: AdmissionRequest,
+): boolean {
+  const { name, namespace } = identityOf(request);
+  const { labels, annotations, deletionTimestamp } = subjectOf(request).metadata ?? {};
+  const forLife = phase === "PHASE_FINALIZE";
+  const wants = (target: Target): boolean =>
+    forLife || target.operations.includes(`OPERATION_${request.operation}`);
+  return [
+    filter.targets.some((target) => isTarget(target, request) && wants(target)),
+    isListed(filter.names, name) && isMatched(filter.nameRegexes, name),
+    isListed(filter.namespaces, namespace) && isMatched(filter.namespaceRegexes, namespace),
+    hasAll(filter.labels, labels) && hasAll(filter.annotations, annotations),
+    forLife || [undefined, Boolean(deletionTimestamp)].includes(filter.deleting),
+    !(skipFinalizerRemoval && onlyRemovesFinalizers(request)),
+  ].every(Boolean);
+}
+
+function isTarget(target: Target, { kind, resource, subResource = "" }: AdmissionRequest): boolean {
+  const fits = (wanted: string | undefined, sent: string): boolean =>
+    [sent, "*"].includes(wanted ?? "");
+  const sent = subResource ? resource : kind;
+  const isLease = resource.group === "coordination.k8s.io" && resource.resource === "leases";
+  return (
+    (subResource ? fits(target.resource, resource.resource) : fits(target.kind, kind.kind)) &&
+    fits(target.group, sent.group) &&
+    fits(target.version || "*", sent.version) &&
+    fits(target.subresource, subResource) &&
+    !(isLease && target.kind === "*")
+  );
+}
+
+function isListed(list: string[] = [], value?: string): boolean {
+  return list.length === 0 || (value !== undefined && list.includes(value));
+}
+
+function isMatched(patterns: string[] = [], value?: string): boolean {
+  return patterns.length === 0 || (value !== undefined && matchesAny(patterns, value));
+}
+
+function hasAll(wanted: Record<string, string> = {}, actual?: Record<string, string>): boolean {
+  return Object.entries(wanted).every(([key, value]) =>
+    value === "" ? field(actual, key) !== undefined : field(actual, key) === value,
+  );
+}
+
+function onlyRemovesFinalizers(request: AdmissionRequest): boolean {
+  const [old, object] = [request.oldObject, request.object] as (AnyObject | null | undefined)[];
+  if (request.operation !== "UPDATE" || !old?.metadata?.deletionTimestamp || !object) return false;
+  const [before = [], after = []] = [old, object].map((it) => it.metadata?.finalizers);
+  const ignored = { finalizers: 0, managedFields: 0, resourceVersion: 0, generation: 0 };
+  const rest = (it: AnyObject): unknown => ({ ...it, metadata: { ...it.metadata, ...ignored } });
+  const hasFewer = after.length < before.length && after.every((it) => before.includes(it));
+  return hasFewer && isDeepStrictEqual(rest(old), rest(object));
+}

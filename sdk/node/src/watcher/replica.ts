@@ -1,0 +1,94 @@
+// A connection to one URL of the watcher.
+
+import { isIP } from "node:net";
+import { checkServerIdentity } from "node:tls";
+
+import { Client, connectivityState, credentials, type ChannelOptions } from "@grpc/grpc-js";
+
+import type { TlsFiles } from "../process/tls-files.js";
+
+const CONNECT_MS = 5000;
+const OPTIONS: ChannelOptions = {
+  "grpc.max_receive_message_length": 64 << 20,
+  "grpc.keepalive_time_ms": 5000,
+  "grpc.keepalive_timeout_ms": 10_000,
+  "grpc.enable_http_proxy": 0,
+  "grpc.enable_retries": 0,
+  "grpc.enable_channelz": 0,
+  "grpc.use_local_subchannel_pool": 1,
+  "grpc.service_config_disable_resolution": 1,
+};
+
+export class Replica {
+  #client?: Client;
+  #connecting?: Promise<Client>;
+
+  constructor(
+    readonly url: string,
+    private readonly files?: TlsFiles,
+  ) {}
+
+  /**
+   * A client that is connected, so that a failure to connect is known to have sent nothing. Each
+   * new connection is a new client, with the certificates as they are then.
+   */
+  async connected(): Promise<Client> {
+    const state = this.#client?.getChannel().getConnectivityState(false);
+    if (this.#client && state === connectivityState.READY) return this.#client;
+    return (this.#connecting ??= this.#connect().finally(() => (this.#connecting = undefined)));
+  }
+
+  async #connect(): Promise<Client> {
+    // Its calls that are under way go on.
+    this.#client?.close();
+    this.#client = undefined;
+    const client = this.#dial();
+    const channel = client.getChannel();
+    const deadline = Date.now() + CONNECT_MS;
+    for (let state; (state = channel.getConnectivityState(true)) !== connectivityState.READY;) {
+      if (state === connectivityState.TRANSIENT_FAILURE || Date.now() >= deadline) {
+        const cause = await whyUnreachable(client);
+        client.close();
+        throw new Error(cause);
+      }
+      const from = state;
+      await new Promise((resolve) => channel.watchConnectivityState(from, deadline, resolve));
+    }
+    return (this.#client = client);
+  }
+
+  #dial(): Client {
+    const { protocol, hostname, port } = new URL(this.url);
+    const target = `dns:${hostname}:${port || (protocol === "https:" ? "443" : "80")}`;
+    const pem = protocol === "https:" ? this.files?.current() : undefined;
+    if (!pem) return new Client(target, credentials.createInsecure(), OPTIONS);
+    const host = hostname.replace(/^\[|\]$/g, "");
+    const [ca, key, cert] = [pem.ca, pem.key, pem.cert].map((text) => Buffer.from(text));
+    const mutual = credentials.createSsl(ca, key, cert, {
+      checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
+    });
+    // TLS takes no address as a server's name. The certificate is still checked against the address.
+    const name = isIP(host) ? { "grpc.ssl_target_name_override": "watcher" } : {};
+    return new Client(target, mutual, { ...OPTIONS, ...name });
+  }
+}
+
+/** grpc-js gives the cause only to a call, which fails at once on such a channel. */
+function whyUnreachable(client: Client): Promise<string> {
+  const same = (bytes: Buffer): Buffer => bytes;
+  const options = { deadline: Date.now() + 100 };
+  return new Promise((resolve) => {
+    client.makeUnaryRequest(
+      "/grpc.health.v1.Health/Check",
+      same,
+      same,
+      Buffer.of(),
+      options,
+      (error) => {
+        resolve(
+          error?.details.replace(/\.? Resolution note:\s*$/, "") ?? "it could not be reached",
+        );
+      },
+    );
+  });
+}
