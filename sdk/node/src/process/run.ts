@@ -141,6 +141,6 @@ function stopOnRequest(
     });
   }
   if (!config.exitWithStdin) return;
-  const closed = (): void => void stop(STATUS_AFTER.SIGTERM);
+  const closed = (): void => void stop(CANNOT_RUN);
   process.stdin.on("end", closed).on("error", closed).resume();
 }

@@ -41,7 +41,8 @@ test("the README's example runs from a path, and from a tarball behind the gatew
   symlinkSync(join(SDK, "node_modules"), join(checkout, "node_modules"));
   await project(t, checkout);
 
-  await run(t, checkout, "npm", "pack");
+  // That has built it.
+  await run(t, checkout, "npm", "pack", "--ignore-scripts");
   const home = await project(
     t,
     join(

@@ -122,7 +122,7 @@ test("it ends with its standard input, and gives up on a call at the timeout", a
   const refused = assert.rejects(running.validate(["waits"]));
   await running.logged({ message: "waiting" });
   running.child.stdin.end();
-  assert.equal(await running.status, 143);
+  assert.equal(await running.status, 2);
   await refused;
 });
 
