@@ -1,6 +1,7 @@
 //! The `postern` binary.
 
 mod commands;
+mod launching;
 mod loading;
 mod offline;
 mod packaging;

@@ -2,8 +2,8 @@
 
 use postern_tests::{Postern, workspace_root};
 
-/// These need a cluster, and the tests of their own features run them.
-const RUN_ELSEWHERE: [&str; 2] = ["stackset", "tenants"];
+/// These need a cluster or packages, and the tests of their own features run them.
+const RUN_ELSEWHERE: [&str; 3] = ["no-sdk", "stackset", "tenants"];
 
 #[test]
 fn every_example_passes_its_tests() {

@@ -5,7 +5,9 @@
 
 mod admission;
 mod admission_policy;
+mod backends;
 mod cel_differential;
+mod conformance;
 mod examples;
 mod gateway;
 mod harness;

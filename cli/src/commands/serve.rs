@@ -1,22 +1,26 @@
-//! `postern serve`: gateway and evaluator in one process, without the socket between them.
+//! `postern serve`: gateway and evaluator in one process, with the module's backends beside it.
 
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
 use postern_backend::Backend;
-use postern_backend::grpc::BackendAddress;
 use postern_gateway::Token;
+use postern_launcher::{Logs, Options, Purpose, Running, check_agreement};
 use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::tls::{KeyPair, SelfSigned, ServerTls, random_secret};
-use postern_runtime::{Listener, ServiceFlags, listen_address};
+use postern_runtime::{Lifecycle, Listener, LogFormat, ServiceFlags, listen_address};
+use postern_source::Problems;
 use tokio::runtime::Handle;
 
+use crate::launching::LaunchFlags;
 use crate::serving::{
-    AdmissionFlags, DEFAULT_LISTEN, EmbeddedFlags, EngineFlags, LiveEngine, ReviewFlags, Trial,
-    connect, policy_of,
+    AdmissionFlags, DEFAULT_LISTEN, EmbeddedFlags, EngineFlags, LiveEngine, ReviewFlags, Stages,
+    Trial, announce, log_problems, policy_of,
 };
 
 #[derive(clap::Args)]
@@ -42,6 +46,10 @@ pub struct Flags {
     api_path: Option<String>,
 
     #[command(flatten)]
+    launch: LaunchFlags,
+    #[command(flatten)]
+    pepr: postern_pepr::Flags,
+    #[command(flatten)]
     admission: AdmissionFlags,
     #[command(flatten)]
     store: EmbeddedFlags,
@@ -58,50 +66,102 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     // clap would quote a value that it refuses.
     let token: Token = token.parse().context("--api-path")?;
     let live = LiveEngine::load(&flags.engine)?;
-    let addresses = other_backends(&live.files.module)?;
     let service = live.files.with_log_level(&flags.service);
     let mut trial = Trial::default();
     postern_runtime::run("postern", &service, async |lifecycle| {
-        let limits = flags.review.limits(&flags.engine.policies.limits);
+        let stages = Stages::default();
         let watcher = flags.engine.watcher.connect(&flags.grpc)?;
         live.read_cluster_from(watcher.clone());
-        let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
-        let embedded = || flags.store.bind(&flags.engine.policies.paths(), &flags.grpc, lifecycle);
-        // A watcher has the store, and runs the schedules.
-        let embedded = watcher.is_none().then(embedded).transpose()?;
-        let remote = connect(addresses.clone(), &flags.grpc, limits)?;
-        let others = remote.iter().map(|discovery| discovery.backend().clone());
-        let backends: Vec<_> = [local.clone()].into_iter().chain(others).collect();
-        if let Some(embedded) = embedded {
-            live.engine.read_store_from(embedded.serve(&backends).await?);
-        } else if let Some(store) = flags.engine.watcher.store(&flags.grpc)? {
-            live.engine.read_store_from(store);
-        }
-        let pipeline = flags.admission.pipeline(backends, policy_of(&live.files.module))?;
-        let backends: Vec<_> = pipeline.backends().cloned().collect();
+        // Before the backends, which may take minutes to compile.
         let listener = listen(&flags, &mut trial)?;
         let address = listener.address();
+        let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
+        let backends = start_backends(&flags, &live, &local, (&stages, lifecycle)).await?;
+        let pipeline = flags.admission.pipeline(backends.clone(), policy_of(&live.files.module))?;
 
         let (reloading, runtime) = (pipeline.clone(), Handle::current());
+        let (started, all) = (declared_backends(&live.files.module), backends.clone());
         let reloaded = move |module: &Module| {
             reloading.set_policy(policy_of(module));
             runtime.block_on(local.describe());
             warn_of_watcher_bindings(&local);
-            if other_backends(module).ok().as_ref() != Some(&addresses) {
+            log_problems(&check_agreement(module, &all));
+            if declared_backends(module) != started {
                 tracing::error!("the module's backends have changed; restart to apply that");
             }
         };
         live.follow(reloaded).await?;
-        flags
-            .admission
-            .serve(listener, (pipeline, remote, watcher), token.clone(), limits, lifecycle)
-            .await;
+        let limits = flags.review.limits(&flags.engine.policies.limits);
+        let parts = (pipeline, Vec::new(), watcher);
+        flags.admission.serve(listener, parts, token.clone(), limits, &stages.callers).await;
+        lifecycle.set_ready(true);
         backends.iter().for_each(|backend| warn_of_watcher_bindings(backend));
         if flags.api_path.is_none() || flags.tls_cert.is_none() {
             trial.print(address, flags.api_path.is_none().then_some(&token));
         }
         Ok(())
     })
+}
+
+/// Gives the evaluator and the module's backends a store, and starts the latter. Gives them all.
+async fn start_backends(
+    flags: &Flags,
+    live: &LiveEngine,
+    local: &Arc<Backend>,
+    (stages, lifecycle): (&Stages, &Lifecycle),
+) -> anyhow::Result<Vec<Arc<Backend>>> {
+    let (module, watcher) = (&live.files.module, &flags.engine.watcher);
+    let embedded =
+        || flags.store.bind((&flags.engine.policies.paths(), module), &flags.grpc, stages);
+    // A watcher has the store, and runs the schedules.
+    let embedded = (!watcher.is_given()).then(embedded).transpose()?;
+    let store = embedded.as_ref().map(|it| it.client()).or(watcher.store(&flags.grpc)?);
+    store.iter().for_each(|store| live.engine.read_store_from(store.clone()));
+    let options = Options {
+        purpose: Purpose::Serve,
+        watcher: embedded.as_ref().map(|it| it.url()).or(watcher.url().map(str::to_owned)),
+        store,
+        grpc: flags.grpc.clone(),
+        limits: flags.review.limits(&flags.engine.policies.limits),
+        logs: match (flags.service.log_format, std::io::stderr().is_terminal()) {
+            (LogFormat::Json, _) | (LogFormat::Auto, false) => Logs::Json,
+            _ => Logs::Text,
+        },
+        log_level: flags.service.log_level,
+        without_pepr_watches: !flags.pepr.watches,
+        ..flags.launch.options()
+    };
+    let running = Arc::new(Running::prepare(module, &options).map_err(does_not_start)?);
+    let backends = [vec![local.clone()], running.backends()].concat();
+    if let Some(embedded) = embedded {
+        embedded.serve(&backends).await?;
+    }
+    stages.follow(lifecycle, running.clone());
+    running.start().await.map_err(does_not_start)?;
+    let problems: Problems =
+        running.warnings().into_iter().chain(check_agreement(module, &backends)).collect();
+    if problems.has_errors() {
+        running.stop().await;
+        return Err(does_not_start(problems));
+    }
+    log_problems(&problems);
+    for backend in running.backends() {
+        backend.catalog().inspect(|catalog| announce(backend.name(), catalog.description()));
+    }
+    Ok(backends)
+}
+
+fn does_not_start(problems: Problems) -> anyhow::Error {
+    anyhow!("the module's backends do not start\n\n{}", problems.render(true).trim_end())
+}
+
+/// All that backends are started with.
+fn declared_backends(module: &Module) -> String {
+    let backends = module.spec.backends.iter();
+    let each = backends.map(|it| {
+        format!("{:?}", (&it.name, &it.address, &it.command, &it.pepr, &it.env, &module.spec.env))
+    });
+    each.collect()
 }
 
 /// Without a cluster there is nothing to watch, and silence would look like success.
@@ -132,20 +192,4 @@ fn listen(flags: &Flags, trial: &mut Trial) -> anyhow::Result<Listener> {
         }
     };
     Ok(listener.with_tls(tls))
-}
-
-/// The module's `backends`. Leaving one out would allow what it denies, so that is an error.
-fn other_backends(module: &Module) -> anyhow::Result<Vec<BackendAddress>> {
-    let mut addresses = Vec::new();
-    for backend in &module.spec.backends {
-        let name = backend.name.clone();
-        let Some(url) = &backend.address else {
-            bail!(
-                "`serve` cannot start the backend {name}; start it yourself, and give its `address`"
-            );
-        };
-        let address = url.parse().with_context(|| format!("the address of the backend {name}"))?;
-        addresses.push(BackendAddress { name, ..address });
-    }
-    Ok(addresses)
 }

@@ -1,24 +1,30 @@
 //! Policies loaded into the gateway's pipeline, in this process.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
 use postern_backend::Backend;
 use postern_core::{Decision, Phase, Review, Settings};
 use postern_evaluator::{ClusterSource, Policies};
+use postern_launcher::{EVALUATOR, check_agreement};
 use postern_module::Module;
-use postern_pipeline::{Pipeline, Policy, Step};
+use postern_pipeline::{Pipeline, Step};
 use postern_runtime::trace::TraceContext;
 use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Limits, Problem, Problems};
 use serde_json::Value;
 
-use super::{Admission, Request};
+use super::backends::Launched;
+use super::{Admission, Launcher, Request};
+use crate::serving::policy_of;
 
 pub struct Engine {
     pub pipeline: Pipeline,
     pub evaluator: Arc<postern_evaluator::Engine>,
+    /// The module's other backends.
+    pub launched: Rc<Launched>,
     nesting: usize,
     /// The built-in kinds, and those that the module and the context define.
     pub kinds: Kinds,
@@ -28,6 +34,8 @@ pub struct Engine {
 pub struct Loader {
     pub files: Limits,
     pub work: postern_evaluator::Limits,
+    /// Use the engines within its [`Launcher::around`].
+    pub launcher: Launcher,
 }
 
 impl Loader {
@@ -40,7 +48,7 @@ impl Loader {
     ) -> Option<Engine> {
         let module = Module::load(paths, context, &self.files, problems);
         let policies = Policies::compile(&module, context, &self.work, problems);
-        let engine = self.start(module, policies, problems).await;
+        let engine = self.start(module, policies, context, problems).await;
         engine.inspect(|engine| engine.evaluator.assume_empty_store())
     }
 
@@ -54,7 +62,7 @@ impl Loader {
         let mut module = Module::load(paths, context, &self.files, problems);
         module.settings = Some(Settings { gates_system_namespace: true, ..Settings::default() });
         let policies = Policies::compile_for_gator(&module, context, &self.work, problems);
-        self.start(module, policies, problems).await
+        self.start(module, policies, context, problems).await
     }
 
     /// Like [`Self::load`], for policies that read a cluster through `source`.
@@ -67,7 +75,7 @@ impl Loader {
     ) -> Option<Engine> {
         let module = Module::load(paths, context, &self.files, problems);
         let policies = Policies::compile_for_cluster(&module, context, &self.work, problems);
-        let engine = self.start(module, policies, problems).await?;
+        let engine = self.start(module, policies, context, problems).await?;
         engine.evaluator.read_cluster_from(source);
         Some(engine)
     }
@@ -76,33 +84,37 @@ impl Loader {
         &self,
         module: Module,
         policies: Policies,
+        context: &[Document],
         problems: &mut Problems,
     ) -> Option<Engine> {
-        if !module.spec.backends.is_empty() {
-            let problem =
-                Problem::general("this module has `backends`, which this command cannot run yet");
-            problems.push(problem.with_help("to run the other policies alone, give their folder"));
-        }
         if problems.has_errors() {
             return None;
         }
+        let launched = self.launcher.launch(&module, context).await;
+        let launched = launched.map_err(|faults| problems.extend(faults)).ok()?;
         let evaluator = Arc::new(postern_evaluator::Engine::new(policies));
-        let backend = Backend::local("evaluator", evaluator.clone()).await;
-        // The evaluator describes the module's exceptions itself.
-        let pipeline =
-            Pipeline::new([backend], Policy { settings: module.settings, exceptions: Vec::new() });
-        Some(Engine { pipeline, evaluator, nesting: self.files.nesting, kinds: module.kinds })
+        let mut backends = launched.running.backends();
+        backends.insert(0, Backend::local(EVALUATOR, evaluator.clone()).await);
+        problems.extend(launched.running.warnings());
+        problems.extend(check_agreement(&module, &backends));
+        let pipeline = Pipeline::new(backends, policy_of(&module));
+        let (nesting, kinds) = (self.files.nesting, module.kinds);
+        (!problems.has_errors()).then_some(Engine { pipeline, evaluator, launched, nesting, kinds })
     }
 }
 
 impl Engine {
-    /// Every rule's id, in declared order.
+    /// The id of every rule that a request can reach, in declared order.
     pub fn rules(&self) -> Vec<Arc<str>> {
         let catalogs: Vec<_> =
             self.pipeline.backends().filter_map(|backend| backend.catalog()).collect();
         catalogs
             .iter()
             .flat_map(|catalog| catalog.entries())
+            .filter(|entry| {
+                let action = &entry.binding.action;
+                action.phase().is_some() || action.generates().is_some()
+            })
             .map(|entry| entry.id.clone())
             .collect()
     }
@@ -172,6 +184,7 @@ impl Engine {
         explain: bool,
         admission: &mut Admission,
     ) -> Decision {
+        self.launched.running.recover().await;
         let call = self.call(phase, review);
         let decision = self.pipeline.admit(&call).await;
         if explain {

@@ -40,7 +40,7 @@ pub struct LiveEngine {
 
 impl LiveEngine {
     /// The backend's name in messages and metrics.
-    pub const NAME: &str = "evaluator";
+    pub const NAME: &str = postern_launcher::EVALUATOR;
 
     pub fn load(flags: &EngineFlags) -> anyhow::Result<Self> {
         let may_have_unlisted_backends = flags.behind_gateway;

@@ -103,7 +103,7 @@ impl<T: 'static> LiveModule<T> {
     }
 }
 
-fn log_problems(problems: &Problems) {
+pub fn log_problems(problems: &Problems) {
     for problem in problems {
         let (file, line, help) = (problem.file(), problem.line(), problem.help());
         let (severity, problem) = (problem.severity(), problem.message());

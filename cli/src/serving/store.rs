@@ -1,18 +1,20 @@
 //! The store's flags, and the store that `serve` keeps in a file.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use postern_backend::Backend;
+use postern_module::Module;
 use postern_runtime::grpc::{GrpcFlags, Server};
 use postern_runtime::{Lifecycle, Listener, listen_address};
 use postern_store_client::StoreClient;
 use postern_watcher::{Backends, Scheduler, Store, StoreLimits};
 use sha2::{Digest, Sha256};
 
+use super::Stages;
 use crate::values::positive_duration;
 
 /// An entry must fit a gRPC answer of 4 MiB.
@@ -94,42 +96,67 @@ pub struct EmbeddedFlags {
     store: StoreFlags,
 }
 
-/// A store in a file, with its listener bound, so that backends can be told where it will be.
+/// A store in a file, with its listeners bound, so that backends can be told where it will be.
 pub struct EmbeddedStore {
-    pub listener: Listener,
+    listener: Listener,
+    /// For the backends that `serve` starts, where `listener` would want a certificate of them or
+    /// is not on loopback.
+    private: Option<Listener>,
     scheduler: Scheduler,
+    /// It outlasts the scheduler's, since backends write as they stop.
+    lifecycle: Lifecycle,
 }
 
 impl EmbeddedFlags {
     /// Prepares the store of the module at `paths`. Its file is not touched yet.
     pub fn bind(
         &self,
-        paths: &[PathBuf],
+        (paths, module): (&[PathBuf], &Module),
         grpc: &GrpcFlags,
-        lifecycle: &Lifecycle,
+        stages: &Stages,
     ) -> anyhow::Result<EmbeddedStore> {
         let file = self.store_file.clone().unwrap_or_else(|| default_file(paths));
         tracing::info!(file = %file.display(), "keeping the store in a file");
         let scheduler = Scheduler {
             store: Store::embedded(file, self.store.limits()),
             run_timeout: self.store.schedule_timeout,
-            lifecycle: lifecycle.clone(),
+            lifecycle: stages.callers.clone(),
         };
-        Ok(EmbeddedStore { listener: grpc.listen(self.store_listen)?, scheduler })
+        let is_plain = grpc.grpc_cert.is_none() && self.store_listen.ip().is_loopback();
+        let has_commands = module.spec.backends.iter().any(|backend| backend.command.is_some());
+        let private = || GrpcFlags::default().listen((Ipv4Addr::LOCALHOST, 0).into());
+        Ok(EmbeddedStore {
+            listener: grpc.listen(self.store_listen)?,
+            private: (has_commands && !is_plain).then(private).transpose()?,
+            scheduler,
+            lifecycle: stages.store.clone(),
+        })
     }
 }
 
 impl EmbeddedStore {
-    /// Serves the store, runs the schedules of `backends`, and gives a client for this process.
-    pub async fn serve(self, backends: &[Arc<Backend>]) -> anyhow::Result<StoreClient> {
-        let Scheduler { store, lifecycle, .. } = self.scheduler.clone();
-        let backends = Backends::new(backends.iter().cloned());
-        let service = store.service(&backends, &lifecycle);
-        let server = Server::new(postern_proto::DESCRIPTORS).with_service(service.clone());
-        server.serve(self.listener, &lifecycle).await?;
+    /// Where the backends that this process starts find it.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.private.as_ref().unwrap_or(&self.listener).address())
+    }
+
+    /// A client for this process.
+    pub fn client(&self) -> StoreClient {
+        StoreClient::in_process(self.scheduler.store.service(&Backends::new([]), &self.lifecycle))
+    }
+
+    /// Serves the store, and runs the schedules of `backends` once they are described.
+    pub async fn serve(self, backends: &[Arc<Backend>]) -> anyhow::Result<()> {
+        let (store, backends) =
+            (self.scheduler.store.clone(), Backends::new(backends.iter().cloned()));
+        for listener in [self.listener].into_iter().chain(self.private) {
+            let service = store.service(&backends, &self.lifecycle);
+            let server = Server::new(postern_proto::DESCRIPTORS).with_service(service);
+            server.serve(listener, &self.lifecycle).await?;
+        }
         tokio::spawn(store.sweep());
         tokio::spawn(self.scheduler.run(backends));
-        Ok(StoreClient::in_process(service))
+        Ok(())
     }
 }
 

@@ -14,7 +14,7 @@ pub struct WatcherFlags {
 
 impl WatcherFlags {
     /// An empty variable counts as none.
-    fn url(&self) -> Option<&str> {
+    pub fn url(&self) -> Option<&str> {
         self.watcher.as_deref().filter(|url| !url.trim().is_empty())
     }
 

@@ -12,12 +12,17 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use postern_launcher::Options;
+use postern_runtime::grpc::GrpcFlags;
 use postern_source::{
     Document, FieldPath, Limits, Problem, Problems, keep_objects, read_path, read_stream,
 };
 
+use crate::launching::LaunchFlags;
 use crate::loading::{PolicyFlags, WorkFlags, split_paths};
-use crate::offline::{Client, Loader, OnlyPhase, Request, learn_kinds};
+use crate::offline::{
+    Client, Launcher, Loader, OnlyPhase, Request, Surroundings, block_on, learn_kinds,
+};
 use output::{Format, Output};
 
 /// The name that standard input goes by.
@@ -66,15 +71,22 @@ pub struct Flags {
 
     #[command(flatten)]
     work: WorkFlags,
+    #[command(flatten)]
+    launch: LaunchFlags,
+    #[command(flatten)]
+    grpc: GrpcFlags,
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let mut output = Output::new(flags.output, flags.explain);
-    crate::offline::block_on(evaluate(&flags, &mut output))?;
+    let options = Options { grpc: flags.grpc.clone(), ..flags.launch.options() };
+    let launcher = Launcher::new(options, Surroundings::StandIn);
+    let loader = Loader { files: flags.policies.limits(), work: flags.work.limits(), launcher };
+    block_on(loader.launcher.around(evaluate(&flags, &loader, &mut output)))?;
     output.finish().context("cannot write the results")
 }
 
-async fn evaluate(flags: &Flags, output: &mut Output) {
+async fn evaluate(flags: &Flags, loader: &Loader, output: &mut Output) {
     let limits = flags.policies.limits();
     let mut problems = Problems::default();
     if flags.inputs.iter().chain(&flags.context).filter(|path| *path == Path::new(STDIN)).count()
@@ -88,7 +100,6 @@ async fn evaluate(flags: &Flags, output: &mut Output) {
     let mut input_problems = Problems::default();
     let inputs = read_all(&flags.inputs, &limits, &mut input_problems);
     context.extend(namespaces::brought_along(&inputs, &context, &flags.namespace));
-    let loader = Loader { files: limits.clone(), work: flags.work.limits() };
     let engine = loader.load(&flags.policies.paths(), &context, &mut problems).await;
     output.report(&problems);
     let Some(engine) = engine.filter(|_| !problems.has_errors()) else { return };

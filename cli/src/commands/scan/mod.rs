@@ -14,7 +14,8 @@ use clap::builder::BoolishValueParser;
 use futures::StreamExt;
 use output::Output;
 use postern_cluster::ClusterArgs;
-use postern_pipeline::Pipeline;
+use postern_launcher::Options;
+use postern_runtime::grpc::GrpcFlags;
 use postern_scan::{Existing, Judgement, judge};
 use postern_schema::Kind;
 use postern_source::{Problem, Problems, printable, read_path};
@@ -22,8 +23,10 @@ use postern_watcher::scan::Plan;
 use postern_watcher::watches::{Pages, Watches};
 use source::Direct;
 
+use crate::launching::LaunchFlags;
 use crate::loading::{PolicyFlags, WorkFlags, split_paths};
-use crate::offline::{Engine, Loader, TextOrJson, block_on, report};
+use crate::offline::{Engine, Launcher, Loader, Surroundings, TextOrJson, block_on, report};
+use crate::serving::WatcherFlags;
 use crate::values::{dns_name, positive_duration};
 
 #[derive(clap::Args)]
@@ -57,33 +60,44 @@ pub struct Flags {
     request_timeout: Duration,
 
     #[command(flatten)]
+    watcher: WatcherFlags,
+    #[command(flatten)]
     work: WorkFlags,
     #[command(flatten)]
+    launch: LaunchFlags,
+    #[command(flatten)]
     cluster: ClusterArgs,
+    #[command(flatten)]
+    grpc: GrpcFlags,
 }
 
 pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     flags.namespace.sort();
     flags.namespace.dedup();
-    block_on(async {
+    let watcher = flags.watcher.url().map(str::to_owned);
+    let options = Options { watcher, grpc: flags.grpc.clone(), ..flags.launch.options() };
+    let launcher = Launcher::new(options, Surroundings::Real);
+    let loader = Loader { files: flags.policies.limits(), work: flags.work.limits(), launcher };
+    block_on(loader.launcher.around(async {
+        let store = flags.watcher.store(&flags.grpc)?;
         let watches = Watches::new(flags.cluster.connect().await?, flags.request_timeout);
-        let Some(engine) = load(&flags, &watches).await else {
+        let Some(engine) = load(&flags, &loader, &watches).await else {
             return Ok(ExitCode::from(crate::COULD_NOT_RUN));
         };
+        store.into_iter().for_each(|store| engine.evaluator.read_store_from(store));
         watches.api().get("/version").await?;
         let mut output = Output::new(flags.output, flags.details);
         scan(&flags, &engine, &watches, &mut output).await;
         output.finish().context("cannot write the results")
-    })?
+    }))?
 }
 
-async fn load(flags: &Flags, watches: &Watches) -> Option<Engine> {
+async fn load(flags: &Flags, loader: &Loader, watches: &Watches) -> Option<Engine> {
     let (limits, mut problems) = (flags.policies.limits(), Problems::default());
     let context: Vec<_> = split_paths(&flags.context)
         .iter()
         .flat_map(|it| read_path(it, &limits, &mut problems))
         .collect();
-    let loader = Loader { files: limits, work: flags.work.limits() };
     let source = Arc::new(Direct(watches.clone()));
     let engine =
         loader.load_for_cluster(&flags.policies.paths(), &context, source, &mut problems).await;
@@ -116,7 +130,7 @@ async fn scan(flags: &Flags, engine: &Engine, watches: &Watches, output: &mut Ou
         output.progress.set_message(printable(&resource.to_string()).into_owned());
         for namespace in namespaces {
             let pages = watches.api().pages(resource, namespace, "");
-            if let Err(cause) = scan_list(flags, &engine.pipeline, kind, pages, output).await {
+            if let Err(cause) = scan_list(flags, engine, kind, pages, output).await {
                 output.fail(Problem::general(format!("{resource} was not scanned: {cause}")));
             }
         }
@@ -125,7 +139,7 @@ async fn scan(flags: &Flags, engine: &Engine, watches: &Watches, output: &mut Ou
 
 async fn scan_list(
     flags: &Flags,
-    pipeline: &Pipeline,
+    engine: &Engine,
     kind: &Kind,
     mut pages: Pages<'_>,
     output: &mut Output,
@@ -133,9 +147,10 @@ async fn scan_list(
     while let Some(page) = pages.next().await.map_err(|error| error.message)? {
         let known = (page.len() as u64).saturating_add(pages.remaining());
         output.progress.set_length(output.progress.position().saturating_add(known));
+        engine.launched.running.recover().await;
         let objects = page.iter().map(Existing::from).collect();
         let mut judged =
-            std::pin::pin!(judge(pipeline, kind, objects, flags.scan_concurrency.get()));
+            std::pin::pin!(judge(&engine.pipeline, kind, objects, flags.scan_concurrency.get()));
         while let Some((object, judgement)) = judged.next().await {
             output.progress.inc(1);
             match judgement {

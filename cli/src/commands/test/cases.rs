@@ -100,7 +100,11 @@ impl<'a> Setting<'a> {
             fixtures.single(&at, fixtures.objects(&at, input, &mut problems), &mut problems)
         });
         let mut own_engine = None;
-        if !case.context.is_empty() {
+        if case.context.is_empty() {
+            problems.extend(
+                self.engine.launched.reset(&self.context).await.err().into_iter().flatten(),
+            );
+        } else {
             let context = [
                 self.context.clone(),
                 fixtures.all_objects(&at.key("context"), &case.context, &mut problems),

@@ -14,12 +14,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use postern_launcher::Options;
+use postern_runtime::grpc::GrpcFlags;
 use postern_source::{Problem, Problems};
 
 pub use format::Test;
 
+use crate::launching::LaunchFlags;
 use crate::loading::{LimitFlags, WorkFlags, split_paths};
-use crate::offline::{Loader, Stdout, block_on, report};
+use crate::offline::{Launcher, Loader, Stdout, Surroundings, block_on, report};
 use discovery::Found;
 use results::{Results, Tally};
 
@@ -42,10 +45,16 @@ pub struct Flags {
 
     #[command(flatten)]
     work: WorkFlags,
+    #[command(flatten)]
+    launch: LaunchFlags,
+    #[command(flatten)]
+    grpc: GrpcFlags,
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
-    let loader = Loader { files: flags.limits.limits(), work: flags.work.limits() };
+    let options = Options { grpc: flags.grpc.clone(), ..flags.launch.options() };
+    let launcher = Launcher::new(options, Surroundings::StandIn);
+    let loader = Loader { files: flags.limits.limits(), work: flags.work.limits(), launcher };
     let mut problems = Problems::default();
     let found = discovery::find(&flags.paths, &loader.files, &mut problems);
     if found.is_empty() && !problems.has_errors() {
@@ -55,7 +64,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     report(&problems);
 
     let (mut out, mut results) = (Stdout::for_people(), Results::new());
-    block_on(async {
+    block_on(loader.launcher.around(async {
         for test in &found {
             let shown = results.cases.len();
             match test {
@@ -69,7 +78,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
                 results.cases.iter().skip(shown).try_for_each(|case| text::write_case(out, case))
             });
         }
-    })?;
+    }))?;
     problems
         .iter()
         .filter(|problem| problem.is_error())
@@ -86,7 +95,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     let tally = Tally::of(&results.cases);
-    Ok(ExitCode::from(if problems.has_errors() {
+    Ok(ExitCode::from(if problems.has_errors() || loader.launcher.has_failed() {
         crate::COULD_NOT_RUN
     } else {
         u8::from(tally.failed + tally.broken > 0)

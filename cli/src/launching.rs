@@ -1,0 +1,25 @@
+//! The flags of a command that starts a module's backends.
+
+use std::time::Duration;
+
+use postern_launcher::{Logs, Options};
+
+use crate::values::positive_duration;
+
+#[derive(clap::Args)]
+pub struct LaunchFlags {
+    /// How long a backend may take to start [default: 30s, or 15m for a command that builds first,
+    /// such as cargo or go]
+    #[arg(long, env = "POSTERN_BACKEND_START_TIMEOUT", value_name = "DURATION")]
+    #[arg(value_parser = positive_duration, help_heading = "Limits")]
+    backend_start_timeout: Option<Duration>,
+}
+
+impl LaunchFlags {
+    /// For describing backends, in a command that ends.
+    pub fn options(&self) -> Options {
+        // A deadline must fit the clock.
+        let start_timeout = self.backend_start_timeout.map(|it| it.min(Duration::from_hours(24)));
+        Options { start_timeout, logs: Logs::Brief, ..Options::default() }
+    }
+}

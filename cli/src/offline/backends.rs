@@ -1,0 +1,158 @@
+//! A module's `backends`, for a command that ends. They start once, however often it is loaded.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures::future::join_all;
+use postern_backend::Backend;
+use postern_launcher::{Options, Purpose, Running};
+use postern_module::Module;
+use postern_source::{Document, Problem, Problems};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
+
+use super::stand_in::StandIn;
+
+/// What backends find as their watcher.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Surroundings {
+    /// A throwaway store and the cluster's objects, both from the context.
+    StandIn,
+    /// The watcher in the options, if there is one.
+    Real,
+}
+
+/// Starts backends when they are first needed, and stops them at the end.
+pub struct Launcher {
+    options: Options,
+    surroundings: Surroundings,
+    launched: RefCell<Vec<Rc<Launched>>>,
+    has_failed: Cell<bool>,
+    first_launch: Notify,
+}
+
+/// One module's backends.
+#[derive(Default)]
+pub struct Launched {
+    /// What tells them from another module's.
+    identity: (PathBuf, String),
+    pub running: Running,
+    stand_in: Option<StandIn>,
+    failure: RefCell<Option<Problems>>,
+}
+
+impl Launcher {
+    pub fn new(options: Options, surroundings: Surroundings) -> Self {
+        let options = Options { purpose: Purpose::Offline, ..options };
+        let (launched, has_failed, first_launch) = Default::default();
+        Self { options, surroundings, launched, has_failed, first_launch }
+    }
+
+    /// Whether some backend did not start.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.get()
+    }
+
+    /// Does a command's work, and ends the backends after it. On a signal it ends them and exits.
+    pub async fn around<T>(&self, work: impl Future<Output = T>) -> T {
+        let interrupted = async {
+            // Until then, a signal ends even a read of standard input, as it does by default.
+            self.first_launch.notified().await;
+            next_signal().await
+        };
+        let ended = tokio::select! {
+            result = work => Ok(result),
+            Ok(status) = interrupted => Err(status),
+        };
+        let launched = self.launched.take();
+        join_all(launched.iter().map(|it| it.running.stop())).await;
+        drop(launched);
+        ended.unwrap_or_else(|status| std::process::exit(status))
+    }
+
+    /// The module's backends, described, and with `context` as all that they know.
+    pub async fn launch(
+        &self,
+        module: &Module,
+        context: &[Document],
+    ) -> Result<Rc<Launched>, Problems> {
+        if module.spec.backends.is_empty() {
+            return Ok(Rc::default());
+        }
+        let launched = self.find_or_start(module, context).await;
+        self.has_failed.set(self.has_failed.get() || launched.is_err());
+        launched
+    }
+
+    async fn find_or_start(
+        &self,
+        module: &Module,
+        context: &[Document],
+    ) -> Result<Rc<Launched>, Problems> {
+        let folder = PathBuf::from(".").join(&module.folder);
+        let declared = format!("{:?}", (&module.spec.backends, &module.spec.env));
+        let identity = (folder.canonicalize().unwrap_or(folder), declared);
+        let known = self.launched.borrow().iter().find(|it| it.identity == identity).cloned();
+        if let Some(known) = known {
+            return known.reset(context).await.map(|()| known);
+        }
+        self.first_launch.notify_one();
+        let (mut options, mut stand_in) = (self.options.clone(), None);
+        if self.surroundings == Surroundings::StandIn {
+            let made = StandIn::serve().await.map_err(store_problem)?;
+            (options.watcher, options.store) = (Some(made.url.clone()), Some(made.store.clone()));
+            stand_in = Some(made);
+        }
+        let running = Running::prepare(module, &options)?;
+        let launched = Rc::new(Launched { identity, running, stand_in, ..Launched::default() });
+        self.launched.borrow_mut().push(launched.clone());
+        launched.start(context).await.map(|()| launched)
+    }
+}
+
+impl Launched {
+    /// Makes the backends forget what earlier requests stored, and know `context` alone.
+    pub async fn reset(&self, context: &[Document]) -> Result<(), Problems> {
+        if let Some(problems) = self.failure.borrow().clone() {
+            return Err(problems);
+        }
+        let Some(stand_in) = &self.stand_in else { return Ok(()) };
+        let backends = self.running.backends();
+        if stand_in.holds(context, &descriptions(&backends)).await.map_err(store_problem)? {
+            return Ok(());
+        }
+        // Their local copies follow changes with a lag, and only a new process is sure to have none.
+        self.running.stop().await;
+        self.start(context).await
+    }
+
+    async fn start(&self, context: &[Document]) -> Result<(), Problems> {
+        if let Some(stand_in) = &self.stand_in {
+            stand_in.fill(context).await.map_err(store_problem)?;
+        }
+        self.running
+            .start()
+            .await
+            .inspect_err(|problems| *self.failure.borrow_mut() = Some(problems.clone()))
+    }
+}
+
+fn descriptions(backends: &[Arc<Backend>]) -> Vec<Arc<postern_core::Catalog>> {
+    backends.iter().filter_map(|backend| backend.catalog()).collect()
+}
+
+fn store_problem(error: anyhow::Error) -> Problem {
+    Problem::general(format!("the backends' temporary store does not work: {error:#}"))
+}
+
+/// The status that a shell would report for it.
+async fn next_signal() -> std::io::Result<i32> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(tokio::select! {
+        _ = terminate.recv() => 143,
+        _ = interrupt.recv() => 130,
+    })
+}
