@@ -11,10 +11,13 @@ from support.store_contract import exercise
 
 from postern import AsyncStore, Store, StoreError
 from postern.engine.threads import Lane
+from postern.server import watchers
 from postern.server.options import read_options
+from postern.server.tls import Identity, Pems
 from postern.server.watchers import Watchers
 from postern.state.home import Home
 from postern.state.keys import Keys
+from postern.state.link import keep_following
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +91,20 @@ def test_a_backend_follows_the_store_through_the_loss_of_a_replica(stage):
     second.kill()
     eventually(lambda: call_store(caller, "set", "a", "b") == "UNAVAILABLE")
     assert call_store(caller, "get", "m") == "1"
+
+
+def test_a_subscription_outlives_the_channel_of_an_old_certificate(stage, home, monkeypatch):
+    monkeypatch.setattr(watchers, "_close_later", lambda channel: channel.close())
+    address = stage.store(**stage.authority.write(stage.folder, "watcher")).address()
+    identity = Identity(*stage.authority.write(stage.folder, "admin").values())
+    options = read_options([f"--watcher=https://{address}"])
+    keys = Keys("c", Watchers(options.watcher, options, identity))
+    following = keep_following("the store", lambda: keys.copy.follow(keys.link, "c"))
+    follower = asyncio.run_coroutine_threadsafe(following, home.loop)
+    eventually(keys.copy.synced.is_set)
+    identity.pems = Pems(*stage.authority.issue("admin"), stage.authority.pem)
+    Store(AsyncStore(home, keys)).set("mine", "a")
+    other = Caller(address, stage.authority.credentials("admin"))
+    other.call("Store/Set", capability="c", key="theirs", value="b")
+    eventually(lambda: follower.done() or keys.copy.get("theirs"))
+    assert follower.cancel()
