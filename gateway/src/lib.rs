@@ -20,4 +20,4 @@ mod token;
 pub use feed::DecisionFeed;
 pub use limits::Limits;
 pub use routes::router;
-pub use token::{InvalidToken, Token};
+pub use token::{InvalidToken, InvalidTokens, Token, Tokens};

@@ -24,14 +24,14 @@ use crate::metrics::METRICS;
 use crate::observation::Observation;
 use crate::refusal::Refusal;
 use crate::response::{self, Echo};
-use crate::{Limits, Token};
+use crate::{Limits, Tokens};
 
 static WRONG_TOKENS: Throttle = Throttle::new(Duration::from_secs(10));
 
 /// The routes `POST /mutate/TOKEN`, `POST /validate/TOKEN`, `GET /healthz` and `GET /readyz`.
 pub fn router(
     pipeline: Arc<Pipeline>,
-    token: Token,
+    tokens: Tokens,
     limits: Limits,
     feed: Option<DecisionFeed>,
     lifecycle: &Lifecycle,
@@ -46,7 +46,7 @@ pub fn router(
         .layer(guard(Size(limits.review_bytes)))
         .layer(guard(Concurrency::new(limits.concurrent_requests, bytes_in_flight)))
         .service_fn(move |call| admit(call, admitting.clone(), limits.nesting));
-    let gateway = Arc::new(Gateway { pipeline, token, feed, layers });
+    let gateway = Arc::new(Gateway { pipeline, tokens, feed, layers });
 
     let mut router = probes(lifecycle);
     for phase in [Phase::Mutate, Phase::Validate] {
@@ -67,7 +67,7 @@ pub fn router(
 
 struct Gateway<S> {
     pipeline: Arc<Pipeline>,
-    token: Token,
+    tokens: Tokens,
     feed: Option<DecisionFeed>,
     layers: S,
 }
@@ -75,7 +75,7 @@ struct Gateway<S> {
 impl<S: Service<Call, Response = Decided, Error = Refused> + Clone> Gateway<S> {
     async fn answer(&self, phase: Phase, request: Request) -> Response {
         let offered = request.uri().path().splitn(3, '/').nth(2).unwrap_or_default();
-        if !self.token.is(offered) {
+        if !self.tokens.accept(offered) {
             return unauthorized(request);
         }
         let (head, body) = request.into_parts();

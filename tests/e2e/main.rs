@@ -7,6 +7,7 @@ mod admission;
 mod admission_policy;
 mod backends;
 mod cel_differential;
+mod certificates;
 mod conformance;
 mod examples;
 mod gateway;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use postern_gateway::{Token, Tokens};
 use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::tls::{KeyPair, ServerTls};
@@ -38,7 +39,12 @@ pub struct Flags {
     /// The secret in /mutate/TOKEN and /validate/TOKEN
     #[arg(long, env = "POSTERN_API_PATH", value_name = "TOKEN")]
     #[arg(hide_env_values = true, allow_hyphen_values = true)]
-    api_path: String,
+    #[arg(required_unless_present = "api_path_file")]
+    api_path: Option<String>,
+
+    /// In place of --api-path, a file of secrets to accept, one a line; reloaded when it changes
+    #[arg(long, env = "POSTERN_API_PATH_FILE", value_name = "FILE", conflicts_with = "api_path")]
+    api_path_file: Option<PathBuf>,
 
     /// A backend, as [NAME=]URL[,URL...]; every address of those URLs is a replica (may be repeated)
     #[arg(long, env = "POSTERN_EVALUATOR", value_name = "URL", required = true)]
@@ -59,8 +65,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
-    // clap would quote a value that it refuses.
-    let token = flags.api_path.parse().context("--api-path")?;
+    let tokens = tokens(&flags)?;
     let addresses = backend_addresses(&flags.evaluator).context("--evaluator")?;
     let live = load(&flags)?;
     let service =
@@ -88,10 +93,20 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         }
         flags
             .admission
-            .serve(listener, (pipeline, remote, watcher), token, limits, lifecycle)
+            .serve(listener, (pipeline, remote, watcher), tokens, limits, lifecycle)
             .await;
         Ok(())
     })
+}
+
+fn tokens(flags: &Flags) -> anyhow::Result<Tokens> {
+    if let Some(file) = &flags.api_path_file {
+        return Tokens::from_file(file).context("--api-path-file");
+    }
+    // clap would quote a value that it refuses.
+    let token: Token =
+        flags.api_path.as_deref().unwrap_or_default().parse().context("--api-path")?;
+    Ok(token.into())
 }
 
 /// The gateway has no policy engine, so it leaves the module's policies unread.

@@ -17,7 +17,7 @@ use tokio::sync::watch;
 
 use crate::loading::PolicyFlags;
 use crate::serving::{
-    LiveModule, PeerFlags, ReviewFlags, ScanFlags, StoreFlags, backend_addresses,
+    InstallFlags, LiveModule, PeerFlags, ReviewFlags, ScanFlags, StoreFlags, backend_addresses,
 };
 use crate::values::{dns_name, positive_duration};
 
@@ -68,6 +68,8 @@ pub struct Flags {
     #[command(flatten)]
     peers: PeerFlags,
     #[command(flatten)]
+    install: InstallFlags,
+    #[command(flatten)]
     scan: ScanFlags,
     #[command(flatten)]
     review: ReviewFlags,
@@ -79,7 +81,7 @@ pub struct Flags {
     service: ServiceFlags,
 }
 
-pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     let addresses = backend_addresses(&flags.evaluator).context("--evaluator")?;
     let (paths, limits) = (flags.policies.paths(), flags.policies.limits());
     // The watcher has no policy engine, so it leaves the module's policies unread.
@@ -92,6 +94,8 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let unretried = flags.cluster.connect_without_retries().await?;
         let watches = Watches::new(unretried.clone(), flags.watch_timeout);
         let namespace = flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let names = (postern_watcher::module_name(&live.module), &*namespace);
+        let webhooks = flags.install.start(&client, names, &mut flags.grpc, lifecycle).await?;
         let listener = flags.grpc.listen(flags.listen)?;
         let config = Config {
             peers: flags.peers.peers(listener.address(), &flags.grpc)?,
@@ -99,6 +103,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
             store: Store::in_cluster(unretried, &namespace, flags.store.limits()),
             run_timeout: flags.store.schedule_timeout,
             namespace,
+            webhooks,
             lease_duration: flags.lease_duration,
             handlers: HandlerLimits {
                 timeout: flags.handler_timeout,

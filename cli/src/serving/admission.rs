@@ -11,7 +11,7 @@ use bytesize::ByteSize;
 use futures::future::join_all;
 use postern_backend::Backend;
 use postern_backend::grpc::{BackendAddress, Discovery, ReviewLimits};
-use postern_gateway::{DecisionFeed, Limits, Token};
+use postern_gateway::{DecisionFeed, Limits, Tokens};
 use postern_module::Module;
 use postern_pipeline::{Pipeline, Policy};
 use postern_runtime::grpc::{Endpoints, GrpcFlags};
@@ -88,7 +88,7 @@ impl AdmissionFlags {
         &self,
         listener: Listener,
         (pipeline, remote, watcher): (Arc<Pipeline>, Vec<Discovery>, Option<Endpoints>),
-        token: Token,
+        tokens: impl Into<Tokens>,
         review: ReviewLimits,
         lifecycle: &Lifecycle,
     ) {
@@ -117,7 +117,7 @@ impl AdmissionFlags {
         let feed = watcher.map(|watcher| {
             DecisionFeed::start(watcher, self.max_queued_decisions.get(), lifecycle)
         });
-        let router = postern_gateway::router(pipeline, token, limits, feed, lifecycle);
+        let router = postern_gateway::router(pipeline, tokens.into(), limits, feed, lifecycle);
         listener
             .with_idle_timeout(self.idle_timeout.max(Duration::from_secs(1)))
             .serve(router, lifecycle);

@@ -2,6 +2,7 @@
 
 mod admission;
 mod hosted;
+mod install;
 mod limits;
 mod live_engine;
 mod live_module;
@@ -14,6 +15,7 @@ mod watcher;
 
 pub use admission::{AdmissionFlags, DEFAULT_LISTEN, backend_addresses, connect, policy_of};
 pub use hosted::Hosted;
+pub use install::InstallFlags;
 pub use limits::ReviewFlags;
 pub use live_engine::{EngineFlags, LiveEngine};
 pub use live_module::{LiveModule, announce, log_problems};

@@ -27,7 +27,7 @@ impl PeerFlags {
         }
         Ok(Peers {
             address: (ip.unwrap_or(Ipv4Addr::LOCALHOST.into()), listening.port()).into(),
-            tls_name: grpc.grpc_cert.as_ref().map(|_| self.peer_name.clone()),
+            tls_name: grpc.has_certificate().then(|| self.peer_name.clone()),
             dialer: grpc.dialer()?,
         })
     }

@@ -9,7 +9,7 @@ use postern_runtime::Lifecycle;
 use tokio::sync::watch;
 
 use crate::watches::Watches;
-use crate::{Backends, Decisions, HandlerLimits, Peers, Store, scan};
+use crate::{Backends, Decisions, HandlerLimits, Peers, Store, scan, webhooks};
 
 /// The name of a module whose files hold no Module document.
 const UNNAMED_MODULE: &str = "default";
@@ -30,6 +30,8 @@ pub struct Config {
     pub scan: scan::Settings,
     /// Bounds on the deliveries to bindings.
     pub handlers: HandlerLimits,
+    /// The webhook configurations that the leader keeps.
+    pub webhooks: Option<webhooks::Settings>,
 }
 
 /// What every part of one watcher process shares.
@@ -69,12 +71,11 @@ impl Context {
         backends: Backends,
         lifecycle: &Lifecycle,
     ) -> Arc<Self> {
-        let name = module.borrow().settings.as_ref().map(|settings| settings.module.clone());
-        let name = name.filter(|name| !name.is_empty());
+        let files = module.borrow().clone();
         let identity = process_identity();
         Arc::new(Self {
-            owner: name.clone().unwrap_or_else(|| config.namespace.clone()),
-            module_name: name.unwrap_or(UNNAMED_MODULE.into()),
+            owner: given_name(&files).unwrap_or(&config.namespace).to_owned(),
+            module_name: module_name(&files).to_owned(),
             recorder: Recorder::new(client.clone(), "postern-watcher", &identity),
             lifecycle: lifecycle.clone(),
             decisions: Decisions::default(),
@@ -86,4 +87,13 @@ impl Context {
             identity,
         })
     }
+}
+
+/// The name that a module's Lease, claims and webhooks carry.
+pub fn module_name(module: &Module) -> &str {
+    given_name(module).unwrap_or(UNNAMED_MODULE)
+}
+
+fn given_name(module: &Module) -> Option<&str> {
+    module.settings.as_ref().map(|settings| &*settings.module).filter(|name| !name.is_empty())
 }

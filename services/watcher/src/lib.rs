@@ -5,6 +5,7 @@
 
 mod backends;
 mod caller;
+pub mod certificates;
 pub mod cluster;
 mod context;
 mod damper;
@@ -12,16 +13,18 @@ mod decisions;
 mod generate;
 mod handlers;
 mod imports;
+mod install;
 mod leadership;
 pub mod scan;
 mod schedules;
 mod service;
 mod store;
 pub mod watches;
+pub mod webhooks;
 
 pub use backends::{BackendNames, Backends, Described, InvalidBackends};
 pub use caller::Caller;
-pub use context::{Config, Context};
+pub use context::{Config, Context, module_name};
 pub use decisions::{Admissions, Decisions, ObjectVersion, Peers};
 pub use handlers::HandlerLimits;
 pub use leadership::Reign;

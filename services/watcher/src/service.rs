@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::{
     Config, Context, Reign, Scheduler, cluster, decisions, handlers, imports, leadership, scan,
+    webhooks,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -60,6 +61,7 @@ fn lead(context: &Arc<Context>, reign: &mut Reign) {
     reign.spawn_until_ending(store.clone().sweep());
     reign.spawn_until_ending(decisions::lead(context.clone()));
     reign.spawn_until_ending(scan::lead(context.clone()));
+    reign.spawn_until_ending(webhooks::lead(context.clone()));
     reign.spawn(handlers::run(context.clone(), reign.ending()));
 }
 

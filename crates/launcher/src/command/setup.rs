@@ -47,7 +47,7 @@ pub(super) fn program(declared: &Declared, listen: SocketAddr, options: &Options
     env.push(("POSTERN_LISTEN".into(), listen.to_string().into()));
     env.push(("POSTERN_EXIT_WITH_STDIN".into(), "true".into()));
     env.extend(options.watcher.iter().map(|url| ("POSTERN_WATCHER".into(), url.into())));
-    let GrpcFlags { grpc_cert, grpc_key, grpc_ca, grpc_insecure } = &options.grpc;
+    let GrpcFlags { grpc_cert, grpc_key, grpc_ca, grpc_insecure, .. } = &options.grpc;
     env.extend(grpc_insecure.then(|| ("POSTERN_GRPC_INSECURE".into(), "true".into())));
     for (name, file) in [("CERT", grpc_cert), ("KEY", grpc_key), ("CA", grpc_ca)] {
         let file = file.as_ref().filter(|_| uses_tls(options));

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use super::{Channel, Target};
-use crate::tls::{ClientTls, KeyPair, ServerTls};
+use crate::tls::{ClientTls, HeldTls, KeyPair, ServerTls};
 use crate::{Error, Listener};
 
 /// How a process proves itself to its gRPC peers, and checks them.
@@ -28,6 +28,10 @@ pub struct GrpcFlags {
     #[arg(long, env = "POSTERN_GRPC_INSECURE")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     pub grpc_insecure: bool,
+
+    /// Credentials that the process got by other means. They stand in for the files.
+    #[arg(skip)]
+    pub held: Option<HeldTls>,
 }
 
 impl GrpcFlags {
@@ -35,6 +39,7 @@ impl GrpcFlags {
     pub fn listen(&self, address: SocketAddr) -> Result<Listener, Error> {
         let tls =
             self.files().map(|(pair, ca)| ServerTls::from_files(&pair, Some(ca))).transpose()?;
+        let tls = tls.or_else(|| Some(self.held.as_ref()?.server.clone()));
         if tls.is_none() && !address.ip().to_canonical().is_loopback() && !self.grpc_insecure {
             return Err(Error::Insecure(address.to_string()));
         }
@@ -48,7 +53,13 @@ impl GrpcFlags {
     /// Loads what is needed to call other processes.
     pub fn dialer(&self) -> Result<Dialer, Error> {
         let tls = self.files().map(|(pair, ca)| ClientTls::from_files(&pair, ca)).transpose()?;
+        let tls = tls.or_else(|| Some(self.held.as_ref()?.client.clone()));
         Ok(Dialer { tls, insecure: self.grpc_insecure })
+    }
+
+    /// Whether this process has a certificate.
+    pub fn has_certificate(&self) -> bool {
+        self.grpc_cert.is_some() || self.held.is_some()
     }
 
     fn files(&self) -> Option<(KeyPair, &Path)> {

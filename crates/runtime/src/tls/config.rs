@@ -9,7 +9,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::pem;
+use super::pem::Pem;
 use super::provider::{client_builder, provider, server_builder};
 use super::reload::reloading;
 use crate::Error;
@@ -28,7 +28,37 @@ impl KeyPair {
         [&*self.cert, &*self.key].into_iter().chain(ca).map(Path::to_owned).collect()
     }
 
-    /// Reads the pair and hands it to rustls, which checks that its halves belong together.
+    fn read(&self) -> Result<PemPair, Error> {
+        Ok(PemPair { cert: Pem::read(&self.cert)?, key: Pem::read(&self.key)? })
+    }
+}
+
+/// The text of a certificate chain and its private key.
+pub(super) struct PemPair {
+    pub(super) cert: Pem,
+    pub(super) key: Pem,
+}
+
+impl PemPair {
+    pub(super) fn server(&self, client_ca: Option<&Pem>) -> Result<ServerConfig, Error> {
+        let verifier = match client_ca {
+            Some(ca) => WebPkiClientVerifier::builder_with_provider(ca.roots()?.into(), provider())
+                .build()
+                .map_err(|error| ca.problem(error.to_string()))?,
+            None => WebPkiClientVerifier::no_client_auth(),
+        };
+        let builder = server_builder()?.with_client_cert_verifier(verifier);
+        self.load(|chain, key| builder.with_single_cert(chain, key)).map(offer_http)
+    }
+
+    pub(super) fn client(&self, ca: &Pem) -> Result<ClientConfig, Error> {
+        let builder = client_builder()?.with_root_certificates(ca.roots()?);
+        let mut config = self.load(|chain, key| builder.with_client_auth_cert(chain, key))?;
+        config.alpn_protocols = vec![b"h2".to_vec()];
+        Ok(config)
+    }
+
+    /// Hands the pair to rustls, which checks that its halves belong together.
     fn load<T>(
         &self,
         configure: impl FnOnce(
@@ -36,29 +66,24 @@ impl KeyPair {
             PrivateKeyDer<'static>,
         ) -> Result<T, rustls::Error>,
     ) -> Result<T, Error> {
-        let (chain, key) = (pem::certificates(&self.cert)?, pem::private_key(&self.key)?);
-        configure(chain, key).map_err(|error| match error {
+        configure(self.cert.certificates()?, self.key.private_key()?).map_err(|error| match error {
             rustls::Error::InconsistentKeys(_) => {
-                let cert = self.cert.display();
-                pem::problem(
-                    &self.key,
-                    format!("is not the key of the first certificate in {cert}"),
-                )
+                let cert = self.cert.path.display();
+                self.key.problem(format!("is not the key of the first certificate in {cert}"))
             }
             rustls::Error::InvalidCertificate(_) => {
-                pem::problem(&self.cert, format!("is not a usable X.509 v3 certificate: {error}"))
+                self.cert.problem(format!("is not a usable X.509 v3 certificate: {error}"))
             }
-            _ => pem::problem(
-                &self.key,
-                format!("{error}; use RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519"),
-            ),
+            _ => self
+                .key
+                .problem(format!("{error}; use RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519")),
         })
     }
 }
 
 /// What a listener presents, and whom it lets in. Each new connection gets the newest files.
 #[derive(Clone)]
-pub struct ServerTls(Arc<ArcSwap<ServerConfig>>);
+pub struct ServerTls(pub(super) Arc<ArcSwap<ServerConfig>>);
 
 impl ServerTls {
     /// Presents `pair`. With `client_ca`, a client must present a certificate issued by that bundle.
@@ -66,19 +91,10 @@ impl ServerTls {
         let files = pair.files(client_ca);
         let (pair, client_ca) = (pair.clone(), client_ca.map(Path::to_owned));
         let build = move || {
-            let verifier = match &client_ca {
-                Some(path) => WebPkiClientVerifier::builder_with_provider(
-                    pem::roots(path)?.into(),
-                    provider(),
-                )
-                .build()
-                .map_err(|error| pem::problem(path, error.to_string()))?,
-                None => WebPkiClientVerifier::no_client_auth(),
-            };
-            let builder = server_builder()?.with_client_cert_verifier(verifier);
-            pair.load(|chain, key| builder.with_single_cert(chain, key)).map(offer_http)
+            let ca = client_ca.as_deref().map(Pem::read).transpose()?;
+            pair.read()?.server(ca.as_ref())
         };
-        reloading(files, build).map(Self)
+        reloading("certificates", files, build).map(Self)
     }
 
     pub(super) fn fixed(config: ServerConfig) -> Self {
@@ -97,7 +113,7 @@ fn offer_http(mut config: ServerConfig) -> ServerConfig {
 
 /// What a gRPC client presents, and whom it trusts. Each new connection gets the newest files.
 #[derive(Clone)]
-pub struct ClientTls(Arc<ArcSwap<ClientConfig>>);
+pub struct ClientTls(pub(super) Arc<ArcSwap<ClientConfig>>);
 
 impl ClientTls {
     /// Presents `pair`, and trusts the servers that the bundle `ca` issued.
@@ -105,12 +121,10 @@ impl ClientTls {
         let files = pair.files(Some(ca));
         let (pair, ca) = (pair.clone(), ca.to_owned());
         let build = move || {
-            let builder = client_builder()?.with_root_certificates(pem::roots(&ca)?);
-            let mut config = pair.load(|chain, key| builder.with_client_auth_cert(chain, key))?;
-            config.alpn_protocols = vec![b"h2".to_vec()];
-            Ok(config)
+            let ca = Pem::read(&ca)?;
+            pair.read()?.client(&ca)
         };
-        reloading(files, build).map(Self)
+        reloading("certificates", files, build).map(Self)
     }
 
     pub(crate) fn connector(&self) -> TlsConnector {

@@ -7,8 +7,9 @@ use rustls::{ClientConfig, ConfigBuilder, ServerConfig, WantsVerifier};
 
 use crate::Error;
 
+/// The algorithms for every connection and certificate.
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
-pub(crate) fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

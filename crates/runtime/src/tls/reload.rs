@@ -1,5 +1,6 @@
 //! Keeps a value in step with the files that it is built from.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,11 +13,12 @@ use crate::Error;
 const POLL: Duration = Duration::from_millis(if cfg!(test) { 10 } else { 500 });
 
 /// Builds a value now, and again whenever `files` change, for as long as the result is held.
-/// A build that fails keeps the last good value.
-pub(super) fn reloading<T: Send + Sync + 'static>(
+/// A build that fails keeps the last good value. Logs call it `what`.
+pub fn reloading<T: Send + Sync + 'static, E: From<Error> + Display>(
+    what: &'static str,
     files: Vec<PathBuf>,
-    build: impl Fn() -> Result<T, Error> + Send + 'static,
-) -> Result<Arc<ArcSwap<T>>, Error> {
+    build: impl Fn() -> Result<T, E> + Send + 'static,
+) -> Result<Arc<ArcSwap<T>>, E> {
     // Read before building, so that a change during the build is seen at the next poll.
     let mut seen = contents(&files);
     let current = Arc::new(ArcSwap::from_pointee(build()?));
@@ -33,9 +35,9 @@ pub(super) fn reloading<T: Send + Sync + 'static>(
             match build() {
                 Ok(value) => {
                     current.store(Arc::new(value));
-                    tracing::info!(?files, "reloaded certificates");
+                    tracing::info!(?files, "reloaded {what}");
                 }
-                Err(error) => tracing::warn!(%error, "keeping the last good certificates"),
+                Err(error) => tracing::warn!(%error, "keeping the last good {what}"),
             }
         }
     };

@@ -1,0 +1,41 @@
+//! What the certificates and the webhooks of an installed module share.
+
+mod changes;
+mod owner;
+
+use std::time::Duration;
+
+pub(crate) use changes::Changes;
+pub(crate) use owner::Owner;
+use postern_cluster::{explain, status_code};
+
+/// Names the watcher among an object's field managers.
+pub(crate) const MANAGER: &str = "postern-watcher";
+
+/// A connection can go silent, and a round of requests must not wait on it for ever.
+const ROUND_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Why a round of requests failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    /// Someone else wrote first. Reading again is enough.
+    #[error("an object changed while it was being written")]
+    Conflict,
+    /// Anything else, in words for a user.
+    #[error("{0}")]
+    Other(String),
+}
+
+impl From<kube::Error> for Fault {
+    fn from(error: kube::Error) -> Self {
+        match status_code(&error) {
+            Some(409) => Self::Conflict,
+            _ => Self::Other(explain(&error)),
+        }
+    }
+}
+
+pub(crate) async fn in_time<T>(round: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    let late = |_| Err(Fault::Other("the API server did not answer".to_owned()));
+    tokio::time::timeout(ROUND_TIMEOUT, round).await.unwrap_or_else(late)
+}

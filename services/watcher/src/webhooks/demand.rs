@@ -1,0 +1,112 @@
+//! What a module's backends and settings ask of its webhooks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use postern_backend::Backend;
+use postern_core::{Catalog, Description, OnError, Phase, SYSTEM_NAMESPACE, Settings};
+use postern_schema::Kind;
+
+use super::Rules;
+use super::kinds::is_built_in;
+use super::rules::{needs_discovery, targets};
+
+/// What one backend offers now.
+#[derive(Clone)]
+pub struct Offer {
+    /// The backend's name.
+    pub backend: Arc<str>,
+    /// Each live revision. There is none until it has been described.
+    pub catalogs: Vec<Arc<Catalog>>,
+}
+
+impl Offer {
+    /// A backend that is down offers what it last did.
+    pub fn of(backend: &Arc<Backend>) -> Self {
+        Self { backend: backend.name().clone(), catalogs: backend.live_catalogs() }
+    }
+}
+
+/// Everything about the webhooks that follows from a module.
+#[derive(Clone)]
+pub struct Demand {
+    offers: Vec<Offer>,
+    /// The module's or, without those, each backend's. The strictest decides.
+    settings: Vec<Settings>,
+}
+
+impl Demand {
+    /// `module` is the settings of the Module document, if there is one.
+    pub fn new(offers: Vec<Offer>, module: Option<&Settings>) -> Self {
+        let mut demand = Self { offers, settings: module.into_iter().cloned().collect() };
+        if module.is_none() {
+            demand.settings = demand.descriptions().map(|it| it.settings.clone()).collect();
+            if demand.settings.is_empty() || demand.undescribed().is_some() {
+                demand.settings.push(Settings::default());
+            }
+        }
+        demand
+    }
+
+    /// Whether it would give the same webhooks as `other`.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.settings == other.settings
+            && self.undescribed() == other.undescribed()
+            && self
+                .descriptions()
+                .map(|it| &it.revision)
+                .eq(other.descriptions().map(|it| &it.revision))
+    }
+
+    /// A backend whose bindings are not known.
+    pub(super) fn undescribed(&self) -> Option<&str> {
+        self.offers.iter().find(|offer| offer.catalogs.is_empty()).map(|offer| &*offer.backend)
+    }
+
+    pub(super) fn needs_discovery(&self) -> bool {
+        let of =
+            |description| [Phase::Mutate, Phase::Validate].map(|phase| targets(description, phase));
+        self.descriptions().flat_map(of).flatten().any(|target| needs_discovery(&target))
+    }
+
+    pub(super) fn rules(&self, phase: Phase, kinds: &[Kind]) -> Rules {
+        let mut rules = Rules::default();
+        for description in self.descriptions() {
+            rules.extend(Rules::of(description, phase, kinds));
+            rules.extend(Rules::for_unknown_kinds(description, phase, (kinds, is_built_in)));
+        }
+        rules
+    }
+
+    /// A second call runs every mutation again, so there is one only if some binding asks for it.
+    pub(super) fn reinvokes(&self) -> bool {
+        let capabilities = self.descriptions().flat_map(|description| &description.capabilities);
+        capabilities.flat_map(|capability| &capability.bindings).any(|binding| binding.reinvoke)
+    }
+
+    pub(super) fn timeout_seconds(&self) -> u64 {
+        self.settings.iter().map(|it| it.timeout.as_secs()).min().unwrap_or_default().clamp(1, 30)
+    }
+
+    pub(super) fn ignored(&self) -> BTreeSet<&str> {
+        let listed = self.settings.iter().flat_map(|it| &it.ignored_namespaces).map(String::as_str);
+        let by_all = listed.filter(|name| self.settings.iter().all(|it| it.ignores(name)));
+        by_all.chain([SYSTEM_NAMESPACE]).collect()
+    }
+
+    /// In a namespace with an `additionalWebhooks` entry, or else in all others.
+    pub(super) fn failure_policy(&self, namespace: Option<&str>) -> &'static str {
+        let rejects = self.settings.iter().any(|it| it.on_outage(namespace) == OnError::Reject);
+        if rejects { "Fail" } else { "Ignore" }
+    }
+
+    /// The failure policy of each namespace that has its own webhook.
+    pub(super) fn additional(&self) -> BTreeMap<&str, &'static str> {
+        let namespaces = self.settings.iter().flat_map(|it| it.failure_policies.keys());
+        namespaces.map(|name| (name.as_str(), self.failure_policy(Some(name)))).collect()
+    }
+
+    fn descriptions(&self) -> impl Iterator<Item = &Description> {
+        self.offers.iter().flat_map(|offer| &offer.catalogs).map(|catalog| catalog.description())
+    }
+}

@@ -1,0 +1,203 @@
+//! The leader's task: decides when to write the webhook configurations.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{Pod, Service};
+use kube::api::ListParams;
+use kube::runtime::watcher;
+use kube::{Api, Client};
+use postern_core::Phase;
+use postern_runtime::Throttle;
+use postern_runtime::metrics::registered;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use tokio::time::{Instant, sleep};
+
+use super::configurations::{PHASES, api};
+use super::kinds::FRESH_FOR;
+use super::writer::{Leeway, Outcome};
+use super::{Address, Configurations, Demand, Endpoint, NAMESPACE_LABEL, Offer, Trust, Writer};
+use crate::Context;
+use crate::certificates::Certificates;
+use crate::install::{Changes, Fault, Owner, in_time};
+
+/// How often the bindings, which are in memory, are compared with the last ones. It also bounds
+/// the rate of writes against someone who keeps undoing them.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+const WHILE_WAITING: Duration = Duration::from_secs(1);
+/// In case a watch is broken.
+const AT_REST: Duration = Duration::from_secs(30);
+
+static WRITES: LazyLock<Counter> = LazyLock::new(|| {
+    registered("webhook_writes", "Writes of a webhook configuration", Counter::default())
+});
+static ERRORS: LazyLock<Counter> = LazyLock::new(|| {
+    registered("webhook_errors", "Failed attempts to keep the webhooks", Counter::default())
+});
+static READY: LazyLock<Gauge> = LazyLock::new(|| {
+    let help = "1 while this replica leads and the webhooks are in force, else 0";
+    registered("webhooks_ready", help, Gauge::default())
+});
+static COMPLAINTS: Throttle = Throttle::new(Duration::from_secs(10));
+
+/// The webhooks that a watcher keeps.
+pub struct Settings {
+    /// The name of both configurations.
+    pub name: String,
+    /// `None` for a module that no longer has a gateway, whose webhooks must go.
+    pub endpoint: Option<Endpoint>,
+    /// The ClusterRole whose removal says that the release is being removed.
+    pub owner: Option<String>,
+    /// How long a deleted configuration stays so, for an uninstall to remove the rest.
+    pub restore_delay: Duration,
+    /// Where the CA bundle and the token come from.
+    pub certificates: Arc<Certificates>,
+}
+
+/// Keeps the configurations until dropped.
+pub(crate) async fn lead(context: Arc<Context>) {
+    let Some(settings) = &context.config.webhooks else { return };
+    LazyLock::force(&ERRORS);
+    let Some(endpoint) = &settings.endpoint else {
+        while let Err(fault) = in_time(remove_leftovers(&context.client, &settings.name)).await {
+            failed(&fault);
+            sleep(WHILE_WAITING).await;
+        }
+        return;
+    };
+    let writer = Writer::new(context.client.clone(), settings.name.clone(), endpoint.clone());
+    let client = &context.client;
+    let mut keeper =
+        Keeper { client, settings, endpoint, writer, trust: None, missing: None, awaited: None };
+    let changes = keeper.changes();
+    let demand = || {
+        let offers = context.backends.all().map(Offer::of).collect();
+        Demand::new(offers, context.module.borrow().settings.as_ref())
+    };
+    loop {
+        let met = demand();
+        let due = Instant::now() + keeper.round(&met).await;
+        sleep(LOOK_INTERVAL).await;
+        while Instant::now() < due && met.is_same(&demand()) {
+            if tokio::time::timeout(LOOK_INTERVAL, changes.next()).await.is_ok() {
+                break;
+            }
+        }
+    }
+}
+
+struct Keeper<'a> {
+    client: &'a Client,
+    settings: &'a Settings,
+    endpoint: &'a Endpoint,
+    writer: Writer,
+    /// The last good one. The gateways keep theirs too while a Secret is damaged.
+    trust: Option<Trust>,
+    /// Since when a configuration has been missing.
+    missing: Option<Instant>,
+    /// What the last round waited for, if there has been one.
+    awaited: Option<Option<String>>,
+}
+
+impl Keeper<'_> {
+    fn changes(&self) -> Changes {
+        let mut changes = Changes::default();
+        for phase in PHASES {
+            changes.follow_name(api(self.client, phase), &self.settings.name);
+        }
+        changes.follow(
+            api(self.client, Phase::Validate),
+            watcher::Config::default().labels(NAMESPACE_LABEL),
+        );
+        self.settings.certificates.follow(&mut changes, &Certificates::trust_slots());
+        changes
+    }
+
+    /// Says how soon to look again, if nothing is seen to change.
+    async fn round(&mut self, demand: &Demand) -> Duration {
+        let Outcome { writes, awaited } = match in_time(self.write(demand)).await {
+            Ok(outcome) => outcome,
+            Err(Fault::Conflict) => return Duration::ZERO,
+            Err(fault) => {
+                failed(&fault);
+                return WHILE_WAITING;
+            }
+        };
+        WRITES.inc_by(writes);
+        READY.set(awaited.is_none().into());
+        if writes > 0 || self.awaited.as_ref() != Some(&awaited) {
+            match &awaited {
+                None => {
+                    tracing::info!(name = self.settings.name, writes, "the webhooks are in force")
+                }
+                Some(cause) => {
+                    tracing::info!(name = self.settings.name, cause, "the webhooks wait")
+                }
+            }
+        }
+        match self.awaited.insert(awaited) {
+            Some(_) => WHILE_WAITING,
+            None if demand.needs_discovery() => FRESH_FOR,
+            None => AT_REST,
+        }
+    }
+
+    async fn write(&mut self, demand: &Demand) -> Result<Outcome, Fault> {
+        // Read before the Secrets, so that a write that succeeds never brings back an older CA.
+        let found = Configurations::read(self.client, &self.settings.name).await?;
+        let is_missing = PHASES.into_iter().any(|phase| found.get(phase).is_none());
+        self.missing = is_missing.then(|| self.missing.unwrap_or_else(Instant::now));
+        let trust = match self.settings.certificates.trust().await {
+            Ok(trust) => self.trust.insert(trust).clone(),
+            Err(fault) => self.trust.clone().ok_or(fault)?,
+        };
+        let has_empty = PHASES.into_iter().any(|phase| found.webhooks(phase).is_empty());
+        let fill = has_empty && has_ready_gateway(self.client, &self.endpoint.address).await?;
+        let create =
+            fill && self.missing.is_some_and(|at| at.elapsed() >= self.settings.restore_delay);
+        let owner = Owner::read(self.client, self.settings.owner.as_deref()).await?;
+        self.writer.write(&found, (demand, &trust), &Leeway { fill, create }, &owner).await
+    }
+}
+
+impl Drop for Keeper<'_> {
+    fn drop(&mut self) {
+        READY.set(0);
+    }
+}
+
+fn failed(fault: &Fault) {
+    ERRORS.inc();
+    READY.set(0);
+    if COMPLAINTS.allows() {
+        tracing::warn!(cause = %fault, "cannot keep the webhooks");
+    }
+}
+
+/// An earlier leader may have restored them after the upgrade that dropped the gateway.
+async fn remove_leftovers(client: &Client, name: &str) -> Result<(), Fault> {
+    if !Configurations::read(client, name).await?.clients().is_empty() {
+        Configurations::delete(client, name).await?;
+        tracing::info!(name, "removed the webhooks, as the module has no gateway");
+    }
+    Ok(())
+}
+
+async fn has_ready_gateway(client: &Client, address: &Address) -> Result<bool, Fault> {
+    let Address::Service { namespace, name, .. } = address else { return Ok(true) };
+    let service = Api::<Service>::namespaced(client.clone(), namespace).get_opt(name).await?;
+    let service = service.filter(|service| service.metadata.deletion_timestamp.is_none());
+    let Some(spec) = service.and_then(|service| service.spec) else { return Ok(false) };
+    // Without a selector its endpoints are someone else's business.
+    let Some(selector) = spec.selector else { return Ok(true) };
+    let labels: Vec<_> = selector.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let selection = ListParams::default().labels(&labels.join(","));
+    let pods = Api::<Pod>::namespaced(client.clone(), namespace).list(&selection).await?;
+    Ok(pods.iter().any(|pod| {
+        let mut conditions =
+            pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        pod.metadata.deletion_timestamp.is_none()
+            && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+    }))
+}

@@ -1,0 +1,154 @@
+//! The `webhooks` of a configuration, with every default spelt out so that they compare equal to
+//! what the API server stores.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use postern_core::Phase;
+use serde_json::{Value, json};
+
+use super::rules::{LEASE_GROUP, LEASES};
+use super::{Demand, Rules};
+
+/// The API server sets this label, so nobody who may label a namespace can change it.
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// Where the API server finds the gateways.
+#[derive(Clone, Debug)]
+pub enum Address {
+    /// Behind a Service.
+    Service {
+        /// Its namespace, which admission leaves out.
+        namespace: String,
+        /// Its name.
+        name: String,
+        /// Its port.
+        port: u16,
+    },
+    /// At `https://HOST:PORT`.
+    Url(String),
+}
+
+/// What the API server needs in order to call them.
+#[derive(Clone)]
+pub struct Trust {
+    /// The CAs of their certificate, as PEM.
+    pub ca_bundle: Vec<u8>,
+    /// The end of their paths.
+    pub token: String,
+}
+
+/// The part of the webhooks that does not follow from the module's bindings.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    /// Names the webhooks, as in `MODULE.postern.dev`.
+    pub module: String,
+    /// Where the gateways are.
+    pub address: Address,
+    /// More namespaces to leave out.
+    pub ignored_namespaces: Vec<String>,
+    /// Mutate again after another webhook's change, though no binding asks for it.
+    pub reinvoke: bool,
+}
+
+pub(super) struct Rendering<'a> {
+    pub(super) endpoint: &'a Endpoint,
+    pub(super) demand: &'a Demand,
+    pub(super) trust: &'a Trust,
+    /// Those of every installed module.
+    pub(super) postern_namespaces: &'a [String],
+}
+
+impl Rendering<'_> {
+    /// The main webhook, then one for each namespace with a failure policy of its own.
+    pub(super) fn webhooks(&self, phase: Phase, rules: &Rules) -> Vec<Value> {
+        if rules.is_empty() {
+            return Vec::new();
+        }
+        let mut left_out = self.left_out();
+        let mut additional = self.demand.additional();
+        additional.retain(|namespace, _| !left_out.contains(namespace));
+        left_out.extend(additional.keys());
+
+        let main = format!("{}.postern.dev", self.endpoint.module);
+        let common = self.common(phase, rules);
+        let webhook =
+            |name: &str, policy: &str, selector: (&str, Value), condition: Option<Value>| {
+                let mut webhook = common.clone();
+                webhook["name"] = name.into();
+                webhook["failurePolicy"] = policy.into();
+                let expression =
+                    json!({"key": NAME_LABEL, "operator": selector.0, "values": selector.1});
+                webhook["namespaceSelector"] = json!({"matchExpressions": [expression]});
+                let conditions: Vec<_> = spare_leases(rules).into_iter().chain(condition).collect();
+                if !conditions.is_empty() {
+                    webhook["matchConditions"] = conditions.into();
+                }
+                webhook
+            };
+        let first =
+            webhook(&main, self.demand.failure_policy(None), ("NotIn", json!(left_out)), None);
+        let others = additional.into_iter().map(|(namespace, policy)| {
+            // A namespace selector lets through all that is in no namespace.
+            let condition = json!({"name": "namespaced", "expression": "has(request.namespace)"});
+            webhook(
+                &format!("{namespace}.{main}"),
+                policy,
+                ("In", json!([namespace])),
+                Some(condition),
+            )
+        });
+        [first].into_iter().chain(others).collect()
+    }
+
+    fn left_out(&self) -> BTreeSet<&str> {
+        let mut names = self.demand.ignored();
+        let given = self.endpoint.ignored_namespaces.iter().chain(self.postern_namespaces);
+        names.extend(given.map(String::as_str));
+        if let Address::Service { namespace, .. } = &self.endpoint.address {
+            names.insert(namespace);
+        }
+        // One that no namespace can have would make the API server refuse the whole selector.
+        names.retain(|name| !name.is_empty() && postern_module::is_label_value(name));
+        names
+    }
+
+    fn common(&self, phase: Phase, rules: &Rules) -> Value {
+        let path = format!("/{phase}/{}", self.trust.token);
+        let mut client = match &self.endpoint.address {
+            Address::Service { namespace, name, port } => {
+                json!({"service": {"namespace": namespace, "name": name, "port": port, "path": path}})
+            }
+            Address::Url(url) => json!({"url": format!("{}{path}", url.trim_end_matches('/'))}),
+        };
+        client["caBundle"] = STANDARD.encode(&self.trust.ca_bundle).into();
+        let mut webhook = json!({
+            "clientConfig": client,
+            "rules": rules.render(),
+            "admissionReviewVersions": ["v1"],
+            "matchPolicy": "Equivalent",
+            "objectSelector": {},
+            // Bindings may write the store, but not in a dry run.
+            "sideEffects": "NoneOnDryRun",
+            "timeoutSeconds": self.demand.timeout_seconds(),
+        });
+        if phase == Phase::Mutate {
+            let again = self.endpoint.reinvoke || self.demand.reinvokes();
+            webhook["reinvocationPolicy"] = if again { "IfNeeded" } else { "Never" }.into();
+        }
+        webhook
+    }
+}
+
+/// The API server decides this itself, so elections and heartbeats go on with every gateway down.
+fn spare_leases(rules: &Rules) -> Option<Value> {
+    let named = rules.lease_operations()?;
+    let mut expression = format!(
+        "request.resource.group != '{LEASE_GROUP}' || request.resource.resource != '{LEASES}'"
+    );
+    if !named.is_empty() {
+        expression += &format!(" || request.operation in {}", json!(named));
+    }
+    Some(json!({"name": "spare-leases", "expression": expression}))
+}

@@ -1,0 +1,5 @@
+//! The watcher's certificates and webhook configurations, on control planes of their own.
+
+mod rotation;
+mod site;
+mod webhooks;
