@@ -1,6 +1,7 @@
 //! The `postern` binary.
 
 mod commands;
+mod installing;
 mod launching;
 mod loading;
 mod offline;

@@ -3,9 +3,12 @@
 mod build;
 mod conformance;
 mod crds;
+mod deploy;
+mod destroy;
 mod eval;
 mod evaluator;
 mod gateway;
+mod list;
 mod monitor;
 mod prepare;
 mod scan;
@@ -27,6 +30,12 @@ pub enum Command {
     Test(test::Flags),
     /// Write a Helm chart with the module inside, plain manifests and a Zarf package definition
     Build(build::Flags),
+    /// Install or upgrade a module in a cluster, and wait until it is ready
+    Deploy(deploy::Flags),
+    /// Show the modules that a cluster has
+    List(list::Flags),
+    /// Remove a module from a cluster
+    Destroy(destroy::Flags),
     /// Say what policies make of the objects that a cluster already has
     Scan(scan::Flags),
     /// Show the gateways' decisions as they are made
@@ -61,6 +70,9 @@ impl Command {
             Self::Eval(flags) => eval::run(flags),
             Self::Test(flags) => test::run(flags),
             Self::Build(flags) => build::run(flags),
+            Self::Deploy(flags) => deploy::run(flags),
+            Self::List(flags) => list::run(flags),
+            Self::Destroy(flags) => destroy::run(flags),
             Self::Scan(flags) => scan::run(flags),
             Self::Monitor(flags) => monitor::run(flags),
             Self::Schema(flags) => schema::run(flags),

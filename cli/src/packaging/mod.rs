@@ -39,10 +39,8 @@ impl BuildFlags {
     }
 
     fn options(&self) -> Options {
-        let first = self.paths().first().and_then(|path| path.canonicalize().ok());
-        let stem = first.and_then(|path| name_from(&path.file_stem()?.to_string_lossy()));
         Options {
-            fallback_name: stem.unwrap_or("default".into()),
+            fallback_name: fallback_name(&self.paths()),
             custom_name: self.custom_name.clone(),
             image: self.image.clone(),
             module_image: self.module_image.clone(),
@@ -50,10 +48,16 @@ impl BuildFlags {
     }
 }
 
+/// The name of a module without a Module document.
+pub fn fallback_name(paths: &[PathBuf]) -> String {
+    let first = paths.first().and_then(|path| path.canonicalize().ok());
+    let stem = first.and_then(|path| name_from(&path.file_stem()?.to_string_lossy()));
+    stem.unwrap_or("default".into())
+}
+
 pub struct Packaged {
     pub package: Package,
     /// The evaluator's, then those of the backends that do not run elsewhere.
-    #[allow(dead_code, reason = "for `deploy`")]
     pub descriptions: Vec<Description>,
     pub module: Module,
 }

@@ -2,6 +2,7 @@
 
 use std::{
     error::Error,
+    fmt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -28,6 +29,25 @@ pub struct ClusterArgs {
     /// The API server, in place of the configured one. Credentials are never sent to http://
     #[arg(long, env = "POSTERN_APISERVER", value_name = "URL", value_parser = server_url)]
     pub apiserver: Option<http::Uri>,
+}
+
+/// A cluster, as its user knows it.
+#[derive(Debug, Clone)]
+pub struct ClusterName {
+    /// The kubeconfig's context, unless there is no kubeconfig.
+    pub context: Option<String>,
+    /// The API server.
+    pub server: http::Uri,
+}
+
+impl fmt::Display for ClusterName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let server = self.server.to_string();
+        match (&self.context, server.trim_end_matches('/')) {
+            (Some(context), server) => write!(formatter, "{context} ({server})"),
+            (None, server) => formatter.write_str(server),
+        }
+    }
 }
 
 /// Why no client could be made.
@@ -57,6 +77,17 @@ impl ClusterArgs {
         Client::try_from(self.config().await?).map_err(unusable)
     }
 
+    /// Makes a client, and says which cluster it is for.
+    pub async fn connect_named(&self) -> Result<(Client, ClusterName), ConnectError> {
+        let context = match &self.kube_context {
+            Some(context) => Some(context.clone()),
+            None => self.merged()?.and_then(|merged| merged.current_context),
+        };
+        let config = Self { kube_context: context.clone(), ..self.clone() }.config().await?;
+        let name = ClusterName { context, server: config.cluster_url.clone() };
+        Ok((Client::try_from(config).map_err(unusable)?, name))
+    }
+
     /// Makes a client that hands back 429, 503 and 504 at once, for a caller that must report them.
     pub async fn connect_without_retries(&self) -> Result<Client, ConnectError> {
         let mut config = self.config().await?;
@@ -80,17 +111,22 @@ impl ClusterArgs {
 
     /// A broken kubeconfig is an error, never a reason to use another cluster.
     async fn find(&self) -> Result<Option<Config>, ConnectError> {
+        let Some(merged) = self.merged()? else { return Ok(Config::incluster().ok()) };
+        let options =
+            KubeConfigOptions { context: self.kube_context.clone(), ..Default::default() };
+        Config::from_custom_kubeconfig(merged, &options).await.map(Some).map_err(unusable)
+    }
+
+    fn merged(&self) -> Result<Option<Kubeconfig>, ConnectError> {
         let files = self.kubeconfig.clone().map_or_else(default_files, |file| vec![file]);
         if files.is_empty() && self.kube_context.is_none() {
-            return Ok(Config::incluster().ok());
+            return Ok(None);
         }
         let mut merged = Kubeconfig::default();
         for file in &files {
             merged = merged.merge(read(file)?).map_err(unusable)?;
         }
-        let options =
-            KubeConfigOptions { context: self.kube_context.clone(), ..Default::default() };
-        Config::from_custom_kubeconfig(merged, &options).await.map(Some).map_err(unusable)
+        Ok(Some(merged))
     }
 }
 

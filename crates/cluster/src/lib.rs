@@ -4,6 +4,6 @@ mod client;
 mod events;
 mod leadership;
 
-pub use client::{ClusterArgs, ConnectError, explain, status_code};
+pub use client::{ClusterArgs, ClusterName, ConnectError, explain, status_code};
 pub use events::{Recorder, Severity};
 pub use leadership::{Election, Term, process_identity};

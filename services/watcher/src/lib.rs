@@ -26,7 +26,7 @@ pub use backends::{BackendNames, Backends, Described, InvalidBackends};
 pub use caller::Caller;
 pub use context::{Config, Context, module_name};
 pub use decisions::{Admissions, Decisions, ObjectVersion, Peers};
-pub use handlers::HandlerLimits;
+pub use handlers::{HandlerLimits, Released, release_finalizers};
 pub use leadership::Reign;
 pub use schedules::{Scheduler, check_schedule};
 pub use service::{definitions, start};

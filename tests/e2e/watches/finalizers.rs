@@ -105,3 +105,26 @@ fn it_is_released_when_the_object_stops_matching_or_the_binding_goes() {
     site.wait_for_finalizers("stays", Value::Null);
     assert_eq!(operator.calls(""), [""; 0]);
 }
+
+#[test]
+fn destroy_releases_it_though_no_watcher_runs() {
+    let site = Site::new("destroy");
+    let operator = Operator::start(&site, vec![binding("clean", FINALIZE)]);
+    let mut held = map("held", "0");
+    held["metadata"]["finalizers"] = json!(["example.com/other"]);
+    plane().post(&site.maps(), &held).ok();
+    site.create("leaving", "0");
+    let watcher = site.watcher(&operator.url);
+    site.wait_for_finalizers("held", json!(["example.com/other", site.finalizer()]));
+    site.wait_for_finalizers("leaving", json!([site.finalizer()]));
+    let record = site.path(&format!("postern-{}-claims", site.name));
+    eventually("the finalizer is on record", || plane().get(&record).is_ok());
+    stop(watcher);
+    site.delete("leaving");
+
+    let destroy = site.command("destroy").args(["--yes", "--kubeconfig", &plane().kubeconfig]);
+    let said = destroy.args(["--namespace", &site.name]).run().exits(0).stderr;
+    assert!(said.contains("the finalizers of 2 objects"), "{said}");
+    assert_eq!(site.get("held").unwrap()["metadata"]["finalizers"], json!(["example.com/other"]));
+    assert_eq!(site.get("leaving"), None);
+}

@@ -14,7 +14,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::feeds::Want;
 use crate::Context;
-use crate::watches::{ApiError, Resource, backoff};
+use crate::watches::{Api, ApiError, Resource, backoff};
 
 const FORMAT: &str = "1";
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -56,12 +56,8 @@ pub(super) async fn keep(
     loaded: oneshot::Sender<Claims>,
     mut current: watch::Receiver<Claims>,
 ) {
-    let name = format!("postern-{}-claims", context.module_name);
-    let record = Record {
-        collection: format!("/api/v1/namespaces/{}/configmaps", context.config.namespace),
-        name,
-        context,
-    };
+    let api = context.watches.api().clone();
+    let record = Record::new(api, &context.config.namespace, &context.module_name);
     let mut failures = 0;
     let mut stored = loop {
         match record.load().await {
@@ -85,21 +81,20 @@ pub(super) async fn keep(
     }
 }
 
-struct Record {
-    context: Arc<Context>,
+pub(super) struct Record {
+    api: Api,
     collection: String,
     name: String,
 }
 
 impl Record {
-    async fn load(&self) -> Result<Claims, String> {
-        let body = match self
-            .context
-            .watches
-            .api()
-            .get(&format!("{}/{}", self.collection, self.name))
-            .await
-        {
+    pub(super) fn new(api: Api, namespace: &str, module: &str) -> Self {
+        let collection = format!("/api/v1/namespaces/{namespace}/configmaps");
+        Self { api, collection, name: format!("postern-{module}-claims") }
+    }
+
+    pub(super) async fn load(&self) -> Result<Claims, String> {
+        let body = match self.api.get(&format!("{}/{}", self.collection, self.name)).await {
             Err(error) if error.code == 404 => return Ok(Claims::new()),
             answer => answer.map_err(|error| error.message)?,
         };
@@ -110,10 +105,10 @@ impl Record {
         claims.ok_or_else(|| "it is damaged, or from a later release; upgrade, or delete it".into())
     }
 
-    async fn save(&self, claims: &Claims) -> Result<(), ApiError> {
+    pub(super) async fn save(&self, claims: &Claims) -> Result<(), ApiError> {
         let data = json!({"format": FORMAT, "claims": json!(claims).to_string()});
         let record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.name}, "data": data});
-        let api = self.context.watches.api();
+        let api = &self.api;
         match api.send(Method::PUT, &format!("{}/{}", self.collection, self.name), &record).await {
             Err(error) if error.code == 404 => {
                 api.send(Method::POST, &self.collection, &record).await.map(drop)

@@ -90,6 +90,10 @@ pub(super) fn present(head: Node<'_>) -> Vec<&str> {
 /// Whether this module's Pepr backends have mutated an object, and no other Pepr module has. All of
 /// those share one finalizer, and only their marks tell whose it is where no binding matches.
 pub(super) fn is_marked_only_by(module: &Module, head: Node<'_>) -> bool {
+    is_marked_only_with(head, |uuid| module.pepr.values().any(|it| it.uuid == uuid))
+}
+
+pub(super) fn is_marked_only_with(head: Node<'_>, is_own: impl Fn(&str) -> bool) -> bool {
     let annotations = head
         .at(&["metadata", "annotations"])
         .and_then(Node::as_object)
@@ -97,7 +101,7 @@ pub(super) fn is_marked_only_by(module: &Module, head: Node<'_>) -> bool {
         .flat_map(|it| it.iter());
     let mut uuids =
         annotations.filter_map(|(key, _)| Some(key.split_once(".pepr.dev/")?.0)).peekable();
-    uuids.peek().is_some() && uuids.all(|uuid| module.pepr.values().any(|it| it.uuid == uuid))
+    uuids.peek().is_some() && uuids.all(is_own)
 }
 
 /// The version makes the patch fail if anything has changed since the decision, so it can neither

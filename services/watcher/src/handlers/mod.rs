@@ -15,6 +15,7 @@ mod jobs;
 mod mailbox;
 mod observation;
 mod plan;
+mod release;
 mod routing;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 pub(crate) use dispatcher::run;
+pub use release::{Released, release_finalizers};
 
 /// Bounds on the work of handlers.
 #[derive(Clone, Copy, Debug)]

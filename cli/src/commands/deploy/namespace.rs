@@ -1,0 +1,85 @@
+//! The module's namespace.
+
+use std::time::Duration;
+
+use anyhow::ensure;
+use http::Method;
+use postern_package::Package;
+use postern_watcher::webhooks::NAMESPACE_LABEL;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use crate::installing::{Cluster, MODULE_LABEL, Release, WebhookApi, say};
+
+/// How long other modules get to leave the namespace out. One whose watcher is down never will.
+const PATIENCE: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// Creates the namespace. One that someone else made keeps its labels.
+pub async fn prepare(
+    cluster: &Cluster,
+    release: &Release,
+    package: &Package,
+) -> anyhow::Result<()> {
+    let name = &release.namespace;
+    let mut namespace = json!({"metadata": {"name": name, "labels": package.namespace_labels()}});
+    namespace["metadata"]["labels"][MODULE_LABEL] = json!(release.module);
+    let path = format!("/api/v1/namespaces/{name}");
+    let Some(found) = cluster.get(&path).await? else {
+        return cluster.send(Method::POST, "/api/v1/namespaces", &namespace).await;
+    };
+    ensure!(
+        found["metadata"]["deletionTimestamp"].is_null(),
+        "the namespace {name} is being deleted; deploy again once it is gone"
+    );
+    if found["metadata"]["labels"][MODULE_LABEL] == *release.module {
+        cluster.send(Method::PATCH, &path, &namespace).await?;
+    }
+    Ok(())
+}
+
+/// Runs `install` once the other modules leave the namespace out. They learn of it from its webhook
+/// configurations, which Helm creates last, so an empty one stands in until then.
+pub async fn announced(
+    cluster: &Cluster,
+    release: &Release,
+    install: impl Future<Output = anyhow::Result<()>>,
+) -> anyhow::Result<()> {
+    let namespace = &release.namespace;
+    let name = format!("{namespace}.deploying.postern.dev");
+    let path = format!("{}/{name}", WebhookApi::VALIDATING);
+    if is_gated(cluster, namespace).await? {
+        if cluster.get(&path).await?.is_none() {
+            let notice =
+                json!({"metadata": {"name": name, "labels": {NAMESPACE_LABEL: namespace}}});
+            cluster.send(Method::POST, WebhookApi::VALIDATING, &notice).await?;
+        }
+        let left_out = async {
+            while is_gated(cluster, namespace).await.unwrap_or(true) {
+                sleep(PAUSE).await;
+            }
+            // An API server takes a moment to load the change.
+            sleep(PAUSE).await;
+        };
+        if timeout(PATIENCE, left_out).await.is_err() {
+            say("Another module's policies still apply to the namespace: its watcher may be down.");
+        }
+    }
+    let installed = install.await;
+    installed.and(cluster.delete(&path).await)
+}
+
+/// Whether the main webhook of any module has yet to leave the namespace out.
+async fn is_gated(cluster: &Cluster, namespace: &str) -> anyhow::Result<bool> {
+    let gates = |configuration: &Value| {
+        let left_out =
+            configuration.pointer("/webhooks/0/namespaceSelector/matchExpressions/0/values");
+        left_out.and_then(Value::as_array).is_some_and(|names| !names.contains(&json!(namespace)))
+    };
+    for collection in [WebhookApi::VALIDATING, WebhookApi::MUTATING] {
+        if cluster.list(collection, NAMESPACE_LABEL).await?.iter().any(gates) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,93 @@
+//! Deletes what Helm does not, or not soon enough.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use postern_scan::{REPORT_GROUP, REPORT_VERSION, module_selector};
+use postern_watcher::webhooks::Configurations;
+use serde_json::Value;
+
+use crate::installing::{Cluster, Release, text};
+
+const SETTLING: Duration = Duration::from_secs(2);
+const RBAC: &str = "apis/rbac.authorization.k8s.io/v1";
+
+/// What the chart can render in the namespace. Helm knows nothing of a release that was applied as
+/// manifests, nor of the Secrets that the watcher and `deploy` made.
+const NAMESPACED: [(&str, &[&str]); 8] = [
+    ("apis/apps/v1", &["deployments"]),
+    ("apis/autoscaling/v2", &["horizontalpodautoscalers"]),
+    ("apis/cert-manager.io/v1", &["certificates", "issuers"]),
+    ("apis/monitoring.coreos.com/v1", &["prometheusrules", "servicemonitors"]),
+    ("apis/networking.k8s.io/v1", &["networkpolicies"]),
+    ("apis/policy/v1", &["poddisruptionbudgets"]),
+    (RBAC, &["rolebindings", "roles"]),
+    ("api/v1", &["services", "serviceaccounts", "configmaps", "resourcequotas", "secrets"]),
+];
+
+/// Without its roles, the watcher can put back neither a webhook nor a finalizer. The webhooks go
+/// before those, which they may gate, and again after.
+pub async fn webhooks_for_good(cluster: &Cluster, release: &Release) -> anyhow::Result<()> {
+    webhooks(cluster, release).await?;
+    for plural in ["clusterroles", "clusterrolebindings"] {
+        sweep(cluster, release, &format!("/{RBAC}/{plural}")).await?;
+    }
+    webhooks(cluster, release).await
+}
+
+pub async fn leftovers(cluster: &Cluster, release: &Release) -> anyhow::Result<()> {
+    for (api, plurals) in NAMESPACED {
+        for plural in plurals {
+            sweep(cluster, release, &release.path(api, plural)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn webhooks(cluster: &Cluster, release: &Release) -> anyhow::Result<()> {
+    for name in release.webhooks(cluster).await? {
+        Configurations::delete(&cluster.client, &name).await?;
+    }
+    Ok(())
+}
+
+async fn sweep(cluster: &Cluster, release: &Release, collection: &str) -> anyhow::Result<()> {
+    let is_own = |object: &&Value| {
+        let namespace =
+            object["metadata"]["annotations"]["meta.helm.sh/release-namespace"].as_str();
+        namespace.is_none_or(|namespace| namespace == release.namespace)
+    };
+    for object in cluster.list(collection, &release.selector()).await?.iter().filter(is_own) {
+        let path = format!("{collection}/{}", text(&object["metadata"]["name"]));
+        if cluster.delete(&path).await.is_err() {
+            // An API server calls a webhook for a moment after it is deleted.
+            tokio::time::sleep(SETTLING).await;
+            cluster.delete(&path).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Nobody would bring them up to date.
+pub async fn reports(cluster: &Cluster, module: &str) -> anyhow::Result<()> {
+    let (api, selector) =
+        (format!("/apis/{REPORT_GROUP}/{REPORT_VERSION}"), module_selector(module));
+    let (mut namespaces, mut query) = (BTreeSet::new(), String::new());
+    // A collection is deleted one namespace at a time, and there is a report for each object.
+    loop {
+        let path = format!("{api}/policyreports?labelSelector={selector}&limit=250{query}");
+        let page = cluster.get(&path).await?.unwrap_or_default();
+        let reports = page["items"].as_array().into_iter().flatten();
+        namespaces.extend(reports.map(|it| text(&it["metadata"]["namespace"]).to_owned()));
+        match text(&page["metadata"]["continue"]) {
+            "" => break,
+            token => query = format!("&continue={token}"),
+        }
+    }
+    for namespace in namespaces {
+        cluster
+            .delete(&format!("{api}/namespaces/{namespace}/policyreports?labelSelector={selector}"))
+            .await?;
+    }
+    cluster.delete(&format!("{api}/clusterpolicyreports?labelSelector={selector}")).await
+}
