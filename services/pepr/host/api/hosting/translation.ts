@@ -43,7 +43,12 @@ export class Translation {
     this.#validations = perCall((first) => new Validations(first, hooks));
     const own = capabilities.map((capability) => this.#capability(capability));
     const bindings = capabilities.flatMap((capability) => capability.bindings);
-    this.definition = { capabilities: [...own, ...this.#forHooks(bindings)] };
+    const settings = {
+      onError: ON_ERROR[config.onError],
+      ignoredNamespaces: config.ignored.admission,
+      watchIgnoredNamespaces: config.ignored.watch,
+    };
+    this.definition = { capabilities: [...own, ...this.#forHooks(bindings)], settings };
   }
 
   #capability(capability: Capability): CapabilityDefinition {

@@ -58,7 +58,7 @@ export class Validations {
 function responseTo(request: AdmissionRequest, judgement?: Judgement): HookResponse {
   if (typeof judgement !== "object" || judgement === null) {
     const returned = String(judgement ?? "nothing");
-    throw new Error(`it returned ${returned}; return request.Approve() or request.Deny()`);
+    throw new Error(`it returned ${returned}, not request.Approve() or request.Deny()`);
   }
   const { allowed, statusCode, statusMessage, warnings } = judgement;
   const response: HookResponse = { uid: request.uid, allowed };
