@@ -37,9 +37,9 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
         let limits = flags.review.limits(&flags.engine.policies.limits);
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
         let listener = flags.grpc.listen(flags.listen)?;
-        let hosted = Hosted::start(&live.files.module, &flags.pepr, &service).await?;
-        if let Some(store) = flags.engine.watcher.store(&flags.grpc)? {
-            hosted.use_store(&store);
+        let store = flags.engine.watcher.store(&flags.grpc)?;
+ let hosted = Hosted::start(&live.files.module, &flags.pepr, store.as_ref(), &service).await?;
+ if let Some(store) = store {
             live.engine.read_store_from(store);
         }
         live.read_cluster_from(flags.engine.watcher.connect(&flags.grpc)?);

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::anyhow;
 use futures::future::join_all;
@@ -22,6 +21,7 @@ impl Hosted {
     pub async fn start(
         module: &Module,
         flags: &postern_pepr::Flags,
+        store: Option<&StoreClient>,
         service: &ServiceFlags,
     ) -> anyhow::Result<Self> {
         let is_piped = service.log_format == LogFormat::Auto && !std::io::stderr().is_terminal();
@@ -37,7 +37,8 @@ impl Hosted {
                 env: Default::default(),
                 purpose: Purpose::Serve { watches: flags.watches },
                 logs: if is_json { Logs::Json } else { Logs::Text },
-                start_timeout: Duration::from_secs(60),
+                start_timeout: None,
+store: store.cloned(),
             });
             let host = started.await.map_err(|problems| {
                 anyhow!("the module does not load\n\n{}", problems.render(true).trim_end())
@@ -49,10 +50,6 @@ impl Hosted {
             hosts.push((backend.name.clone(), host));
         }
         Ok(Self(hosts))
-    }
-
-    pub fn use_store(&self, store: &StoreClient) {
-        self.0.iter().for_each(|(_, host)| host.use_store(store.clone()));
     }
 
     /// One backend of these and the built-in evaluator.

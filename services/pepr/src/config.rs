@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use postern_process::Logs;
+use postern_store_client::StoreClient;
 
 /// Which module to run, and how.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Config {
     /// Holds package.json, and either pepr.ts or what [`prebuild`](crate::prebuild) writes.
     pub folder: PathBuf,
@@ -17,10 +18,18 @@ pub struct Config {
     pub env: BTreeMap<String, String>,
     /// Decides which processes run.
     pub purpose: Purpose,
+    /// Without one, every use of a store fails.
+    pub store: Option<StoreClient>,
     /// How the module's output is shown.
     pub logs: Logs,
-    /// How long the module's code may take to load.
-    pub start_timeout: Duration,
+    /// How long the module's code may take to load. The default is a minute.
+    pub start_timeout: Option<Duration>,
+}
+
+impl Config {
+    pub(crate) fn start_timeout(&self) -> Duration {
+        self.start_timeout.unwrap_or(Duration::from_secs(60))
+    }
 }
 
 /// What a module is run for.
@@ -31,7 +40,7 @@ pub enum Purpose {
         /// Run the process for watches and schedules too.
         watches: bool,
     },
-    /// For admission in a command that ends, with a store in memory.
+    /// For admission in a command that ends.
     Offline,
     /// Only to learn its bindings.
     Describe,

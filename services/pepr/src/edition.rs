@@ -75,7 +75,7 @@ impl Edition {
     pub async fn keep(&self, role: Role) {
         let slot = if role == Role::Watch { &self.watch } else { &self.admission };
         let has_tried = |state: &State| state.warnings.is_some() || state.failure.is_some();
-        let deadline = Instant::now() + self.config.start_timeout;
+        let deadline = Instant::now() + self.config.start_timeout();
         if !has_tried(
             &slot.get_or_init(|| self.supervise(role, true)).until(deadline, has_tried).await,
         ) {
@@ -97,7 +97,7 @@ impl Edition {
         role: &Supervisor,
         is_up: fn(&State) -> bool,
     ) -> Result<Problems, Problems> {
-        let limit = self.config.start_timeout;
+        let limit = self.config.start_timeout();
         let state =
             role.until(Instant::now() + limit, |it| is_up(it) || it.failure.is_some()).await;
         let entry = self.config.folder.join(PEPR_ENTRY);

@@ -1,16 +1,15 @@
 //! A Pepr module as a backend.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use arc_swap::ArcSwap;
 use postern_source::Problems;
-use postern_store_client::StoreClient;
 use tokio_util::sync::CancellationToken;
 
 use crate::edition::Edition;
 use crate::node::Role;
-use crate::store::{Source, Stores};
+use crate::store::Stores;
 use crate::{Config, Purpose, metrics, reload};
 
 /// How long queued writes may hold up a stop, as while the watcher is out of reach.
@@ -32,8 +31,7 @@ impl Host {
     /// Bundles and loads the module, and returns once it has described itself.
     pub async fn start(config: Config) -> Result<Arc<Self>, Problems> {
         let offline = config.purpose == Purpose::Offline;
-        let source = if offline { Source::Memory(Arc::default()) } else { Source::None };
-        let (stores, began) = (Arc::new(Stores::new(source)), std::time::SystemTime::now());
+        let (stores, began) = (Arc::new(Stores::new(config.store.clone())), SystemTime::now());
         let edition = Edition::prepare(&config, &stores).await?;
         let warnings = if offline { edition.admit().await? } else { edition.describe().await? };
         if let Purpose::Serve { watches } = config.purpose {
@@ -58,19 +56,6 @@ impl Host {
     /// What the first load remarked on, such as a binding that can never match.
     pub fn warnings(&self) -> Problems {
         self.warnings.clone()
-    }
-
-    /// Gives the module its store.
-    pub fn use_store(&self, client: StoreClient) {
-        self.stores.set_source(Source::Watcher(client));
-    }
-
-    /// Replaces a capability's keys in the store of an offline command.
-    pub fn preload(&self, capability: &str, pairs: impl IntoIterator<Item = (String, String)>) {
-        let source = self.stores.source();
-        if source.in_memory(capability, |keys| *keys = pairs.into_iter().collect()).is_some() {
-            self.stores.set_source(source);
-        }
     }
 
     /// Waits until the module takes admission calls.

@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use postern_store_client::View;
+use postern_store_client::{Error, LocalCopy, Store, View};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::Source;
+use super::NO_STORE;
 use crate::node::Link;
 
 /// Admission waits no longer for a store that it may not need.
@@ -25,6 +25,7 @@ pub(super) enum Progress {
 
 pub(super) struct Feed {
     capability: String,
+    copy: Option<LocalCopy>,
     audience: Mutex<Audience>,
     progress: watch::Sender<Progress>,
 }
@@ -38,9 +39,9 @@ struct Audience {
 }
 
 impl Feed {
-    pub fn new(capability: &str) -> Self {
+    pub fn new(capability: &str, store: Option<&Store>) -> Self {
         let progress = watch::Sender::new(Progress::Trying);
-        Self { capability: capability.to_owned(), audience: Mutex::default(), progress }
+        Self { capability: capability.to_owned(), copy: store.map(Store::keep_copy), audience: Mutex::default(), progress }
     }
 
     pub fn progress(&self) -> Progress {
@@ -50,10 +51,6 @@ impl Feed {
     pub async fn reach(&self, progress: Progress) {
         // The sender lives as long as `self`.
         let _ = self.progress.subscribe().wait_for(|now| *now >= progress).await;
-    }
-
-    pub fn begin_anew(&self) {
-        self.progress.send_replace(Progress::Trying);
     }
 
     pub fn attach(&self, link: Arc<Link>) {
@@ -70,11 +67,11 @@ impl Feed {
 
     /// Sends what has changed. With it, `writer` learns how its next writes have `ended`, so that
     /// it never sees a key go back between dropping its own write and getting the stored one.
-    pub fn publish(&self, source: &Source, ended: Option<(&Arc<Link>, &[Option<String>])>) {
+    pub fn publish(&self, ended: Option<(&Arc<Link>, &[Option<String>])>) {
         let mut audience = self.lock();
         let mut message = json!({"call": "store", "capability": self.capability});
         let mut is_news = true;
-        match source.view(&self.capability) {
+        match self.view() {
             Ok(view) => {
                 let nothing = View::default();
                 let changes = changes(audience.sent.as_ref().unwrap_or(&nothing), &view);
@@ -97,31 +94,24 @@ impl Feed {
         self.progress.send_replace(progress);
     }
 
-    pub async fn follow(self: Arc<Self>, mut sources: watch::Receiver<Source>) {
-        loop {
-            let source = sources.borrow_and_update().clone();
-            tokio::select! {
-                () = self.follow_one(&source) => {}
-                changed = sources.changed() => if changed.is_err() { return },
-            }
-        }
-    }
-
-    async fn follow_one(&self, source: &Source) {
-        let Source::Watcher(client) = source else {
-            self.publish(source, None);
-            return std::future::pending().await;
-        };
-        let copy = client.capability(&self.capability).keep_copy();
+    pub async fn follow(self: Arc<Self>) {
+ let Some(copy) = &self.copy else { return self.publish(None) };
         let mut changes = copy.changes();
         let _ = timeout(FIRST_TRY, copy.attempted()).await;
         loop {
             let began = Instant::now();
-            self.publish(source, None);
+            self.publish(None);
             sleep(began.elapsed() * THRIFT).await;
             // The sender lives as long as `copy`.
             let _ = changes.changed().await;
         }
+    }
+
+    fn view(&self) -> Result<View, String> {
+        self.copy.as_ref().ok_or(NO_STORE)?.view().map_err(|error| match error {
+            Error::NotSynced(cause) => cause,
+            error => error.to_string(),
+        })
     }
 
     fn lock(&self) -> MutexGuard<'_, Audience> {

@@ -2,20 +2,21 @@
 //! write that has left Node is made even if Node then crashes or is replaced.
 
 mod feed;
-mod source;
 mod writer;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use feed::{Feed, Progress};
+use postern_store_client::StoreClient;
 use serde::Deserialize;
-pub(crate) use source::Source;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 use writer::Job;
 
 use crate::node::Link;
+
+const NO_STORE: &str = "there is no store; give --watcher";
 
 /// Without a value it removes the key, and without a key every key.
 #[derive(Deserialize)]
@@ -26,7 +27,7 @@ pub(crate) struct Write {
 }
 
 pub(crate) struct Stores {
-    source: watch::Sender<Source>,
+    client: Option<StoreClient>,
     open: Mutex<HashMap<String, Arc<Open>>>,
 }
 
@@ -37,18 +38,9 @@ struct Open {
 }
 
 impl Stores {
-    pub fn new(source: Source) -> Self {
-        Self { source: watch::Sender::new(source), open: Mutex::default() }
-    }
-
-    pub fn source(&self) -> Source {
-        self.source.borrow().clone()
-    }
-
-    pub fn set_source(&self, source: Source) {
-        self.lock().values().for_each(|open| open.feed.begin_anew());
-        self.source.send_replace(source);
-    }
+    pub fn new(client: Option<StoreClient>) -> Self {
+ Self { client, open: Mutex::default() }
+}
 
     /// Sends a process the capability's keys, and from then on their changes.
     pub fn attach(&self, capability: &str, link: &Arc<Link>) {
@@ -72,7 +64,7 @@ impl Stores {
     /// Waits until the capability's keys have been sent, if they ever can be.
     pub async fn synced(&self, capability: &str) {
         let open = self.lock().get(capability).cloned();
-        if let Some(open) = open.filter(|_| !matches!(self.source(), Source::None)) {
+        if let Some(open) = open.filter(|_| self.client.is_some()) {
             open.feed.reach(Progress::Synced).await;
         }
     }
@@ -90,11 +82,12 @@ impl Stores {
 
     fn open(&self, capability: &str) -> Arc<Open> {
         let start = || {
+ let store = self.client.as_ref().map(|client| client.capability(capability));
             let (feed, (jobs, queue)) =
-                (Arc::new(Feed::new(capability)), mpsc::unbounded_channel());
+                (Arc::new(Feed::new(capability, store.as_ref())), mpsc::unbounded_channel());
             let tasks = [
-                tokio::spawn(feed.clone().follow(self.source.subscribe())),
-                tokio::spawn(writer::run(queue, feed.clone(), self.source.subscribe())),
+                tokio::spawn(feed.clone().follow()),
+                tokio::spawn(writer::run(queue, feed.clone(), store)),
             ];
             Arc::new(Open { feed, jobs, _tasks: tasks.map(AbortOnDropHandle::new) })
         };

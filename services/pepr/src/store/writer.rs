@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use postern_process::Backoff;
-use postern_store_client::Error;
-use tokio::sync::{mpsc, oneshot, watch};
+use postern_store_client::{Error, Store};
+use tokio::sync::{mpsc, oneshot};
 
 use super::feed::Feed;
-use super::{Source, Write};
+use super::{NO_STORE, Write};
 use crate::node::Link;
 
 /// Telling of writes reads every key, so a burst is told of this often.
@@ -24,7 +24,7 @@ pub(super) enum Job {
 pub(super) async fn run(
     mut queue: mpsc::UnboundedReceiver<Job>,
     feed: Arc<Feed>,
-    sources: watch::Receiver<Source>,
+    store: Option<Store>,
 ) {
     let (mut next, mut ended, mut told) = (None, Vec::new(), Instant::now());
     loop {
@@ -38,22 +38,27 @@ pub(super) async fn run(
                 continue;
             }
         };
-        let source = sources.borrow().clone();
-        ended.push(insist(&source, &write).await.err().map(|error| error.to_string()));
+        ended.push(insist(store.as_ref(), &write).await.err().map(|error| error.to_string()));
         next = queue.try_recv().ok();
         let goes_on = matches!(&next, Some(Job::Write(_, same)) if Arc::ptr_eq(same, &link));
         if !goes_on || told.elapsed() > TELL_INTERVAL {
-            feed.publish(&source, Some((&link, &std::mem::take(&mut ended))));
+            feed.publish(Some((&link, &std::mem::take(&mut ended))));
             told = Instant::now();
         }
     }
 }
 
 /// Repeating one of these writes is harmless, and passing over it would break their order.
-async fn insist(source: &Source, write: &Write) -> Result<(), Error> {
+async fn insist(store: Option<&Store>, write: &Write) -> Result<(), Error> {
+let store = store.ok_or_else(|| Error::Invalid(NO_STORE.to_owned()))?;
     let (mut backoff, mut has_complained) = (Backoff::default(), false);
     loop {
-        match source.write(write).await {
+        let result = match (&write.key, &write.value) {
+            (Some(key), Some(value)) => store.set(key, value, None).await,
+            (Some(key), None) => store.remove(key).await,
+            (None, _) => store.clear().await.map(drop),
+        };
+        match result {
             Err(Error::Unavailable(cause) | Error::Ambiguous(cause)) => {
                 if !std::mem::replace(&mut has_complained, true) {
                     let capability = &write.capability;
