@@ -6,10 +6,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
 use clap::ValueEnum;
 use postern_tests::{
-    Admission, Authority, Client, ControlPlane, Identity, Postern, Process, Protocol, free_port,
+    Admission, Authority, Client, Identity, PeprProject, Postern, Process, Protocol, free_port,
     workspace_root,
 };
 
@@ -23,6 +22,10 @@ pub enum Engine {
     Opa,
     /// Pepr, on the module in pepr/
     Pepr,
+    /// `serve`, hosting the module in pepr/
+    ServePepr,
+    /// `split`, hosting the module in pepr/
+    SplitPepr,
     /// `postern serve`, on capability.yaml
     Serve,
     /// `postern gateway` and `postern evaluator` with mutual TLS, on capability.yaml
@@ -56,6 +59,10 @@ pub struct Running {
 }
 
 impl Running {
+    fn needing(self, more: impl Any) -> Self {
+        Self { _needs: Box::new((self._needs, more)), ..self }
+    }
+
     pub fn path(&self, case: Case) -> String {
         match (self.engine, case) {
             (Engine::Opa, _) => "/".into(),
@@ -72,26 +79,37 @@ impl Running {
 impl Engine {
     /// Only some forms of the workload have its mutations.
     pub fn runs(self, case: Case) -> bool {
-        case != Case::Mutate || matches!(self, Self::Pepr | Self::Serve | Self::Split)
+        case != Case::Mutate || self.runs_node() || matches!(self, Self::Serve | Self::Split)
     }
 
     /// Node compiles hot code as it runs, and takes longer to reach its speed.
     pub fn warm_up_turns(self) -> u32 {
-        if self == Self::Pepr { 3 } else { 1 }
+        if self.runs_node() { 3 } else { 1 }
     }
 
-    pub fn start(self, workload: &Path, binary: &Path) -> Result<Running> {
+    fn runs_node(self) -> bool {
+        matches!(self, Self::Pepr | Self::ServePepr | Self::SplitPepr)
+    }
+
+    pub fn start(self, workload: &Path, binary: &Path) -> Running {
         let rules = self.rules(workload);
-        Ok(match self {
-            Self::Opa => {
-                self.start_peer("/health", None, |port, identity| opa(&rules, port, identity))
-            }
+        match self {
+            Self::Opa => self.start_peer("/health", |port, identity| opa(&rules, port, identity)),
             Self::Pepr => {
-                let (bundle, cluster) = (pepr::build(&rules)?, pepr::cluster());
-                let kubeconfig = cluster.kubeconfig.clone();
-                self.start_peer("/healthz", Some(cluster), |port, identity| {
-                    pepr::command(&bundle, &kubeconfig, port, identity)
-                })
+                let (project, cluster) = (PeprProject::copy_of(&rules), pepr::cluster());
+                let running = self.start_peer("/healthz", |port, identity| {
+                    pepr::command(&pepr::build(&project), &cluster.kubeconfig, port, identity)
+                });
+                running.needing((project, cluster))
+            }
+            Self::ServePepr => {
+                let project = PeprProject::copy_of(&rules);
+                let serve = service(binary, "serve").arg("-p").arg(project.path());
+                self.start_postern(serve, None).needing(project)
+            }
+            Self::SplitPepr => {
+                let project = PeprProject::copy_of(&rules);
+                self.start_split(binary, project.path()).needing(project)
             }
             Self::Serve | Self::ServeVap | Self::ServeGatekeeper => {
                 self.start_postern(service(binary, "serve").arg("-p").arg(rules), None)
@@ -99,13 +117,13 @@ impl Engine {
             Self::Split | Self::SplitVap | Self::SplitGatekeeper => {
                 self.start_split(binary, &rules)
             }
-        })
+        }
     }
 
     fn rules(self, workload: &Path) -> PathBuf {
         match self {
             Self::Opa => workload.join("policy.rego"),
-            Self::Pepr => workload.join("pepr"),
+            Self::Pepr | Self::ServePepr | Self::SplitPepr => workload.join("pepr"),
             Self::Serve | Self::Split => workload.join("capability.yaml"),
             Self::ServeVap | Self::SplitVap => workload.join("vap.yaml"),
             Self::ServeGatekeeper | Self::SplitGatekeeper => {
@@ -117,7 +135,6 @@ impl Engine {
     fn start_peer(
         self,
         health_path: &str,
-        cluster: Option<ControlPlane>,
         command: impl FnOnce(u16, &Identity) -> Command,
     ) -> Running {
         let authority = Authority::generate();
@@ -136,7 +153,7 @@ impl Engine {
             address,
             authority,
             client,
-            _needs: Box::new(cluster),
+            _needs: Box::new(()),
         }
     }
 
@@ -160,7 +177,10 @@ impl Engine {
 
 /// A Postern service as it is deployed: metrics on, logs at their default.
 fn service(binary: &Path, command: &str) -> Postern {
-    Postern::at(binary).args([command, "--admin-listen", "127.0.0.1:0"])
+    Postern::at(binary)
+        .args([command, "--admin-listen", "127.0.0.1:0"])
+        // Pepr's own watch process is not measured either.
+        .env("POSTERN_PEPR_WATCHES", "false")
 }
 
 fn opa(policy: &Path, port: u16, identity: &Identity) -> Command {

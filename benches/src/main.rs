@@ -59,7 +59,7 @@ fn main() -> Result<()> {
     let mut engines = Vec::new();
     for engine in chosen(&arguments.engines) {
         progress(&format!("starting {engine}"));
-        let running = engine.start(&workload, &binary)?;
+        let running = engine.start(&workload, &binary);
         for review in reviews.iter().filter(|review| engine.runs(review.case)) {
             let answer = running.client.post(&running.url(review.case), review.body.clone());
             let checked = review.check(answer.status, answer.text.as_bytes());

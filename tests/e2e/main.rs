@@ -14,6 +14,7 @@ mod gateway;
 mod harness;
 mod live;
 mod offline;
+mod pepr;
 mod pod_security;
 mod rust_sdk;
 mod stackset;

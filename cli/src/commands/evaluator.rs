@@ -38,8 +38,9 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
         let listener = flags.grpc.listen(flags.listen)?;
         let store = flags.engine.watcher.store(&flags.grpc)?;
- let hosted = Hosted::start(&live.files.module, &flags.pepr, store.as_ref(), &service).await?;
- if let Some(store) = store {
+        let hosted =
+            Hosted::start(&live.files.module, &flags.pepr, store.as_ref(), &service).await?;
+        if let Some(store) = store {
             live.engine.read_store_from(store);
         }
         live.read_cluster_from(flags.engine.watcher.connect(&flags.grpc)?);

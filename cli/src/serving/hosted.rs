@@ -38,7 +38,7 @@ impl Hosted {
                 purpose: Purpose::Serve { watches: flags.watches },
                 logs: if is_json { Logs::Json } else { Logs::Text },
                 start_timeout: None,
-store: store.cloned(),
+                store: store.cloned(),
             });
             let host = started.await.map_err(|problems| {
                 anyhow!("the module does not load\n\n{}", problems.render(true).trim_end())

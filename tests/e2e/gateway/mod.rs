@@ -2,7 +2,7 @@
 
 mod backends;
 mod bad_input;
-pub mod collector;
+pub pub mod collector;
 mod commands;
 pub mod fixtures;
 mod overload;

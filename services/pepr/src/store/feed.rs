@@ -41,7 +41,12 @@ struct Audience {
 impl Feed {
     pub fn new(capability: &str, store: Option<&Store>) -> Self {
         let progress = watch::Sender::new(Progress::Trying);
-        Self { capability: capability.to_owned(), copy: store.map(Store::keep_copy), audience: Mutex::default(), progress }
+        Self {
+            capability: capability.to_owned(),
+            copy: store.map(Store::keep_copy),
+            audience: Mutex::default(),
+            progress,
+        }
     }
 
     pub fn progress(&self) -> Progress {
@@ -95,7 +100,7 @@ impl Feed {
     }
 
     pub async fn follow(self: Arc<Self>) {
- let Some(copy) = &self.copy else { return self.publish(None) };
+        let Some(copy) = &self.copy else { return self.publish(None) };
         let mut changes = copy.changes();
         let _ = timeout(FIRST_TRY, copy.attempted()).await;
         loop {

@@ -39,8 +39,8 @@ struct Open {
 
 impl Stores {
     pub fn new(client: Option<StoreClient>) -> Self {
- Self { client, open: Mutex::default() }
-}
+        Self { client, open: Mutex::default() }
+    }
 
     /// Sends a process the capability's keys, and from then on their changes.
     pub fn attach(&self, capability: &str, link: &Arc<Link>) {
@@ -82,7 +82,7 @@ impl Stores {
 
     fn open(&self, capability: &str) -> Arc<Open> {
         let start = || {
- let store = self.client.as_ref().map(|client| client.capability(capability));
+            let store = self.client.as_ref().map(|client| client.capability(capability));
             let (feed, (jobs, queue)) =
                 (Arc::new(Feed::new(capability, store.as_ref())), mpsc::unbounded_channel());
             let tasks = [

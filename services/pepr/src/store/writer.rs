@@ -50,7 +50,7 @@ pub(super) async fn run(
 
 /// Repeating one of these writes is harmless, and passing over it would break their order.
 async fn insist(store: Option<&Store>, write: &Write) -> Result<(), Error> {
-let store = store.ok_or_else(|| Error::Invalid(NO_STORE.to_owned()))?;
+    let store = store.ok_or_else(|| Error::Invalid(NO_STORE.to_owned()))?;
     let (mut backoff, mut has_complained) = (Backoff::default(), false);
     loop {
         let result = match (&write.key, &write.value) {
