@@ -2,7 +2,7 @@
 
 mod backends;
 mod bad_input;
-pub pub mod collector;
+pub mod collector;
 mod commands;
 pub mod fixtures;
 mod overload;

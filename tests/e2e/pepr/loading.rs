@@ -37,7 +37,10 @@ fn a_fault_in_the_code_is_shown_at_its_file_and_line() {
     let project = project("import './part';");
     for (code, texts) in [
         ("const = 1;", ["part.ts:2:", "Expected identifier"]),
-        ("import pad from 'no-such-package'; pad();", ["part.ts:2:", "\"no-such-package\" is not installed"]),
+        (
+            "import pad from 'no-such-package'; pad();",
+            ["part.ts:2:", "\"no-such-package\" is not installed"],
+        ),
         ("import { Nope } from 'pepr'; Nope();", ["part.ts:2:", "does not export \"Nope\""]),
         ("import { x } from 'pepr/dist/cli'; x();", ["part.ts:2:", "has no \"pepr/dist/cli\""]),
         ("throw new Error('no licence');", ["part.ts:2:", "failed as it loaded: no licence"]),
@@ -77,10 +80,18 @@ fn a_dependency_gets_the_same_pepr_and_the_same_kinds() {
         exports.lent = new Capability({ name: "lent" });
         exports.lent.When(Settings).IsCreated().Validate(r => r.Deny("from the library"));"#,
     );
-    symlink(PeprProject::node_modules().join("pepr"), project.path().join("node_modules/pepr")).unwrap();
-    project.write("member/package.json", r#"{"type": "module", "pepr": {"uuid": "m", "onError": "reject"}}"#);
-    project.write("member/pepr.ts", &format!("{PRELUDE}import {{ lent }} from 'library'; new PeprModule(cfg, [lent]);"));
-    let command = Postern::new(["eval", "-o", "json", "-"]).current_dir(project.path().join("member"));
+    symlink(PeprProject::node_modules().join("pepr"), project.path().join("node_modules/pepr"))
+        .unwrap();
+    project.write(
+        "member/package.json",
+        r#"{"type": "module", "pepr": {"uuid": "m", "onError": "reject"}}"#,
+    );
+    project.write(
+        "member/pepr.ts",
+        &format!("{PRELUDE}import {{ lent }} from 'library'; new PeprModule(cfg, [lent]);"),
+    );
+    let command =
+        Postern::new(["eval", "-o", "json", "-"]).current_dir(project.path().join("member"));
     let output = command.stdin(config_map("default", "a").to_string()).run().exits(1);
     assert_eq!(output.json_lines()[0]["message"], "from the library");
 }
@@ -95,10 +106,12 @@ fn a_listed_backend_keeps_its_own_settings_and_variables() {
     let spec = json!({"backends": [{"name": "legacy", "pepr": ".", "env": {"C": "backend"}}]});
     let module = json!({"apiVersion": "postern.dev/v1", "kind": "Module", "metadata": {"name": "m"}, "spec": spec});
     project.write("postern.yaml", &module.to_string());
-    let inputs = ["default", "theirs", "more"].map(|namespace| config_map(namespace, "a").to_string());
+    let inputs =
+        ["default", "theirs", "more"].map(|namespace| config_map(namespace, "a").to_string());
     let command = eval(&project).env("B", "shell").env("C", "shell").stdin(inputs.join("\n"));
     let output = command.env("PEPR_ADDITIONAL_IGNORED_NAMESPACES", "more").run().exits(0);
-    let trails: Vec<_> = output.json_lines().iter().map(|it| it["object"]["data"]["trail"].clone()).collect();
+    let trails: Vec<_> =
+        output.json_lines().iter().map(|it| it["object"]["data"]["trail"].clone()).collect();
     assert_eq!(trails, ["yaml,package,shell,backend", "yaml", "yaml"]);
 }
 
@@ -106,8 +119,10 @@ fn a_listed_backend_keeps_its_own_settings_and_variables() {
 fn one_evaluator_serves_a_pepr_module_beside_policies() {
     let project = project(APPENDS);
     project.write("rules.yaml", RULES);
-    let evaluator = Postern::new(["evaluator", "--listen", "127.0.0.1:0", "--pepr-watches", "false"]);
-    let evaluator = evaluator.args(["-p", "rules.yaml", "-p", "."]).current_dir(project.path()).start();
+    let evaluator =
+        Postern::new(["evaluator", "--listen", "127.0.0.1:0", "--pepr-watches", "false"]);
+    let evaluator =
+        evaluator.args(["-p", "rules.yaml", "-p", "."]).current_dir(project.path()).start();
     let url = format!("http://{}", evaluator.address("grpc"));
     let gateway = Admission::start(Postern::new(["gateway", "--evaluator", &url]));
     let review = serving::review("bad");

@@ -17,9 +17,11 @@ app.OnSchedule({ name: "tick", every: 1, unit: "seconds", completions: 5,
   run: () => Store.setItem("ticks", `${Number(Store.getItem("ticks")) + 1}`) });
 "#;
 
+/// Their own, since the modules watch every namespace.
 fn plane() -> &'static ControlPlane {
-    static PLANE: LazyLock<&ControlPlane> = LazyLock::new(|| {
-        let plane = ControlPlane::shared();
+    static PLANE: LazyLock<ControlPlane> = LazyLock::new(|| {
+        let plane = ControlPlane::start(Options::default());
+        plane.install_definitions(binary());
         plane.install_pepr_stores();
         plane
     });
@@ -36,8 +38,10 @@ struct Site {
 
 impl Site {
     fn new(project: PeprProject) -> Self {
-        let (namespace, watcher_address) = (plane().namespace("pepr"), format!("127.0.0.1:{}", free_port()));
-        let evaluator = Postern::new(["evaluator", "--listen", "127.0.0.1:0", "-p"]).arg(project.path());
+        let (namespace, watcher_address) =
+            (plane().namespace("pepr"), format!("127.0.0.1:{}", free_port()));
+        let evaluator =
+            Postern::new(["evaluator", "--listen", "127.0.0.1:0", "-p"]).arg(project.path());
         let evaluator = evaluator.args(["--watcher", &format!("http://{watcher_address}")]);
         let evaluator = evaluator.env("SITE", &namespace).start();
         Self { project, namespace, watcher_address, evaluator }
@@ -79,9 +83,13 @@ fn imported(watcher: &Process, capability: &str) -> Value {
 #[test]
 fn peprs_own_data_is_imported_whole_and_once() {
     let Some(suite) = shared("suites/pepr") else { return };
-    let read = |name| serde_json::from_slice::<Value>(&std::fs::read(suite.join(name)).unwrap()).unwrap();
+    let read =
+        |name| serde_json::from_slice::<Value>(&std::fs::read(suite.join(name)).unwrap()).unwrap();
     let items = read("peprstore.json")["items"].as_array().unwrap().clone();
-    let made: Vec<_> = items.iter().map(|it| pepr_store(it["metadata"]["name"].as_str().unwrap(), &it["data"])).collect();
+    let made: Vec<_> = items
+        .iter()
+        .map(|it| pepr_store(it["metadata"]["name"].as_str().unwrap(), &it["data"]))
+        .collect();
     let site = Site::new(PeprProject::copy_of(&suite.join("module")));
 
     // A store that is too small cuts the import short.
@@ -107,18 +115,28 @@ fn peprs_own_data_is_imported_whole_and_once() {
 
 #[test]
 fn an_operator_goes_on_where_pepr_left_off() {
-    pepr_store("pepr-test-store", &json!({"app-old": "kept", "app-v2-ticks": "3", "app-v2-newer": "Pepr's"}));
-    let progress = json!({"completions": 2, "lastTimestamp": "2026-01-01T00:00:00.000Z", "name": "tick"});
+    pepr_store(
+        "pepr-test-store",
+        &json!({"app-old": "kept", "app-v2-ticks": "3", "app-v2-newer": "Pepr's"}),
+    );
+    let progress =
+        json!({"completions": 2, "lastTimestamp": "2026-01-01T00:00:00.000Z", "name": "tick"});
     pepr_store("pepr-test-schedule", &json!({"app-v2-tick": progress.to_string()}));
     let site = Site::new(project(OPERATOR));
     let mine = json!({"mine": "yes"});
     let (live, going) = (site.held("live", mine.clone(), "test"), site.held("going", mine, "test"));
-    let (theirs, former) = (site.held("theirs", json!({}), "other"), site.held("former", json!({}), "test"));
+    let (theirs, former) =
+        (site.held("theirs", json!({}), "other"), site.held("former", json!({}), "test"));
     [&going, &theirs, &former].map(|path| plane().delete(path).ok());
 
-    site.project.write("other.yaml", "{apiVersion: postern.dev/v1, kind: Module, metadata: {name: other}}");
-    let earlier = Postern::new(["watcher", "--listen", "127.0.0.1:0", "--namespace", &site.namespace]);
-    let earlier = earlier.args(["--kubeconfig", &plane().kubeconfig, "-p"]).arg(site.project.path().join("other.yaml")).start();
+    site.project
+        .write("other.yaml", "{apiVersion: postern.dev/v1, kind: Module, metadata: {name: other}}");
+    let earlier =
+        Postern::new(["watcher", "--listen", "127.0.0.1:0", "--namespace", &site.namespace]);
+    let earlier = earlier
+        .args(["--kubeconfig", &plane().kubeconfig, "-p"])
+        .arg(site.project.path().join("other.yaml"))
+        .start();
     let url = format!("http://{}", earlier.address("grpc"));
     Postern::new(["store", "--watcher", &url, "set", "app", "newer", "Postern's"]).run().exits(0);
     stop(earlier);

@@ -73,7 +73,10 @@ fn a_process_that_crashes_or_spins_is_replaced_and_none_outlives_postern() {
     assert_eq!(pid(&admission), first);
 
     let crash = ask(&admission, "crash");
-    assert!(crash.contains("app/validate-act") && crash.contains("exited with status 7"), "{crash}");
+    assert!(
+        crash.contains("app/validate-act") && crash.contains("exited with status 7"),
+        "{crash}"
+    );
     let second = pid(&admission);
     assert_ne!(second, first);
 
@@ -117,17 +120,27 @@ fn writes_keep_their_order_outlast_a_stop_and_are_left_out_of_a_dry_run() {
 
 #[test]
 fn a_saved_file_is_loaded_and_a_broken_one_changes_nothing() {
-    let project = project("import { word } from './word'; When(a.ConfigMap).IsCreated().Alias('say').Validate(r => r.Deny(word));");
+    let project = project(
+        "import { word } from './word'; When(a.ConfigMap).IsCreated().Alias('say').Validate(r => r.Deny(word));",
+    );
     project.write("word.ts", "export const word = 'one';");
     let collector = Collector::start();
-    let command = serve(&project).args(["--pepr-watches", "false"]).env("OTEL_BSP_SCHEDULE_DELAY", "50");
-    let command = command.env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf").env("OTEL_TRACES_SAMPLER", "always_on");
+    let command =
+        serve(&project).args(["--pepr-watches", "false"]).env("OTEL_BSP_SCHEDULE_DELAY", "50");
+    let command = command
+        .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+        .env("OTEL_TRACES_SAMPLER", "always_on");
     let admission = Admission::start(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url));
     eventually("it answers", || ask(&admission, "a") == "one");
-    let named = |(_, span): &(_, opentelemetry_proto::tonic::trace::v1::Span)| span.name == "validate app/validate-say";
-    let (_, span) = eventually("the binding has a span", || collector.spans().into_iter().find(named));
+    let named = |(_, span): &(_, opentelemetry_proto::tonic::trace::v1::Span)| {
+        span.name == "validate app/validate-say"
+    };
+    let (_, span) =
+        eventually("the binding has a span", || collector.spans().into_iter().find(named));
     assert_eq!(attribute(&span.attributes, "postern.verdict").unwrap(), "denied");
-    eventually("its parent ends", || collector.spans().iter().any(|(_, it)| it.span_id == span.parent_span_id));
+    eventually("its parent ends", || {
+        collector.spans().iter().any(|(_, it)| it.span_id == span.parent_span_id)
+    });
 
     project.write("word.ts", "export { word } from './later';");
     admission.server.wait_for_log("keeping the last good revision");

@@ -18,7 +18,8 @@ fn a_hosted_module_gives_peprs_answers_and_follows_the_protocol() {
 #[test]
 fn a_prebuilt_module_gives_them_with_no_node_modules_and_fits_a_secret() {
     let Some(suite) = shared("suites/pepr") else { return };
-    let (project, built) = (PeprProject::copy_of(&suite.join("module")), tempfile::tempdir().unwrap());
+    let (project, built) =
+        (PeprProject::copy_of(&suite.join("module")), tempfile::tempdir().unwrap());
     let (from, to) = (project.path().to_owned(), built.path().to_owned());
     block_on(async move { postern_pepr::prebuild(&from, &to).await }).unwrap();
     drop(project);
@@ -51,8 +52,11 @@ fn check_cases(admission: &Admission, suite: &std::path::Path) {
                 found["object"] = object;
             }
         }
-        let differ = found.as_object().unwrap().iter().filter(|(key, value)| expect[key] != **value);
-        faults.extend(differ.map(|(key, value)| format!("{}: {key} is {value}, not {}", case["name"], expect[key])));
+        let differ =
+            found.as_object().unwrap().iter().filter(|(key, value)| expect[key] != **value);
+        faults.extend(differ.map(|(key, value)| {
+            format!("{}: {key} is {value}, not {}", case["name"], expect[key])
+        }));
     }
     assert!(cases.lines().count() > 80 && faults.is_empty(), "{}", faults.join("\n"));
 }
