@@ -17,7 +17,9 @@ function read(length) {
 }
 
 const file = resolve("postern-bundle.cjs");
-const script = new Module(file);
+/** @type {any} Node's loader is not in its published types. */
+const Loader = Module;
+const script = new Loader(file);
 script.filename = file;
-script.paths = Module._nodeModulePaths(process.cwd());
+script.paths = Loader._nodeModulePaths(process.cwd());
 script._compile(read(read(4).readUInt32LE()).toString(), file);

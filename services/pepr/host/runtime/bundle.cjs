@@ -43,7 +43,9 @@ const swapPepr = (sources) => (build) => {
   /** @param {string} path */
   const ours = (path) => (path in sources ? { path, namespace: OURS } : undefined);
   build.onResolve({ filter: /^postern:/ }, ({ path }) =>
-    path === `${OURS}:module` ? { path: join(folder, "pepr.ts") } : ours(path.slice(OURS.length + 1)),
+    path === `${OURS}:module`
+      ? { path: join(folder, "pepr.ts") }
+      : ours(path.slice(OURS.length + 1)),
   );
   build.onResolve({ filter: /^\./, namespace: OURS }, ({ path, importer }) =>
     ours(posix.join(posix.dirname(importer), path).replace(/\.js$/, ".ts")),
@@ -131,10 +133,18 @@ function faultOf({ text, location }) {
 function placeOf(stack, mapText) {
   const map = new SourceMap(JSON.parse(mapText));
   const frames = [...stack.matchAll(/postern-bundle\.cjs:(\d+):(\d+)/g)];
-  const entries = frames.map(([, line, column]) => map.findEntry(Number(line) - 1, Number(column) - 1));
+  const entries = frames.map(([, line, column]) =>
+    map.findEntry(Number(line) - 1, Number(column) - 1),
+  );
   const places = entries.flatMap((it) =>
     "originalSource" in it
-      ? [{ file: decodeURI(it.originalSource), line: it.originalLine + 1, column: it.originalColumn }]
+      ? [
+          {
+            file: decodeURI(it.originalSource),
+            line: it.originalLine + 1,
+            column: it.originalColumn,
+          },
+        ]
       : [],
   );
   return places.find((it) => isOwn(it.file)) ?? places.find((it) => isUsers(it.file));
@@ -155,7 +165,9 @@ async function run(job) {
   /** @param {string} ending */
   const output = (ending) => outputFiles.find((it) => it.path.endsWith(ending))?.text ?? "";
   if (job.stack !== undefined) return [{ place: placeOf(job.stack, output(".map")) }];
-  const lacking = warnings.filter((it) => it.id === "import-is-undefined" && it.text.includes(`"${OURS}:`));
+  const lacking = warnings.filter(
+    (it) => it.id === "import-is-undefined" && it.text.includes(`"${OURS}:`),
+  );
   const inputs = Object.keys(metafile.inputs).filter(isOwn);
   return [{ faults: lacking.map(faultOf), inputs }, output(".cjs")];
 }
@@ -166,7 +178,9 @@ exports.serve = async (job) => {
     /** @type {Partial<import("esbuild").BuildFailure>} */
     const { errors, message } = thrown;
     const help = "run `npm install` again, on this machine";
-    return [{ faults: errors?.map(faultOf) ?? [{ message: `esbuild does not run: ${message}`, help }] }];
+    return [
+      { faults: errors?.map(faultOf) ?? [{ message: `esbuild does not run: ${message}`, help }] },
+    ];
   });
   new Socket({ fd: 0 }).end(`${JSON.stringify(report)}\n${code}`, () => process.exit(0));
 };

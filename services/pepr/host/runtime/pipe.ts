@@ -33,7 +33,11 @@ export class Frames {
       if (end > bytes.length) break;
       const header: unknown = JSON.parse(bytes.toString("utf8", start + PREFIX, first));
       start = end;
-      this.receive(header, bytes.toString("utf8", first, second), bytes.toString("utf8", second, end));
+      this.receive(
+        header,
+        bytes.toString("utf8", first, second),
+        bytes.toString("utf8", second, end),
+      );
     }
     this.#length = bytes.length - start;
     this.#chunks = this.#length > 0 ? [bytes.subarray(start)] : [];

@@ -143,7 +143,9 @@ export class QueuedStore implements HostStore {
   }
 
   #isFull(): boolean {
-    return this.#queue.size >= MOST_QUEUED_WRITES || this.#queuedCharacters > MOST_QUEUED_CHARACTERS;
+    return (
+      this.#queue.size >= MOST_QUEUED_WRITES || this.#queuedCharacters > MOST_QUEUED_CHARACTERS
+    );
   }
 
   #add(write: Queued): void {
