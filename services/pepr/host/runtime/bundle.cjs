@@ -3,10 +3,10 @@
 //
 // Postern appends a call of `serve`. The answer is one line of JSON, then the bundle.
 
-const { existsSync, realpathSync } = require("node:fs");
-const { SourceMap, createRequire, isBuiltin } = require("node:module");
-const { Socket } = require("node:net");
-const { dirname, join, posix } = require("node:path");
+const fs = require("node:fs");
+const modules = require("node:module");
+const net = require("node:net");
+const paths = require("node:path");
 
 /**
  * @typedef {import("esbuild")} Esbuild
@@ -28,9 +28,9 @@ const ENTRY = `import "${OURS}:${HOST}/runtime/main.ts"; import "${OURS}:module"
  * @returns {string | undefined}
  */
 function installed(name, from) {
-  const here = join(from, "node_modules", name);
-  if (existsSync(join(here, "package.json"))) return realpathSync(here);
-  return dirname(from) === from ? undefined : installed(name, dirname(from));
+  const here = paths.join(from, "node_modules", name);
+  if (fs.existsSync(paths.join(here, "package.json"))) return fs.realpathSync(here);
+  return paths.dirname(from) === from ? undefined : installed(name, paths.dirname(from));
 }
 
 const pepr = installed("pepr", folder) ?? folder;
@@ -44,14 +44,14 @@ const swapPepr = (sources) => (build) => {
   const ours = (path) => (path in sources ? { path, namespace: OURS } : undefined);
   build.onResolve({ filter: /^postern:/ }, ({ path }) =>
     path === `${OURS}:module`
-      ? { path: join(folder, "pepr.ts") }
+      ? { path: paths.join(folder, "pepr.ts") }
       : ours(path.slice(OURS.length + 1)),
   );
   build.onResolve({ filter: /^\./, namespace: OURS }, ({ path, importer }) =>
-    ours(posix.join(posix.dirname(importer), path).replace(/\.js$/, ".ts")),
+    ours(paths.posix.join(paths.posix.dirname(importer), path).replace(/\.js$/, ".ts")),
   );
   build.onResolve({ filter: /^pepr(\/|$)/ }, ({ path }) => {
-    if (path === "pepr/package.json") return { path: join(pepr, "package.json") };
+    if (path === "pepr/package.json") return { path: paths.join(pepr, "package.json") };
     const deep = path.replace(/^pepr(\/(dist|src))?\/?/, "").replace(/\.[jt]s$/, "");
     const file = ["", "lib"].includes(deep) ? "index" : `deep/${deep}`;
     const text = `Postern's Pepr host has no "${path}"`;
@@ -89,7 +89,7 @@ function bundle(esbuild, { sources, minify, stack }) {
     minify,
     legalComments: "eof",
     // Pepr's image lends a module these packages, though it does not list them.
-    nodePaths: providers.flatMap((it) => (it ? [dirname(it)] : [])),
+    nodePaths: providers.flatMap((it) => (it ? [paths.dirname(it)] : [])),
     define: { "import.meta.url": "__posternUrl" },
     banner: { js: 'var __posternUrl = require("node:url").pathToFileURL(__filename).href;' },
     sourcemap: stack !== undefined && "external",
@@ -113,7 +113,7 @@ function faultOf({ text, location }) {
   const { file, line, column } = location ?? {};
   const place = file && isUsers(file) ? { file, line, column } : {};
   const missing = /^Could not resolve "([^./][^"]*)"/.exec(text)?.[1];
-  if (missing && !isBuiltin(missing)) {
+  if (missing && !modules.isBuiltin(missing)) {
     const help = "add it to package.json if it is not there, and run `npm install`";
     return { message: `the package "${missing}" is not installed`, help, ...place };
   }
@@ -131,7 +131,7 @@ function faultOf({ text, location }) {
  * @param {string} mapText
  */
 function placeOf(stack, mapText) {
-  const map = new SourceMap(JSON.parse(mapText));
+  const map = new modules.SourceMap(JSON.parse(mapText));
   const frames = [...stack.matchAll(/postern-bundle\.cjs:(\d+):(\d+)/g)];
   const entries = frames.map(([, line, column]) =>
     map.findEntry(Number(line) - 1, Number(column) - 1),
@@ -161,7 +161,10 @@ async function run(job) {
     const command = pepr === folder ? "npm install" : "npm install --save-dev esbuild";
     return [{ faults: [{ message, help: `run \`${command}\` in this folder` }] }];
   }
-  const { outputFiles, metafile, warnings } = await bundle(createRequire(__filename)(found), job);
+  const { outputFiles, metafile, warnings } = await bundle(
+    modules.createRequire(__filename)(found),
+    job,
+  );
   /** @param {string} ending */
   const output = (ending) => outputFiles.find((it) => it.path.endsWith(ending))?.text ?? "";
   if (job.stack !== undefined) return [{ place: placeOf(job.stack, output(".map")) }];
@@ -182,5 +185,5 @@ exports.serve = async (job) => {
       { faults: errors?.map(faultOf) ?? [{ message: `esbuild does not run: ${message}`, help }] },
     ];
   });
-  new Socket({ fd: 0 }).end(`${JSON.stringify(report)}\n${code}`, () => process.exit(0));
+  new net.Socket({ fd: 0 }).end(`${JSON.stringify(report)}\n${code}`, () => process.exit(0));
 };
