@@ -4,6 +4,7 @@
 //! Until it has, another's account stands in.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
@@ -26,12 +27,20 @@ pub(crate) struct Offers {
     /// From package.json.
     settings: Settings,
     by_role: Mutex<BTreeMap<Role, Description>>,
+    /// The watch processes after the first. A new revision makes the watcher bring each every object.
+    watch_restarts: AtomicU64,
     merged: ArcSwap<Description>,
 }
 
 impl Offers {
     pub fn new(identity: String, settings: Settings) -> Self {
-        Self { identity, settings, by_role: Mutex::default(), merged: ArcSwap::default() }
+        Self {
+            identity,
+            settings,
+            by_role: Mutex::default(),
+            watch_restarts: AtomicU64::new(0),
+            merged: ArcSwap::default(),
+        }
     }
 
     pub fn description(&self) -> Arc<Description> {
@@ -44,7 +53,9 @@ impl Offers {
         let description = decode(json).map_err(unusable)?;
         Catalog::new(description.clone()).map_err(|error| unusable(error.to_string()))?;
         let mut by_role = self.by_role.lock().unwrap_or_else(PoisonError::into_inner);
-        by_role.insert(role, description);
+        if by_role.insert(role, description).is_some() && role == Role::Watch {
+            self.watch_restarts.fetch_add(1, Ordering::Relaxed);
+        }
         let first_of = |roles: [Role; 3]| roles.iter().find_map(|role| by_role.get(role));
         let admitting = first_of([Role::Admission, Role::Build, Role::Watch]);
         let watching = first_of([Role::Watch, Role::Build, Role::Admission]);
@@ -92,7 +103,8 @@ impl Offers {
     }
 
     fn revision_of(&self, mut description: Description) -> String {
-        description.revision.clone_from(&self.identity);
+        description.revision =
+            format!("{} {}", self.identity, self.watch_restarts.load(Ordering::Relaxed));
         // Modules work it out from the time at which they load.
         let schedules = description.capabilities.iter_mut().flat_map(|it| &mut it.schedules);
         schedules.for_each(|schedule| schedule.start_time = None);

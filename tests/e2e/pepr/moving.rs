@@ -11,6 +11,8 @@ const OPERATOR: &str = r#"
 const maps = () => When(a.ConfigMap).IsCreatedOrUpdated().InNamespace(process.env.SITE).WithLabel("mine");
 Store.onReady(data => Store.setItem(`ready-${process.env.PEPR_WATCH_MODE}`, `${data["v2-old"]}`));
 if (process.env.PEPR_WATCH_MODE === "true") maps().Watch(it => Store.setItem(`watched-${it.metadata.name}`, Store.getItem("old")));
+const known = new Set();
+maps().Watch(it => { known.add(it.metadata.name); Store.setItem("process", `${process.pid} knows ${known.has("live")}`) });
 maps().Reconcile(it => Store.setItem(`reconciled-${it.metadata.name}`, "x"))
   .Finalize(it => { for (let n = 1; n <= 10; n++) Store.setItem(`finalized-${it.metadata.name}`, `${n}`) });
 app.OnSchedule({ name: "tick", every: 1, unit: "seconds", completions: 5,
@@ -155,6 +157,15 @@ fn an_operator_goes_on_where_pepr_left_off() {
     });
     let progress = keys(&watcher, "postern.dev/schedules")["app/tick"].as_str().unwrap().to_owned();
     assert!(progress.contains("\"runs\":6"), "{progress}");
+
+    // A new process gets every object again, as under Pepr.
+    let knowing = || {
+        keys(&watcher, "app")["process"].as_str()?.strip_suffix(" knows true")?.parse::<i32>().ok()
+    };
+    let first = eventually("the watch process knows the object", knowing);
+    rustix::process::kill_process(rustix::process::Pid::from_raw(first).unwrap(), Signal::KILL)
+        .unwrap();
+    eventually("its successor knows it", || knowing().is_some_and(|pid| pid != first));
 
     plane().delete(&live).ok();
     eventually("it is finalized", || is_gone(&live));

@@ -134,10 +134,12 @@ impl Worker {
             }
             () = drained => {
                 // Its last writes are still to be read.
-                tokio::join!(child.stop(), timeout(self.program.grace * 2, reading)).0;
+                let _ = tokio::join!(child.stop(), timeout(self.program.grace * 2, reading));
                 (Ok(()), Broken::Replaced)
             }
         };
+        // It may have said that it had started while it was being stopped.
+        self.set_link(None);
         link.close(broken);
         ending
     }

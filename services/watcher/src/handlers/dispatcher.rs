@@ -20,6 +20,7 @@ use super::jobs::Finished;
 use super::mailbox::Mailboxes;
 use super::observation;
 use super::plan::{Basis, Plan};
+use super::revivals::Revivals;
 use crate::Context;
 use crate::generate::{self, Memory, Origin, Outputs};
 
@@ -43,6 +44,7 @@ pub(super) struct Dispatcher {
     pub(super) claims: Claims,
     /// The claims that bindings make now. The others are left over.
     live_claims: Claims,
+    revivals: Revivals,
 }
 
 /// Delivers until `ending`, and then finishes what it has begun.
@@ -102,16 +104,18 @@ impl Dispatcher {
             memories: HashMap::new(),
             claims: Claims::new(),
             live_claims: Claims::new(),
+            revivals: Revivals::default(),
             context,
         }
     }
 
     fn look(&mut self) {
-        let basis = Basis::look(&self.context);
+        let (revived, basis) = (self.revivals.look(&self.context), Basis::look(&self.context));
         if !self.plan.rests_on(&basis) {
             let former = std::mem::replace(&mut self.plan, Arc::new(Plan::new(basis)));
             self.rewire(Some(&former));
         }
+        revived.iter().for_each(|backend| self.replay_to(backend));
         self.agenda.depths().for_each(|(pool, depth)| observation::queue_depth(pool, depth));
     }
 

@@ -16,6 +16,7 @@ mod mailbox;
 mod observation;
 mod plan;
 mod release;
+mod revivals;
 mod routing;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use postern_backend::PEPR_FINALIZER;
+use postern_backend::{Backend, PEPR_FINALIZER};
 use postern_core::{Action, Operation};
 use postern_json::Node;
 
@@ -57,6 +57,17 @@ impl Dispatcher {
                         .is_none()
             };
             self.offer(resource, &News { operation: Operation::Create, object }, is_due);
+        }
+    }
+
+    /// Brings every object, as if it were new, to all of one backend's bindings.
+    pub(super) fn replay_to(&mut self, backend: &Arc<Backend>) {
+        let watched = self.feeds.open.keys().filter(|id| !id.generated);
+        for resource in watched.map(|id| id.resource.clone()).collect::<Vec<_>>() {
+            for object in self.objects_of(&resource) {
+                let news = News { operation: Operation::Create, object };
+                self.offer(&resource, &news, |handler, _| Arc::ptr_eq(&handler.backend, backend));
+            }
         }
     }
 
