@@ -12,13 +12,11 @@ use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::member::{Declared, Member};
-use crate::options::START_TIMEOUT;
 use crate::{Options, Purpose};
 
 pub(crate) struct Pepr {
     declared: Declared,
     config: Config,
-    store: Option<StoreClient>,
     backend: Arc<Backend>,
     /// The host restarts its own processes. The task keeps it described.
     running: Mutex<Option<(Arc<Host>, AbortOnDropHandle<()>)>>,
@@ -32,7 +30,11 @@ impl Pepr {
             let help = "paths are relative to the folder of postern.yaml";
             return Err(declared.problem("pepr", what).with_help(help));
         }
+        let store = store(options).map_err(|error| {
+            declared.problem("pepr", format!("cannot reach the store: {error}"))
+        })?;
         let config = Config {
+            store,
             folder,
             name: declared.spec.name.clone(),
             env: declared.env.clone(),
@@ -44,13 +46,10 @@ impl Pepr {
                 Purpose::Describe => postern_pepr::Purpose::Describe,
             },
             logs: options.logs,
-            start_timeout: options.start_timeout.unwrap_or(START_TIMEOUT),
+            start_timeout: options.start_timeout,
         };
-        let store = store(options).map_err(|error| {
-            declared.problem("pepr", format!("cannot reach the store: {error}"))
-        })?;
         let backend = Backend::new(config.name.clone());
-        Ok(Self { declared, config, store, backend, running: Mutex::default() })
+        Ok(Self { declared, config, backend, running: Mutex::default() })
     }
 }
 
@@ -74,9 +73,6 @@ impl Member for Pepr {
     async fn start(&self) -> Result<Problems, Problems> {
         self.stop().await;
         let host = Host::start(self.config.clone()).await?;
-        if let Some(store) = &self.store {
-            host.use_store(store.clone());
-        }
         let (backend, replica) =
             (self.backend.clone(), Replica::new(&self.config.name, host.clone()));
         replica.describe().await;
@@ -93,7 +89,7 @@ impl Member for Pepr {
 
     async fn recover(&self) {
         if let Some((host, _)) = &*self.running.lock().await {
-            let _ = tokio::time::timeout(self.config.start_timeout, host.ready()).await;
+            let _ = tokio::time::timeout(self.config.start_timeout(), host.ready()).await;
         }
     }
 

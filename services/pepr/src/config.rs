@@ -27,7 +27,8 @@ pub struct Config {
 }
 
 impl Config {
-    pub(crate) fn start_timeout(&self) -> Duration {
+    /// The time that is given, or else the default.
+    pub fn start_timeout(&self) -> Duration {
         self.start_timeout.unwrap_or(Duration::from_secs(60))
     }
 }
