@@ -8,6 +8,7 @@
 mod admission;
 mod certificates;
 mod client;
+mod cluster;
 mod control_plane;
 mod definitions;
 mod janitor;
@@ -21,6 +22,7 @@ mod wait;
 pub use admission::Admission;
 pub use certificates::{Authority, Identity};
 pub use client::{Client, Protocol, Response, block_on, client_tls, runtime};
+pub use cluster::{Cluster, Image};
 pub use control_plane::{ControlPlane, Options, Registration, Webhook};
 pub use pepr::PeprProject;
 pub use ports::free_port;

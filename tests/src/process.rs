@@ -157,7 +157,7 @@ impl Process {
         status.code().or(status.signal().map(|signal| -signal))
     }
 
-    fn tail(&self) -> String {
+    pub(crate) fn tail(&self) -> String {
         let logs = self.logs();
         let lines: Vec<_> = logs.lines().collect();
         lines[lines.len().saturating_sub(30)..].join("\n")
