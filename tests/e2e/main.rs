@@ -12,6 +12,7 @@ mod conformance;
 mod examples;
 mod gateway;
 mod harness;
+mod install;
 mod live;
 mod offline;
 mod pepr;
