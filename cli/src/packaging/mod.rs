@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use postern_core::Description;
-use postern_evaluator::Policies;
+use postern_evaluator::{Engine, Policies};
 use postern_module::Module;
 use postern_package::{DEFAULT_IMAGE, Options, Package, check_image, check_name, name_from};
 use postern_source::Problems;
 
+use crate::launching::LaunchFlags;
 use crate::loading::PolicyFlags;
 use crate::offline::report;
 
@@ -31,6 +32,9 @@ pub struct BuildFlags {
     /// Keep the module in this image instead of a Secret; `build` writes its Dockerfile in DIR/image
     #[arg(long, env = "POSTERN_MODULE_IMAGE", value_name = "IMAGE", value_parser = check_image)]
     module_image: Option<String>,
+
+    #[command(flatten)]
+    launch: LaunchFlags,
 }
 
 impl BuildFlags {
@@ -79,12 +83,14 @@ async fn assemble(flags: &BuildFlags, problems: &mut Problems) -> anyhow::Result
     if problems.has_errors() {
         return Ok(None);
     }
-    let Some(backends) = backends::describe(&module, flags, problems).await? else {
+    let own = policies.description().clone();
+    let launch = (Engine::new(policies), &flags.launch.options());
+    let backends = backends::describe(&module, launch, problems).await?;
+    if problems.has_errors() {
         return Ok(None);
-    };
-    let own = policies.description();
-    let package = Package::new(&module, (own, &backends), flags.options(), problems);
+    }
+    let package = Package::new(&module, (&own, &backends), flags.options(), problems);
     let described = backends.into_iter().filter_map(|backend| backend.description);
-    let descriptions = [own.clone()].into_iter().chain(described).collect();
+    let descriptions = [own].into_iter().chain(described).collect();
     Ok(Some(Packaged { package, descriptions, module }))
 }

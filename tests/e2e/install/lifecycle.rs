@@ -11,7 +11,7 @@ const VALUES: &str = "certificates.secretLag=6s,evaluator.shutdownDelaySeconds=8
 #[test]
 fn from_an_empty_cluster_to_an_empty_cluster() {
     let (cluster, project) = (Cluster::start(2), Project::new("shop", json!({})));
-    let everything = json!({"name": "all", "when": {"kind": "*/*/*"}, "validate": {"expression": "true"}});
+    let everything = json!({"name": "all", "when": {"kind": "*"}, "validate": {"expression": "true"}});
     let deploy = || cluster.postern(&["deploy", "--yes", "--set", VALUES, "-p", &project.at(".")]).run().exits(0);
     project.build(&[]);
     deploy();
