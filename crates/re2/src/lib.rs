@@ -9,6 +9,7 @@ mod cursor;
 mod error;
 mod escape;
 mod pattern;
+mod set;
 #[cfg(test)]
 mod tests;
 mod unicode;
@@ -16,6 +17,7 @@ mod unicode;
 use std::{fmt, ops::Range, sync::Arc};
 
 pub use error::Error;
+pub use set::RegexSet;
 
 /// The most memory that one compiled pattern may take.
 const MAX_COMPILED_BYTES: usize = 64 << 20;

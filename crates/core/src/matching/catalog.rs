@@ -1,7 +1,8 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::{ANY, Action, Binding, Description, Filter, Phase, Subject};
+use super::index::Index;
+use crate::{Action, Binding, Description, Filter, Phase, Subject};
 
 /// One revision of a backend's description, checked and indexed for matching.
 #[derive(Debug)]
@@ -9,10 +10,7 @@ pub struct Catalog {
     revision: Arc<str>,
     description: Description,
     entries: Vec<Entry>,
-    /// Positions in `entries` by each kind and resource that they name, so that bindings for other
-    /// kinds cost a request nothing.
-    by_type: HashMap<String, Vec<usize>>,
-    for_any_type: Vec<usize>,
+    index: Index,
     finalizes: bool,
 }
 
@@ -67,17 +65,14 @@ impl Catalog {
                 });
             }
         }
-        let mut by_type = index_by_type(&entries);
-        let for_any_type = by_type.remove(ANY).unwrap_or_default();
         Ok(Self {
             revision: description.revision.as_str().into(),
             finalizes: entries
                 .iter()
                 .any(|it| matches!(it.binding.action, Action::Finalize { .. })),
             description,
+            index: Index::new(&entries),
             entries,
-            by_type,
-            for_any_type,
         })
     }
 
@@ -101,17 +96,12 @@ impl Catalog {
         self.finalizes
     }
 
-    /// The bindings that may be for the request's kind, in declared order.
+    /// The bindings that may be for the request, in declared order.
     pub(super) fn candidates(
         &self,
         subject: &Subject<'_>,
     ) -> impl Iterator<Item = &Entry> + use<'_> {
-        let named = |name| self.by_type.get(name).map(Vec::as_slice).unwrap_or_default();
-        let mut positions =
-            [named(subject.kind.name), named(subject.resource.name), &self.for_any_type].concat();
-        positions.sort_unstable();
-        positions.dedup();
-        positions.into_iter().filter_map(|at| self.entries.get(at))
+        self.index.candidates(&self.entries, subject).filter_map(|at| self.entries.get(at))
     }
 }
 
@@ -120,19 +110,4 @@ fn has_usable_targets(filter: &Filter) -> bool {
         && (filter.targets.iter()).all(|target| {
             !(target.operations.is_empty() || target.kind.is_empty() && target.resource.is_empty())
         })
-}
-
-fn index_by_type(entries: &[Entry]) -> HashMap<String, Vec<usize>> {
-    let mut by_type = HashMap::<String, Vec<usize>>::new();
-    for (position, entry) in entries.iter().enumerate() {
-        let names =
-            entry.binding.filter.targets.iter().flat_map(|target| [&target.kind, &target.resource]);
-        for name in names.filter(|name| !name.is_empty()) {
-            let positions = by_type.entry(name.clone()).or_default();
-            if positions.last() != Some(&position) {
-                positions.push(position);
-            }
-        }
-    }
-    by_type
 }

@@ -1,7 +1,7 @@
 use crate::{Action, Operation, Subject};
 
 /// How much of an object's life a filter is asked about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Extent {
     /// The one operation at hand.
     Event,

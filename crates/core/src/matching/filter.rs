@@ -74,6 +74,10 @@ impl Filter {
         self.check_metadata(subject, extent)
     }
 
+    pub(super) fn targets_fit(&self, subject: &Subject<'_>, extent: Extent) -> bool {
+        self.check_targets(subject, extent, Wildcard::SparesLeases).is_ok()
+    }
+
     /// Whether the request matches, where this is the filter of an exception.
     pub(crate) fn exempts(&self, subject: &Subject<'_>, extent: Extent) -> bool {
         self.check_targets(subject, extent, Wildcard::Everything).is_ok()

@@ -3,7 +3,9 @@
 mod catalog;
 mod extent;
 mod filter;
+mod index;
 mod matcher;
+mod sieve;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -14,7 +14,7 @@ pub(super) enum Wildcard {
 }
 
 /// A type of object, and operations on it. It needs a kind, a resource or both.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Target {
     /// Empty for the core group.
     pub group: String,

@@ -156,3 +156,71 @@ fn a_watched_object_is_matched_by_its_bindings_action_and_the_watch_settings() {
     );
     assert_eq!(count(Operation::Update, "shop"), 2);
 }
+
+#[test]
+fn the_index_leaves_exactly_the_bindings_that_match_one_by_one() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let bindings = (0..300).map(|n| random_binding(&format!("r{n}"), &mut random)).collect();
+    let mut description = description(pods());
+    let bounded = Capability {
+        name: "b".into(),
+        namespaces: vec!["a".into()],
+        bindings,
+        ..Capability::default()
+    };
+    description.capabilities.extend([
+        Capability { name: "c".into(), namespaces: Vec::new(), ..bounded.clone() },
+        bounded,
+    ]);
+    let (catalog, mut found) = (Catalog::new(description).unwrap(), 0);
+    for _ in 0..300 {
+        let mut word = || json!(random.choice([Some("a"), Some("b"), Some("ab"), None]).unwrap());
+        let metadata = json!({
+            "name": word(), "namespace": word(), "deletionTimestamp": word(),
+            "labels": {"a": word(), "b": word()}, "annotations": {"a": word(), "ab": word()},
+        });
+        let operation = random.choice(["CREATE", "UPDATE", "DELETE"]);
+        let review = review(json!({"operation": operation, "object": {"metadata": metadata}}));
+        let subject = &review.subject();
+        let matcher =
+            Matcher { subject, settings: None, exceptions: &[], now: Timestamp::UNIX_EPOCH };
+        let one_by_one = catalog.entries().iter().filter(|it| matcher.check(&catalog, it).is_ok());
+        let selected = matcher.select(&catalog, |_| true);
+        assert!(one_by_one.map(|it| &it.id).eq(selected.iter().map(|it| &it.entry.id)));
+        // Only a second label or annotation is left for the matcher to rule out.
+        let has_two = |it: &Filter| it.labels.len() > 1 || it.annotations.len() > 1;
+        let mut left = catalog.candidates(subject).filter(|it| !has_two(&it.binding.filter));
+        assert!(left.all(|entry| matcher.check(&catalog, entry).is_ok()));
+        found += selected.len();
+    }
+    assert!(found > 1_000, "only {found} matches");
+}
+
+fn random_binding(name: &str, random: &mut fastrand::Rng) -> Binding {
+    let mut some = |words: &[&str]| -> Vec<String> {
+        words.iter().filter(|_| random.u8(..8) == 0).map(ToString::to_string).collect()
+    };
+    let pairs = |texts: Vec<String>| {
+        texts
+            .iter()
+            .filter_map(|it| it.split_once('='))
+            .map(|(k, v)| (k.into(), v.into()))
+            .collect()
+    };
+    let regexes =
+        |texts: Vec<String>| texts.iter().map(|it| postern_re2::Regex::new(it).unwrap()).collect();
+    let mut filter = Filter {
+        names: some(&["a", "b"]),
+        namespaces: some(&["a", "ab"]),
+        name_regexes: regexes(some(&["^a", "b$", ""])),
+        namespace_regexes: regexes(some(&["^b", "a"])),
+        labels: pairs(some(&["a=", "a=b", "b=ab"])),
+        annotations: pairs(some(&["a=a", "ab=", "c="])),
+        deleting: some(&["yes", "no"]).first().map(|word| word == "yes"),
+        ..pods()
+    };
+    filter.targets[0].kind = random.choice(["Pod", "Secret", ANY, ""]).unwrap().into();
+    filter.targets[0].operations.truncate(random.usize(1..=4));
+    let action = random.choice([Phase::Validate.into(), Action::Finalize { finalizer: None }]);
+    Binding::new(name, action.unwrap(), filter)
+}

@@ -123,6 +123,13 @@ impl<'a> Subject<'a> {
             || matches!(self.kind.name, "Secret" | "TokenReview" | "TokenRequest")
     }
 
+    /// All of the object's `labels` or `annotations`.
+    pub(crate) fn pairs(&self, map: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let members = self.metadata.and_then(|metadata| metadata.get(map)?.as_object());
+        let members = members.into_iter().flat_map(|members| members.iter());
+        members.map(|(key, value)| (key, value.as_str().unwrap_or_default()))
+    }
+
     /// The API server reads `null` as the empty string here.
     fn entry(&self, map: &str, key: &str) -> Option<&'a str> {
         self.metadata?.at(&[map, key]).map(|value| value.as_str().unwrap_or_default())
