@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use futures::future::join_all;
-use postern_core::Catalog;
+use postern_core::{Catalog, Outcome};
 use tokio::task::JoinSet;
 
-use crate::{Evaluator, Replica, Route};
+use crate::{Call, CallError, Evaluator, Replica, Route};
 
 /// A request that matches nothing reaches no backend, so only asking reveals a new revision.
 const DESCRIBE_INTERVAL: Duration = Duration::from_millis(500);
@@ -91,6 +91,24 @@ impl Backend {
                 let replica = replica.clone();
                 attempts.spawn(async move { replica.describe().await });
             }
+        }
+    }
+
+    /// Runs bindings on one of its replicas. If that is found frozen while another is up, the call
+    /// ends as a broken connection would, so that it need not wait for its deadline.
+    pub async fn evaluate(&self, replica: &Replica, call: Call) -> Result<Vec<Outcome>, CallError> {
+        let stranded = async {
+            loop {
+                replica.frozen.notified().await;
+                if self.replicas().iter().any(|other| other.is_up()) {
+                    return Err(CallError::Unavailable("it stopped answering".to_owned()));
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            answer = replica.evaluator().evaluate(call) => answer,
+            answer = stranded => answer,
         }
     }
 

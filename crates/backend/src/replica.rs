@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use postern_core::Catalog;
+use tokio::sync::Notify;
 
 use crate::{CallError, Evaluator};
 
@@ -19,6 +20,8 @@ pub struct Replica {
     fault: Mutex<Option<String>>,
     /// Keeps a slow answer from overwriting a newer one.
     describing: tokio::sync::Mutex<()>,
+    /// Signals each time that it is found frozen.
+    pub(crate) frozen: Notify,
 }
 
 impl Replica {
@@ -31,6 +34,7 @@ impl Replica {
             up: AtomicBool::new(false),
             fault: Mutex::default(),
             describing: tokio::sync::Mutex::default(),
+            frozen: Notify::new(),
         })
     }
 
@@ -99,7 +103,12 @@ impl Replica {
                     tracing::info!(replica = self.address, "a backend replica is within reach");
                 }
             }
-            Err(error) => self.mark_down(error.to_string()),
+            Err(error) => {
+                self.mark_down(error.to_string());
+                if error == CallError::TimedOut {
+                    self.frozen.notify_waiters();
+                }
+            }
         }
     }
 

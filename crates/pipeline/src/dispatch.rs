@@ -193,9 +193,11 @@ impl Turn<'_> {
             trace: span.context(),
         };
         let started = Instant::now();
-        let answer =
-            timeout_at(request.deadline.into(), self.attempt.replica.evaluator().evaluate(call))
-                .await;
+        let answer = timeout_at(
+            request.deadline.into(),
+            self.member.backend.evaluate(&self.attempt.replica, call),
+        )
+        .await;
         let answer = answer
             .unwrap_or(Err(CallError::TimedOut))
             .and_then(|outcomes| one_each(outcomes, bindings.len()));

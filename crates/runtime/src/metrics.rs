@@ -6,8 +6,12 @@
 use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 use futures::future::BoxFuture;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
+use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
+use tokio::runtime::{Handle, RuntimeMetrics};
 
 static REGISTRY: LazyLock<RwLock<Registry>> =
     LazyLock::new(|| RwLock::new(Registry::with_prefix("postern")));
@@ -42,6 +46,25 @@ pub fn latency_histogram() -> Histogram {
 /// the OpenMetrics text format. Only the first call counts.
 pub fn include_hosted(fetch: fn() -> BoxFuture<'static, String>) {
     HOSTED.get_or_init(|| fetch);
+}
+
+/// Publishes how many tasks the runtime has, by which a leak shows.
+pub(crate) fn count_tasks(runtime: &Handle) {
+    REGISTRY
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .register_collector(Box::new(Tasks(runtime.metrics())));
+}
+
+#[derive(Debug)]
+struct Tasks(RuntimeMetrics);
+
+impl Collector for Tasks {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> std::fmt::Result {
+        let tasks = ConstGauge::new(i64::try_from(self.0.num_alive_tasks()).unwrap_or(i64::MAX));
+        let help = "Asynchronous tasks that have not ended.";
+        tasks.encode(encoder.encode_descriptor("tasks", help, None, tasks.metric_type())?)
+    }
 }
 
 pub(crate) async fn scrape() -> String {

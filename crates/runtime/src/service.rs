@@ -6,7 +6,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::trace::Export;
-use crate::{Error, Lifecycle, ServiceFlags, admin, logs};
+use crate::{Error, Lifecycle, ServiceFlags, admin, logs, metrics};
 
 /// Room for the deepest input that the limits allow, even in a debug build. Untouched pages of a
 /// stack cost nothing.
@@ -32,6 +32,7 @@ pub fn run<E: From<Error>>(
     );
     let _export = Export::from_env(name);
     let runtime = runtime(flags.threads.into())?;
+    metrics::count_tasks(runtime.handle());
     let status = runtime.block_on(async {
         let lifecycle = Lifecycle::default();
         let mut signals = Signals::new()?;

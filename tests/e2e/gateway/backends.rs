@@ -178,13 +178,13 @@ fn a_replica_that_dies_during_a_call_or_drains_fails_no_request() {
 }
 
 #[test]
-fn a_frozen_replica_leaves_the_rotation() {
+fn a_frozen_replica_leaves_the_rotation_and_its_calls_go_to_another() {
     let policies = folder(RULES);
     let replicas = [(); 2].map(|()| evaluator(&policies).start());
     let admission = Admission::start(gateway([&*replicas.each_ref().map(url_of).join(",")]));
     replicas[0].signal(Signal::STOP);
-    admission.server.wait_for_log("out of reach");
     assert!((0..6).all(|_| admission.review("validate", &pinned())["allowed"] == true));
+    admission.server.wait_for_log("out of reach");
 }
 
 #[test]
