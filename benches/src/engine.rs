@@ -46,6 +46,14 @@ impl fmt::Display for Engine {
     }
 }
 
+/// How a gateway and an evaluator differ from the usual.
+#[derive(Default)]
+pub struct Tuning {
+    /// No TLS between them.
+    pub plain: bool,
+    pub variables: Vec<(&'static str, String)>,
+}
+
 /// An engine that is ready for requests.
 pub struct Running {
     pub engine: Engine,
@@ -109,18 +117,18 @@ impl Engine {
             }
             Self::SplitPepr => {
                 let project = PeprProject::copy_of(&rules);
-                self.start_split(binary, project.path()).needing(project)
+                self.start_split(binary, project.path(), &Tuning::default()).needing(project)
             }
             Self::Serve | Self::ServeVap | Self::ServeGatekeeper => {
                 self.start_postern(service(binary, "serve").arg("-p").arg(rules), None)
             }
             Self::Split | Self::SplitVap | Self::SplitGatekeeper => {
-                self.start_split(binary, &rules)
+                self.start_split(binary, &rules, &Tuning::default())
             }
         }
     }
 
-    fn rules(self, workload: &Path) -> PathBuf {
+    pub fn rules(self, workload: &Path) -> PathBuf {
         match self {
             Self::Opa => workload.join("policy.rego"),
             Self::Pepr | Self::ServePepr | Self::SplitPepr => workload.join("pepr"),
@@ -157,15 +165,19 @@ impl Engine {
         }
     }
 
-    fn start_split(self, binary: &Path, rules: &Path) -> Running {
+    pub fn start_split(self, binary: &Path, rules: &Path, tuning: &Tuning) -> Running {
         let authority = Authority::generate();
-        let Identity { cert_file, key_file, .. } = &authority.server();
-        let tls = ["--grpc-cert", cert_file, "--grpc-key", key_file, "--grpc-ca", &authority.file];
-        let evaluator = service(binary, "evaluator").args(tls).args(["--listen", "127.0.0.1:0"]);
-        let evaluator = evaluator.arg("-p").arg(rules).start();
-        let url = format!("https://{}", evaluator.address("grpc"));
-        let gateway = service(binary, "gateway").args(tls).args(["--evaluator", &url]);
-        Running { _needs: Box::new(authority), ..self.start_postern(gateway, Some(evaluator)) }
+        let tls = if tuning.plain { Vec::new() } else { mutual_tls(&authority) };
+        let tuned = |command| {
+            let command = service(binary, command).args(&tls);
+            tuning.variables.iter().fold(command, |command, (name, value)| command.env(name, value))
+        };
+        let evaluator =
+            tuned("evaluator").args(["--listen", "127.0.0.1:0", "-p"]).arg(rules).start();
+        let scheme = if tuning.plain { "http" } else { "https" };
+        let url = format!("{scheme}://{}", evaluator.address("grpc"));
+        let gateway = tuned("gateway").args(["--evaluator", &url]);
+        self.start_postern(gateway, Some(evaluator)).needing(authority)
     }
 
     fn start_postern(self, command: Postern, evaluator: Option<Process>) -> Running {
@@ -175,8 +187,15 @@ impl Engine {
     }
 }
 
+/// The flags that give a service a certificate for gRPC.
+pub fn mutual_tls(authority: &Authority) -> Vec<String> {
+    let Identity { cert_file, key_file, .. } = &authority.server();
+    let flags = ["--grpc-cert", cert_file, "--grpc-key", key_file, "--grpc-ca", &authority.file];
+    flags.map(String::from).into()
+}
+
 /// A Postern service as it is deployed: metrics on, logs at their default.
-fn service(binary: &Path, command: &str) -> Postern {
+pub fn service(binary: &Path, command: &str) -> Postern {
     Postern::at(binary)
         .args([command, "--admin-listen", "127.0.0.1:0"])
         // Pepr's own watch process is not measured either.

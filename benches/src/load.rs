@@ -1,4 +1,4 @@
-//! The load generator: one thread, and a closed loop on each connection.
+//! The load generator: one thread, and a loop on each connection.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -21,6 +21,15 @@ use crate::usage::Family;
 use crate::workload::Review;
 
 type Connection = SendRequest<Full<Bytes>>;
+
+/// How requests are sent.
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub connections: u16,
+    pub duration: Duration,
+    /// Requests a second, by the clock. Without it, each is sent when the last has its answer.
+    pub rate: Option<f64>,
+}
 
 /// What one engine cost on one case.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,19 +56,18 @@ impl Measurement {
 }
 
 /// By nearest rank.
-fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
+pub fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     let rank = (values.len() as f64 * fraction).ceil() as usize;
     values.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
 }
 
-/// Sends `review` for `duration`, and fails on the first wrong answer. Handshakes are not counted.
+/// Sends `review` again and again, and fails on the first wrong answer. Handshakes are not counted.
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(
     running: &Running,
     review: &Review,
-    connections: u16,
-    duration: Duration,
+    Load { connections, duration, rate }: Load,
 ) -> Result<Measurement> {
     let family = Family::of(running.processes.iter().map(postern_tests::Process::id))?;
     let request = Request::post(running.path(review.case))
@@ -70,8 +78,11 @@ pub async fn run(
     let connections = try_join_all((0..connections).map(|_| connect(running, &tls))).await?;
 
     let (cpu_before, start, mut peak_bytes) = (family.cpu()?, Instant::now(), 0);
-    let loops =
-        connections.into_iter().map(|each| repeat(each, &request, review, start + duration));
+    let (gap, count) = (rate.map(|rate| Duration::from_secs_f64(1.0 / rate)), connections.len());
+    let loops = connections.into_iter().zip(0..).map(|(each, first)| {
+        let turns = (first..).step_by(count).map(move |turn: u32| Some(start + gap? * turn));
+        repeat(each, (&request, review), turns, start + duration)
+    });
     let latencies = tokio::select! {
         done = tokio::time::timeout(duration + PATIENCE, try_join_all(loops)) => {
             done.context("it stopped answering")??.concat()
@@ -99,17 +110,22 @@ async fn connect(running: &Running, tls: &TlsConnector) -> Result<Connection> {
     Ok(connection)
 }
 
-/// Gives the latency of each request, in milliseconds.
+/// Gives the latency of each request, in milliseconds. One that has a turn counts from then, so
+/// that a slow answer cannot hide the wait of those behind it.
 async fn repeat(
     mut connection: Connection,
-    request: &Request<Full<Bytes>>,
-    review: &Review,
+    (request, review): (&Request<Full<Bytes>>, &Review),
+    mut turns: impl Iterator<Item = Option<Instant>>,
     deadline: Instant,
 ) -> Result<Vec<f64>> {
     let (mut latencies, mut last_checked) = (Vec::new(), None);
     loop {
         connection.ready().await?;
-        let sent = Instant::now();
+        let turn = turns.next().flatten();
+        if let Some(turn) = turn {
+            tokio::time::sleep_until(turn.into()).await;
+        }
+        let sent = turn.unwrap_or_else(Instant::now);
         let response = connection.send_request(request.clone()).await?;
         let answer = (response.status().as_u16(), response.collect().await?.to_bytes());
         let received = Instant::now();

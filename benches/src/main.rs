@@ -1,13 +1,15 @@
 //! Runs one workload on Postern and its peers, side by side. `benches/run` builds and starts it.
 
+mod chart;
 mod engine;
 mod load;
 mod pepr;
 mod report;
+mod rounds;
+mod studies;
 mod usage;
 mod workload;
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,7 +18,9 @@ use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 
 use crate::engine::{Engine, Running};
-use crate::load::Measurement;
+use crate::load::Load;
+use crate::rounds::Rounds;
+use crate::studies::Study;
 use crate::workload::{Case, Review};
 
 /// Runs Postern beside Pepr and OPA on loopback, checks their answers, and prints what each costs.
@@ -43,6 +47,26 @@ struct Arguments {
     /// A `postern` binary to measure, in place of a new release build
     #[arg(long)]
     binary: Option<PathBuf>,
+    /// Also draw the CPU figures, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Run these in place of the comparison
+    #[arg(long, value_delimiter = ',', conflicts_with_all = ["engines", "cases", "chart"])]
+    studies: Vec<Study>,
+}
+
+/// What every measurement needs.
+struct Bench {
+    workload: PathBuf,
+    binary: PathBuf,
+    rounds: Rounds,
+}
+
+impl Bench {
+    fn start(&self, engine: Engine) -> Running {
+        progress(&format!("starting {engine}"));
+        engine.start(&self.workload, &self.binary)
+    }
 }
 
 fn main() -> Result<()> {
@@ -53,55 +77,38 @@ fn main() -> Result<()> {
         Some(binary) => existing(binary.clone())?,
         None => std::env::current_exe()?.with_file_name("postern"),
     };
-    let reviews = chosen(&arguments.cases).map(|case| Review::read(&workload, case));
-    let reviews = reviews.collect::<Result<Vec<_>>>()?;
-
-    let mut engines = Vec::new();
-    for engine in chosen(&arguments.engines) {
-        progress(&format!("starting {engine}"));
-        let running = engine.start(&workload, &binary);
-        for review in reviews.iter().filter(|review| engine.runs(review.case)) {
-            let answer = running.client.post(&running.url(review.case), review.body.clone());
-            let checked = review.check(answer.status, answer.text.as_bytes());
-            checked.with_context(|| format!("{engine} is wrong on {}", review.case))?;
-        }
-        engines.push(running);
-    }
-
-    let results = measure(&engines, &reviews, &arguments)?;
     let Arguments { connections, rounds, duration, .. } = arguments;
-    let method = format!(
-        "HTTP/1.1 over TLS on {connections} connections; the median of {rounds} rounds of \
-         {duration:?}; {} cores, shared with the load generator.",
+    let rounds = Rounds { count: rounds, load: Load { connections, duration, rate: None } };
+    let bench = Bench { workload, binary, rounds };
+    writeln!(
+        std::io::stdout(),
+        "HTTP/1.1 over TLS on {connections} connections; the median of {} rounds of {duration:?}; \
+         {} cores, shared with the load generator.",
+        rounds.count,
         std::thread::available_parallelism()?
-    );
-    Ok(writeln!(std::io::stdout(), "{method}\n\n{}", report::markdown(&results))?)
+    )?;
+    if arguments.studies.is_empty() {
+        let results = compare(&bench, &arguments)?;
+        writeln!(std::io::stdout(), "\n{}", report::markdown(&results))?;
+        if let Some(file) = &arguments.chart {
+            std::fs::write(file, chart::svg(&results)).context("cannot write the chart")?;
+        }
+    }
+    for study in &arguments.studies {
+        writeln!(std::io::stdout(), "\n{}", study.run(&bench)?)?;
+    }
+    Ok(())
 }
 
-/// Engines take turns within each round, so that a change in the machine's load touches them alike.
-fn measure(
-    engines: &[Running],
-    reviews: &[Review],
-    arguments: &Arguments,
-) -> Result<report::Results> {
-    let mut rounds: BTreeMap<_, Vec<Measurement>> = BTreeMap::new();
-    for round in 0..=arguments.rounds {
-        let warming = round == 0;
-        progress(&if warming { "warming up".into() } else { format!("round {round}") });
-        for review in reviews {
-            for running in engines.iter().filter(|running| running.engine.runs(review.case)) {
-                let (engine, case) = (running.engine, review.case);
-                let duration =
-                    arguments.duration * if warming { engine.warm_up_turns() } else { 1 };
-                let measurement = load::run(running, review, arguments.connections, duration)
-                    .with_context(|| format!("{engine} failed under load on {case}"))?;
-                if !warming {
-                    rounds.entry((case, engine)).or_default().push(measurement);
-                }
-            }
-        }
-    }
-    Ok(rounds.into_iter().map(|(cell, rounds)| (cell, Measurement::median(&rounds))).collect())
+/// Every chosen engine on every chosen case.
+fn compare(bench: &Bench, arguments: &Arguments) -> Result<report::Results> {
+    let reviews = chosen(&arguments.cases).map(|case| Review::read(&bench.workload, case));
+    let reviews = reviews.collect::<Result<Vec<_>>>()?;
+    let engines: Vec<_> = chosen(&arguments.engines).map(|engine| bench.start(engine)).collect();
+    let cells = reviews.iter().flat_map(|review| engines.iter().map(move |it| (it, review)));
+    let cells: Vec<_> = cells.filter(|(it, review)| it.engine.runs(review.case)).collect();
+    let names = cells.iter().map(|(running, review)| (review.case, running.engine));
+    Ok(names.zip(bench.rounds.measure(&cells)?).collect())
 }
 
 fn chosen<T: ValueEnum + Copy + PartialEq>(named: &[T]) -> impl Iterator<Item = T> {

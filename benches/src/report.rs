@@ -8,15 +8,20 @@ use crate::workload::Case;
 
 pub type Results = BTreeMap<(Case, Engine), Measurement>;
 
-/// An engine, those whose cheapest it is compared with, and the greatest ratio that meets the target.
-const TARGETS: [(Engine, &[Engine], f64); 6] = [
-    (Serve, &[Opa, Pepr], 0.1),
-    (Split, &[Opa, Pepr], 0.2),
-    (ServeVap, &[Serve], 1.5),
-    (SplitVap, &[Split], 1.5),
-    (ServeGatekeeper, &[Opa], 0.5),
-    (SplitGatekeeper, &[Opa], 0.5),
-];
+/// Those whose cheapest an engine is compared with, and the greatest ratio that meets the target.
+fn target(case: Case, engine: Engine) -> Option<(&'static [Engine], f64)> {
+    Some(match (engine, case) {
+        (Serve, Case::Allowed) | (Split, Case::Large) => (&[Opa, Pepr], 1.0 / 15.0),
+        (Split, Case::Allowed | Case::Mutate) => (&[Opa, Pepr], 1.0 / 8.0),
+        (Serve, _) => (&[Opa, Pepr], 0.1),
+        (Split, Case::Denied) => (&[Opa, Pepr], 0.2),
+        (ServePepr | SplitPepr, _) => (&[Pepr], 1.0),
+        (ServeVap, _) => (&[Serve], 1.5),
+        (SplitVap, _) => (&[Split], 1.5),
+        (ServeGatekeeper | SplitGatekeeper, _) => (&[Opa], 0.5),
+        (Opa | Pepr, _) => return None,
+    })
+}
 
 pub fn markdown(results: &Results) -> String {
     let mut lines = vec![
@@ -41,12 +46,12 @@ pub fn markdown(results: &Results) -> String {
 /// The two last cells of a row.
 fn comparison(results: &Results, case: Case, engine: Engine) -> Option<String> {
     let cpu = |engine| Some(results.get(&(case, engine))?.cpu_micros_per_request);
-    let (_, others, target) = TARGETS.iter().find(|(subject, ..)| *subject == engine)?;
+    let (others, target) = target(case, engine)?;
     let costs = others.iter().filter_map(|&other| Some((other, cpu(other)?)));
     let (cheapest, cost) = costs.min_by(|a, b| a.1.total_cmp(&b.1))?;
     let ratio = cpu(engine)? / cost;
-    let outcome = if ratio <= *target { "met" } else { "**missed**" };
-    Some(format!("{ratio:.3} of {cheapest} | {target}: {outcome}"))
+    let outcome = if ratio <= target { "met" } else { "**missed**" };
+    Some(format!("{ratio:.3} of {cheapest} | {target:.3}: {outcome}"))
 }
 
 #[cfg(test)]
@@ -55,13 +60,13 @@ mod tests {
 
     #[test]
     fn postern_is_compared_with_the_cheaper_peer() {
-        let costs = [(Opa, 1000.0), (Pepr, 800.0), (Serve, 90.0), (Split, 120.0)];
+        let costs = [(Opa, 1000.0), (Pepr, 800.0), (Serve, 90.0), (Split, 96.0)];
         let results = Results::from(costs.map(|(engine, cpu_micros_per_request)| {
             ((Case::Allowed, engine), Measurement { cpu_micros_per_request, ..Default::default() })
         }));
         let compared = |engine| comparison(&results, Case::Allowed, engine);
-        assert_eq!(compared(Serve).unwrap(), "0.113 of pepr | 0.1: **missed**");
-        assert_eq!(compared(Split).unwrap(), "0.150 of pepr | 0.2: met");
+        assert_eq!(compared(Serve).unwrap(), "0.113 of pepr | 0.067: **missed**");
+        assert_eq!(compared(Split).unwrap(), "0.120 of pepr | 0.125: met");
         assert_eq!(compared(ServeVap), None);
     }
 }

@@ -61,6 +61,24 @@ impl Review {
         Ok(Self { case, body: body.into(), request, messages })
     }
 
+    /// The Pod that the review is of.
+    pub fn pod(&self) -> Value {
+        self.request["object"].clone()
+    }
+
+    /// The same review, with copies of its first container until it has at least this size.
+    pub fn grown_to(&self, bytes: usize) -> Result<Self> {
+        let mut review: Value = serde_json::from_slice(&self.body)?;
+        let containers = review.pointer_mut("/request/object/spec/containers");
+        let containers =
+            containers.and_then(Value::as_array_mut).context("it has no containers")?;
+        let first = containers.first().context("it has no container")?.clone();
+        let copies = bytes.saturating_sub(self.body.len()).div_ceil(first.to_string().len());
+        containers.extend(std::iter::repeat_n(first, copies));
+        let (body, request) = (review.to_string().into(), review["request"].take());
+        Ok(Self { case: self.case, body, request, messages: self.messages.clone() })
+    }
+
     /// Checks an answer's verdict, messages and patch.
     pub fn check(&self, status: u16, answer: &[u8]) -> Result<()> {
         let checked = || {

@@ -1,6 +1,8 @@
-//! Readers of flag values that several commands take.
+//! Values on a command line, as several commands read and show them.
 
 use std::time::Duration;
+
+use postern_source::printable;
 
 /// Reads the name of an object, a namespace or a domain.
 pub fn dns_name(text: &str) -> Result<String, String> {
@@ -19,4 +21,12 @@ pub fn dns_name(text: &str) -> Result<String, String> {
 pub fn positive_duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     if duration.is_zero() { Err("it must be longer than zero".to_owned()) } else { Ok(duration) }
+}
+
+/// One word of a command for the user to paste, unquoted where that is safe.
+pub fn shell_word(text: &str) -> String {
+    if text.chars().all(|it| it.is_ascii_alphanumeric() || "._-/:@".contains(it)) {
+        return text.to_owned();
+    }
+    format!("'{}'", printable(text).replace('\'', r"'\''"))
 }

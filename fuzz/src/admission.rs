@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use postern_backend::Backend;
 use postern_core::{Decision, Phase, Review};
 use postern_evaluator::{Engine, Limits, Policies};
-use postern_json::Document;
+use postern_json::{DEFAULT_MAX_DEPTH, Document};
 use postern_module::Module;
 use postern_pipeline::{Pipeline, Policy, Request};
 use postern_source::{Problems, read_bytes};
@@ -24,7 +24,10 @@ pub fn review(input: &[u8]) {
     if let Ok(expected) = serde_json::from_slice::<Value>(input) {
         assert!(is_same(&document.unwrap().root().to_value(), &expected));
     }
-    let Ok(review) = Review::parse(input.to_vec().into()) else { return };
+    let review = Review::parse_for_matching(input.to_vec().into(), DEFAULT_MAX_DEPTH);
+    let Ok(review) = review else { return };
+    let whole = Document::parse_with_depth(input.to_vec().into(), usize::MAX).unwrap();
+    assert_eq!(review.request().to_value(), whole.root().get("request").unwrap().to_value());
     let review = Arc::new(review);
     admit(&RULES, Phase::Validate, &review);
     patched(&RULES, &review);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use postern_core::{Decision, Review};
+use postern_core::{Decision, Phase, Review};
 use postern_pipeline::{Pipeline, Request};
 use postern_runtime::offload;
 use tokio::time::timeout_at;
@@ -35,6 +35,11 @@ pub(crate) async fn admit(
 
 async fn read(call: &mut Call, nesting: usize) -> Result<Review, Refusal> {
     let bytes = call.body.read(call.permit.as_mut()).await?;
-    let parsed = offload(bytes.len(), move || Review::parse_with_depth(bytes, nesting)).await;
+    let parse = match call.phase {
+        Phase::Validate => Review::parse_for_matching,
+        // Patches are applied here.
+        Phase::Mutate => Review::parse_with_depth,
+    };
+    let parsed = offload(bytes.len(), move || parse(bytes, nesting)).await;
     parsed.map_err(|_| Refusal::Internal)?.map_err(Refusal::Malformed)
 }

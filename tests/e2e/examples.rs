@@ -3,7 +3,7 @@
 use postern_tests::{Postern, workspace_root};
 
 /// These need a cluster or packages, and the tests of their own features run them.
-const RUN_ELSEWHERE: [&str; 3] = ["no-sdk", "stackset", "tenants"];
+const RUN_ELSEWHERE: [&str; 5] = ["compose", "no-sdk", "polyglot", "stackset", "tenants"];
 
 #[test]
 fn every_example_passes_its_tests() {

@@ -24,7 +24,8 @@ use std::time::Duration;
 
 use api::{Api, items, text};
 pub use images::Image;
-use network::{Network, Range};
+use network::Network;
+pub use network::Range;
 use serde_json::{Value, json};
 
 use crate::janitor::Folder;
@@ -188,7 +189,8 @@ fn run_pods(machine: &Arc<Machine>) {
         let lists = ["pods", "services"].map(|it| machine.api.get(&format!("/api/v1/{it}")));
         if let [Some(pods), Some(services)] = &lists {
             network.follow(&services["items"], &pods["items"]);
-            let scheduled = || items(&pods["items"]).filter(|it| it["spec"]["nodeName"].is_string());
+            let scheduled =
+                || items(&pods["items"]).filter(|it| it["spec"]["nodeName"].is_string());
             for pod in scheduled() {
                 let address = machine.range.pod(workers.len());
                 let start = || pod::Worker::start(machine.clone(), pod.clone(), address);

@@ -6,6 +6,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "how a test fails")]
 
 mod admission;
+mod bubblewrap;
 mod certificates;
 mod client;
 mod cluster;
@@ -17,18 +18,21 @@ mod ports;
 mod postern;
 mod process;
 mod proxy;
+mod span_sink;
 mod wait;
 
 pub use admission::Admission;
+pub use bubblewrap::share_host;
 pub use certificates::{Authority, Identity};
 pub use client::{Client, Protocol, Response, block_on, client_tls, runtime};
-pub use cluster::{Cluster, Image};
+pub use cluster::{Cluster, Image, Range};
 pub use control_plane::{ControlPlane, Options, Registration, Webhook};
 pub use pepr::PeprProject;
 pub use ports::free_port;
-pub use postern::{Postern, binary, example};
+pub use postern::{Postern, binary, example, program};
 pub use postern_testdata::{shared, workspace_root};
 pub use process::{Output, Process, run};
 pub use proxy::{Fault, Proxy};
 pub use rustix::process::Signal;
+pub use span_sink::SpanSink;
 pub use wait::{Outcome, PATIENCE, eventually};

@@ -29,6 +29,15 @@ pub fn example(name: &str) -> PathBuf {
     }
 }
 
+/// Another of the workspace's programs: from beside `POSTERN_TEST_BINARY`, or else brought up to date.
+pub fn program(name: &str) -> PathBuf {
+    match std::env::var_os("POSTERN_TEST_BINARY") {
+        Some(_) => binary().with_file_name(name),
+        None => build(&format!("--bin={name}"))
+            .unwrap_or_else(|error| panic!("{name} does not build:\n{error}")),
+    }
+}
+
 fn build(target: &str) -> Result<PathBuf, String> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--workspace", target, "--message-format=json-render-diagnostics"]);

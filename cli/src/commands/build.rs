@@ -13,6 +13,7 @@ use serde_json::json;
 use super::stackset::yaml;
 use crate::offline::{Stdout, block_on, report};
 use crate::packaging::{BuildFlags, Packaged, package};
+use crate::values::shell_word;
 
 const MANIFESTS: &str = "manifests.yaml";
 
@@ -122,12 +123,12 @@ fn summarise(
     (folder, files): (&Path, &Files),
     namespace: &str,
 ) -> io::Result<()> {
-    let at = |name: &str| quoted(&folder.join(name).to_string_lossy());
+    let at = |name: &str| shell_word(&folder.join(name).to_string_lossy());
     writeln!(out, "Built the module {}. Its Pods run:\n", package.name())?;
     package.images().iter().try_for_each(|image| writeln!(out, "  {image}"))?;
     if let Some(image) = package.module_image() {
         writeln!(out, "\nPush the module's image first:\n")?;
-        writeln!(out, "  docker build --push --tag {} {}", quoted(image), at("image"))?;
+        writeln!(out, "  docker build --push --tag {} {}", shell_word(image), at("image"))?;
     }
     writeln!(out, "\nInstall it with one of:\n")?;
     let (release, chart) = (package.release(), at("chart"));
@@ -138,13 +139,5 @@ fn summarise(
     if files.contains_key(MANIFESTS) {
         writeln!(out, "  kubectl apply --server-side --filename {}", at(MANIFESTS))?;
     }
-    writeln!(out, "  zarf package create {}", quoted(&folder.to_string_lossy()))
-}
-
-/// One word for a shell.
-fn quoted(text: &str) -> String {
-    if text.chars().all(|it| it.is_ascii_alphanumeric() || "._-/:@".contains(it)) {
-        return text.to_owned();
-    }
-    format!("'{}'", printable(text).replace('\'', r"'\''"))
+    writeln!(out, "  zarf package create {}", shell_word(&folder.to_string_lossy()))
 }

@@ -7,7 +7,7 @@ use postern_backend::grpc;
 use postern_runtime::grpc::{GrpcFlags, Server};
 use postern_runtime::{ServiceFlags, listen_address};
 
-use crate::serving::{EngineFlags, Hosted, LiveEngine, ReviewFlags};
+use crate::serving::{EngineFlags, Hosted, LiveEngine, ReviewFlags, WatcherFlags};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -20,6 +20,8 @@ pub struct Flags {
     listen: SocketAddr,
 
     #[command(flatten)]
+    watcher: WatcherFlags,
+    #[command(flatten)]
     pepr: postern_pepr::Flags,
     #[command(flatten)]
     review: ReviewFlags,
@@ -31,19 +33,19 @@ pub struct Flags {
 
 pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     flags.engine.behind_gateway = true;
-    let live = LiveEngine::load(&flags.engine)?;
+    let live = LiveEngine::load(&flags.engine, flags.watcher.is_given())?;
     let service = live.files.with_log_level(&flags.service);
     postern_runtime::run("postern-evaluator", &service, async |lifecycle| {
         let limits = flags.review.limits(&flags.engine.policies.limits);
         tracing::info!(max_review_size = limits.bytes, max_depth = limits.nesting, "configuration");
         let listener = flags.grpc.listen(flags.listen)?;
-        let store = flags.engine.watcher.store(&flags.grpc)?;
+        let store = flags.watcher.store(&flags.grpc)?;
         let hosted =
             Hosted::start(&live.files.module, &flags.pepr, store.as_ref(), &service).await?;
         if let Some(store) = store {
             live.engine.read_store_from(store);
         }
-        live.read_cluster_from(flags.engine.watcher.connect(&flags.grpc)?);
+        live.read_cluster_from(flags.watcher.connect(&flags.grpc)?);
         let evaluator = grpc::service(hosted.beside(&live).await, limits);
         live.follow(|_| {}).await?;
         Server::new(postern_proto::DESCRIPTORS)

@@ -1,13 +1,16 @@
 //! The commands. Each has a module with its `Flags` and a `run`.
 
 mod build;
+mod completions;
 mod conformance;
 mod crds;
 mod deploy;
 mod destroy;
+mod dev;
 mod eval;
 mod evaluator;
 mod gateway;
+mod init;
 mod list;
 mod monitor;
 mod prepare;
@@ -24,10 +27,14 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "one is made per process")]
 pub enum Command {
+    /// Start a module, in YAML or in the language of an SDK
+    Init(init::Flags),
     /// Say what a cluster would do with manifests or reviews, without a cluster
     Eval(eval::Flags),
     /// Run policy tests: Postern's own, and gator's suites
     Test(test::Flags),
+    /// Run a module on this machine for a development cluster, and reload it on save
+    Dev(dev::Flags),
     /// Write a Helm chart with the module inside, plain manifests and a Zarf package definition
     Build(build::Flags),
     /// Install or upgrade a module in a cluster, and wait until it is ready
@@ -61,12 +68,17 @@ pub enum Command {
     Store(store::Flags),
     /// Run versioned Stacks of an application, and switch traffic among them
     Stackset(stackset::Flags),
+    /// Print the script that completes commands and flags in a shell
+    Completions(completions::Flags),
 }
 
 impl Command {
     /// Runs the command. An error means that it could not run.
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Init(flags) => init::run(flags),
+            Self::Dev(flags) => dev::run(flags),
+            Self::Completions(flags) => completions::run(flags),
             Self::Eval(flags) => eval::run(flags),
             Self::Test(flags) => test::run(flags),
             Self::Build(flags) => build::run(flags),

@@ -1,33 +1,21 @@
 //! `postern serve`: gateway and evaluator in one process, with the module's backends beside it.
 
-use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use postern_backend::Backend;
 use postern_gateway::Token;
-use postern_launcher::{Logs, Options, Purpose, Running, check_agreement};
-use postern_module::Module;
-use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::tls::{KeyPair, SelfSigned, ServerTls, random_secret};
-use postern_runtime::{Lifecycle, Listener, LogFormat, ServiceFlags, listen_address};
-use postern_source::Problems;
-use tokio::runtime::Handle;
+use postern_runtime::{Listener, listen_address};
 
-use crate::launching::LaunchFlags;
 use crate::serving::{
-    AdmissionFlags, DEFAULT_LISTEN, EmbeddedFlags, EngineFlags, LiveEngine, ReviewFlags, Stages,
-    Trial, announce, log_problems, policy_of,
+    Combined, CombinedFlags, EmbeddedFlags, LiveEngine, Stages, Trial, WatcherFlags, bind_admission,
 };
 
 #[derive(clap::Args)]
 pub struct Flags {
-    #[command(flatten)]
-    engine: EngineFlags,
-
     /// The address to serve HTTPS on [default: 127.0.0.1:8443, or a free port if that is taken]
     #[arg(long, env = "POSTERN_LISTEN", value_name = "ADDR", value_parser = listen_address)]
     listen: Option<SocketAddr>,
@@ -46,54 +34,43 @@ pub struct Flags {
     api_path: Option<String>,
 
     #[command(flatten)]
-    launch: LaunchFlags,
+    watcher: WatcherFlags,
     #[command(flatten)]
-    pepr: postern_pepr::Flags,
-    #[command(flatten)]
-    admission: AdmissionFlags,
+    combined: CombinedFlags,
     #[command(flatten)]
     store: EmbeddedFlags,
-    #[command(flatten)]
-    review: ReviewFlags,
-    #[command(flatten)]
-    grpc: GrpcFlags,
-    #[command(flatten)]
-    service: ServiceFlags,
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let token = flags.api_path.clone().map_or_else(random_secret, Ok)?;
     // clap would quote a value that it refuses.
     let token: Token = token.parse().context("--api-path")?;
-    let live = LiveEngine::load(&flags.engine)?;
-    let service = live.files.with_log_level(&flags.service);
+    let Flags { combined: CombinedFlags { engine, grpc, service, .. }, watcher, .. } = &flags;
+    let live = LiveEngine::load(engine, watcher.is_given())?;
+    let service = live.files.with_log_level(service);
     let mut trial = Trial::default();
     postern_runtime::run("postern", &service, async |lifecycle| {
-        let stages = Stages::default();
-        let watcher = flags.engine.watcher.connect(&flags.grpc)?;
-        live.read_cluster_from(watcher.clone());
+        let (stages, endpoints) = (Stages::default(), watcher.connect(grpc)?);
         // Before the backends, which may take minutes to compile.
         let listener = listen(&flags, &mut trial)?;
         let address = listener.address();
-        let local = Backend::local(LiveEngine::NAME, live.engine.clone()).await;
-        let backends = start_backends(&flags, &live, &local, (&stages, lifecycle)).await?;
-        let pipeline = flags.admission.pipeline(backends.clone(), policy_of(&live.files.module))?;
-
-        let (reloading, runtime) = (pipeline.clone(), Handle::current());
-        let (started, all) = (declared_backends(&live.files.module), backends.clone());
-        let reloaded = move |module: &Module| {
-            reloading.set_policy(policy_of(module));
-            runtime.block_on(local.describe());
-            warn_of_watcher_bindings(&local);
-            log_problems(&check_agreement(module, &all));
-            if declared_backends(module) != started {
-                tracing::error!("the module's backends have changed; restart to apply that");
-            }
+        // A watcher has the store, and runs the schedules.
+        let bind =
+            || flags.store.bind((&engine.policies.paths(), &live.files.module), grpc, &stages);
+        let embedded = (!watcher.is_given()).then(bind).transpose()?;
+        let store = match &embedded {
+            Some(embedded) => (Some(embedded.url()), Some(embedded.client())),
+            None => (watcher.url().map(str::to_owned), watcher.store(grpc)?),
         };
-        live.follow(reloaded).await?;
-        let limits = flags.review.limits(&flags.engine.policies.limits);
-        let parts = (pipeline, Vec::new(), watcher);
-        flags.admission.serve(listener, parts, token.clone(), limits, &stages.callers).await;
+        let combined = Combined::prepare(&flags.combined, live, store).await?;
+        let backends = combined.backends.clone();
+        if let Some(embedded) = embedded {
+            embedded.serve(&backends).await?;
+        }
+        let reloaded = |_: &_, evaluator: &_| warn_of_watcher_bindings(evaluator);
+        combined
+            .serve((listener, token.clone()), endpoints, (&stages, lifecycle), reloaded)
+            .await?;
         lifecycle.set_ready(true);
         backends.iter().for_each(|backend| warn_of_watcher_bindings(backend));
         if flags.api_path.is_none() || flags.tls_cert.is_none() {
@@ -101,67 +78,6 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         }
         Ok(())
     })
-}
-
-/// Gives the evaluator and the module's backends a store, and starts the latter. Gives them all.
-async fn start_backends(
-    flags: &Flags,
-    live: &LiveEngine,
-    local: &Arc<Backend>,
-    (stages, lifecycle): (&Stages, &Lifecycle),
-) -> anyhow::Result<Vec<Arc<Backend>>> {
-    let (module, watcher) = (&live.files.module, &flags.engine.watcher);
-    let embedded =
-        || flags.store.bind((&flags.engine.policies.paths(), module), &flags.grpc, stages);
-    // A watcher has the store, and runs the schedules.
-    let embedded = (!watcher.is_given()).then(embedded).transpose()?;
-    let store = embedded.as_ref().map(|it| it.client()).or(watcher.store(&flags.grpc)?);
-    store.iter().for_each(|store| live.engine.read_store_from(store.clone()));
-    let options = Options {
-        purpose: Purpose::Serve,
-        watcher: embedded.as_ref().map(|it| it.url()).or(watcher.url().map(str::to_owned)),
-        store,
-        grpc: flags.grpc.clone(),
-        limits: flags.review.limits(&flags.engine.policies.limits),
-        logs: match (flags.service.log_format, std::io::stderr().is_terminal()) {
-            (LogFormat::Json, _) | (LogFormat::Auto, false) => Logs::Json,
-            _ => Logs::Text,
-        },
-        log_level: flags.service.log_level,
-        without_pepr_watches: !flags.pepr.watches,
-        ..flags.launch.options()
-    };
-    let running = Arc::new(Running::prepare(module, &options).map_err(does_not_start)?);
-    let backends = [vec![local.clone()], running.backends()].concat();
-    if let Some(embedded) = embedded {
-        embedded.serve(&backends).await?;
-    }
-    stages.follow(lifecycle, running.clone());
-    running.start().await.map_err(does_not_start)?;
-    let problems: Problems =
-        running.warnings().into_iter().chain(check_agreement(module, &backends)).collect();
-    if problems.has_errors() {
-        running.stop().await;
-        return Err(does_not_start(problems));
-    }
-    log_problems(&problems);
-    for backend in running.backends() {
-        backend.catalog().inspect(|catalog| announce(backend.name(), catalog.description()));
-    }
-    Ok(backends)
-}
-
-fn does_not_start(problems: Problems) -> anyhow::Error {
-    anyhow!("the module's backends do not start\n\n{}", problems.render(true).trim_end())
-}
-
-/// All that backends are started with.
-fn declared_backends(module: &Module) -> String {
-    let backends = module.spec.backends.iter();
-    let each = backends.map(|it| {
-        format!("{:?}", (&it.name, &it.address, &it.command, &it.pepr, &it.env, &module.spec.env))
-    });
-    each.collect()
 }
 
 /// Without a cluster there is nothing to watch, and silence would look like success.
@@ -172,21 +88,17 @@ fn warn_of_watcher_bindings(backend: &Backend) {
     if !ids.is_empty() {
         tracing::warn!(
             bindings = ids.join(", "),
-            "generate rules and watch, reconcile and finalize bindings do not run here; they need `postern watcher` and a cluster"
+            "generate rules and watch, reconcile and finalize bindings do not run here; they need a cluster, with `postern dev` or `postern watcher`"
         );
     }
 }
 
 fn listen(flags: &Flags, trial: &mut Trial) -> anyhow::Result<Listener> {
-    let bind = |address| Listener::bind("admission", address);
-    let listener = match flags.listen {
-        Some(address) => bind(address)?,
-        None => bind(DEFAULT_LISTEN).or_else(|_| bind((DEFAULT_LISTEN.ip(), 0).into()))?,
-    };
+    let listener = bind_admission(flags.listen)?;
     let tls = match flags.tls_cert.clone().zip(flags.tls_key.clone()) {
         Some((cert, key)) => ServerTls::from_files(&KeyPair { cert, key }, None)?,
         None => {
-            let made = SelfSigned::new(listener.address().ip())?;
+            let made = SelfSigned::new(&listener.address().ip().to_string())?;
             trial.trust(&made.pem);
             made.tls
         }

@@ -1,7 +1,6 @@
 //! `postern watcher`: the service that owns all state.
 
 use std::net::SocketAddr;
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,12 +11,13 @@ use postern_module::Module;
 use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::{ServiceFlags, listen_address};
 use postern_watcher::watches::Watches;
-use postern_watcher::{Backends, Config, Context, HandlerLimits, Store};
+use postern_watcher::{Backends, Config, Context, Store};
 use tokio::sync::watch;
 
 use crate::loading::PolicyFlags;
 use crate::serving::{
-    InstallFlags, LiveModule, PeerFlags, ReviewFlags, ScanFlags, StoreFlags, backend_addresses,
+    HandlerFlags, InstallFlags, LiveModule, PeerFlags, ReviewFlags, ScanFlags, StoreFlags,
+    backend_addresses,
 };
 use crate::values::{dns_name, positive_duration};
 
@@ -44,25 +44,8 @@ pub struct Flags {
     #[arg(value_parser = positive_duration)]
     lease_duration: Duration,
 
-    /// How often each watch is renewed, and so how soon a silent connection is noticed
-    #[arg(long, env = "POSTERN_WATCH_TIMEOUT", value_name = "DURATION", default_value = "30s")]
-    #[arg(value_parser = positive_duration)]
-    watch_timeout: Duration,
-
-    /// The deadline of one delivery to a binding that watches, reconciles, finalizes or generates
-    #[arg(long, env = "POSTERN_HANDLER_TIMEOUT", value_name = "DURATION", default_value = "5m")]
-    #[arg(value_parser = positive_duration)]
-    handler_timeout: Duration,
-
-    /// How many deliveries of one capability run at a time
-    #[arg(long, env = "POSTERN_HANDLER_CONCURRENCY", value_name = "N", default_value = "16")]
-    handler_concurrency: NonZeroUsize,
-
-    /// The longest wait before a failed delivery is tried again
-    #[arg(long, env = "POSTERN_MAX_RETRY_DELAY", value_name = "DURATION", default_value = "1m")]
-    #[arg(value_parser = positive_duration)]
-    max_retry_delay: Duration,
-
+    #[command(flatten)]
+    handlers: HandlerFlags,
     #[command(flatten)]
     store: StoreFlags,
     #[command(flatten)]
@@ -92,7 +75,7 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     postern_runtime::run("postern-watcher", &service, async |lifecycle| {
         let client = flags.cluster.connect().await?;
         let unretried = flags.cluster.connect_without_retries().await?;
-        let watches = Watches::new(unretried.clone(), flags.watch_timeout);
+        let watches = Watches::new(unretried.clone(), flags.handlers.watch_timeout);
         let namespace = flags.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let names = (postern_watcher::module_name(&live.module), &*namespace);
         let webhooks = flags.install.start(&client, names, &mut flags.grpc, lifecycle).await?;
@@ -105,11 +88,7 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
             namespace,
             webhooks,
             lease_duration: flags.lease_duration,
-            handlers: HandlerLimits {
-                timeout: flags.handler_timeout,
-                concurrency: flags.handler_concurrency,
-                max_retry_delay: flags.max_retry_delay,
-            },
+            handlers: flags.handlers.limits(),
         };
         let limits = flags.review.limits(&flags.policies.limits);
         let backends = Backends::connect(addresses, &flags.grpc.dialer()?, limits)?;

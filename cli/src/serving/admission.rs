@@ -128,6 +128,15 @@ impl AdmissionFlags {
     }
 }
 
+/// Binds the given address, or else the default one, or else any on loopback.
+pub fn bind_admission(given: Option<SocketAddr>) -> Result<Listener, postern_runtime::Error> {
+    let bind = |address| Listener::bind("admission", address);
+    match given {
+        Some(address) => bind(address),
+        None => bind(DEFAULT_LISTEN).or_else(|_| bind((DEFAULT_LISTEN.ip(), 0).into())),
+    }
+}
+
 /// Makes the first attempt on a backend, then follows it in the background.
 async fn follow(mut discovery: Discovery) -> JoinHandle<()> {
     discovery.refresh().await;

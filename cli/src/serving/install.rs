@@ -129,6 +129,7 @@ impl InstallFlags {
                 .map(|it| it.trim().to_owned())
                 .collect(),
             reinvoke: self.webhook_reinvoke,
+            fail_open: false,
         });
         let (owner, restore_delay) = (self.owner, self.webhook_restore_delay);
         Ok(name.map(|name| webhooks::Settings {

@@ -10,7 +10,7 @@ use postern_runtime::grpc::Endpoints;
 use postern_source::read_path;
 use tokio::runtime::Handle;
 
-use super::{LiveModule, WatcherFlags, announce};
+use super::{LiveModule, announce};
 use crate::loading::{PolicyFlags, WorkFlags, split_paths};
 
 #[derive(clap::Args)]
@@ -21,9 +21,6 @@ pub struct EngineFlags {
     /// Cluster objects for policies to read, such as Namespaces, parameters and CRDs (may be repeated)
     #[arg(long, env = "POSTERN_CONTEXT", value_name = "PATH")]
     context: Vec<PathBuf>,
-
-    #[command(flatten)]
-    pub watcher: WatcherFlags,
 
     #[command(flatten)]
     work: WorkFlags,
@@ -42,15 +39,11 @@ impl LiveEngine {
     /// The backend's name in messages and metrics.
     pub const NAME: &str = postern_launcher::EVALUATOR;
 
-    pub fn load(flags: &EngineFlags) -> anyhow::Result<Self> {
+    pub fn load(flags: &EngineFlags, has_watcher: bool) -> anyhow::Result<Self> {
         let may_have_unlisted_backends = flags.behind_gateway;
         let (limits, work) = (flags.policies.limits(), flags.work.limits());
         let (paths, context) = (flags.policies.paths(), split_paths(&flags.context));
-        let compile = if flags.watcher.is_given() {
-            Policies::compile_for_cluster
-        } else {
-            Policies::compile
-        };
+        let compile = if has_watcher { Policies::compile_for_cluster } else { Policies::compile };
         let (files, policies) =
             LiveModule::load([&paths[..], &context].concat(), move |problems| {
                 let context: Vec<_> =

@@ -1,6 +1,8 @@
 //! What the long-running commands share.
 
 mod admission;
+mod combined;
+mod handlers;
 mod hosted;
 mod install;
 mod limits;
@@ -13,7 +15,11 @@ mod store;
 mod trial;
 mod watcher;
 
-pub use admission::{AdmissionFlags, DEFAULT_LISTEN, backend_addresses, connect, policy_of};
+pub use admission::{
+    AdmissionFlags, DEFAULT_LISTEN, backend_addresses, bind_admission, connect, policy_of,
+};
+pub use combined::{Combined, CombinedFlags};
+pub use handlers::HandlerFlags;
 pub use hosted::Hosted;
 pub use install::InstallFlags;
 pub use limits::ReviewFlags;

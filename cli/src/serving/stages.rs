@@ -1,4 +1,4 @@
-//! The order in which `serve` stops: what calls backends, then backends, then the store.
+//! The order in which `serve` and `dev` stop: what calls backends, then backends, then the store.
 
 use std::sync::Arc;
 

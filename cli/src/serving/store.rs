@@ -90,10 +90,10 @@ pub struct EmbeddedFlags {
     /// The address to serve the store on, by gRPC [default: a free port on loopback]
     #[arg(long, env = "POSTERN_STORE_LISTEN", value_name = "ADDR", value_parser = listen_address)]
     #[arg(default_value = "127.0.0.1:0", hide_default_value = true)]
-    store_listen: SocketAddr,
+    pub store_listen: SocketAddr,
 
     #[command(flatten)]
-    store: StoreFlags,
+    pub store: StoreFlags,
 }
 
 /// A store in a file, with its listeners bound, so that backends can be told where it will be.
@@ -108,17 +108,22 @@ pub struct EmbeddedStore {
 }
 
 impl EmbeddedFlags {
-    /// Prepares the store of the module at `paths`. Its file is not touched yet.
+    /// The store of the module at `paths`. Its file is not touched yet.
+    pub fn open(&self, paths: &[PathBuf]) -> Arc<Store> {
+        let file = self.store_file.clone().unwrap_or_else(|| default_file(paths));
+        tracing::info!(file = %file.display(), "keeping the store in a file");
+        Store::embedded(file, self.store.limits())
+    }
+
+    /// Prepares to serve that store.
     pub fn bind(
         &self,
         (paths, module): (&[PathBuf], &Module),
         grpc: &GrpcFlags,
         stages: &Stages,
     ) -> anyhow::Result<EmbeddedStore> {
-        let file = self.store_file.clone().unwrap_or_else(|| default_file(paths));
-        tracing::info!(file = %file.display(), "keeping the store in a file");
         let scheduler = Scheduler {
-            store: Store::embedded(file, self.store.limits()),
+            store: self.open(paths),
             run_timeout: self.store.schedule_timeout,
             lifecycle: stages.callers.clone(),
         };

@@ -7,6 +7,8 @@ use postern_gateway::Token;
 use serde_json::json;
 use tempfile::NamedTempFile;
 
+use crate::values::shell_word;
+
 /// Holds the certificate's file, which goes when this is dropped.
 #[derive(Default)]
 pub struct Trial {
@@ -37,26 +39,17 @@ impl Trial {
             SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
         }
         let trust = match self.certificate.as_ref().and_then(|file| file.path().to_str()) {
-            Some(path) => format!("--cacert {}", quoted(path)),
+            Some(path) => format!("--cacert {}", shell_word(path)),
             None => "--insecure".to_owned(),
         };
         let url = match token {
-            Some(token) => quoted(&format!("https://{address}/validate/{}", token.reveal())),
+            Some(token) => shell_word(&format!("https://{address}/validate/{}", token.reveal())),
             None => format!("\"https://{address}/validate/$POSTERN_API_PATH\""),
         };
-        let review = quoted(&sample_review());
+        let review = shell_word(&sample_review());
         format!(
             "curl -sS --noproxy '*' {trust} {url} -H 'Content-Type: application/json' -w '\\n' -d {review}"
         )
-    }
-}
-
-/// One word of a shell command, unquoted where that is safe.
-fn quoted(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
-        text.to_owned()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
 

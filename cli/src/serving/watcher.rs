@@ -13,6 +13,10 @@ pub struct WatcherFlags {
 }
 
 impl WatcherFlags {
+    pub fn at(url: String) -> Self {
+        Self { watcher: Some(url) }
+    }
+
     /// An empty variable counts as none.
     pub fn url(&self) -> Option<&str> {
         self.watcher.as_deref().filter(|url| !url.trim().is_empty())

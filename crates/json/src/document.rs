@@ -1,4 +1,6 @@
 use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use bytestring::ByteString;
@@ -41,6 +43,22 @@ pub(crate) enum Slot {
         len: u32,
         sorted: u32,
     },
+    /// An array or object, by its place in [`Index::deferred`].
+    Deferred(u32),
+}
+
+/// Names members whose value is checked with the rest, but indexed only if it is read.
+#[derive(Clone, Copy, Debug)]
+pub struct Deferral {
+    /// How deep the member's object lies. The outermost has 1.
+    pub depth: usize,
+    /// The member's key.
+    pub key: &'static str,
+}
+
+pub(crate) struct Deferred {
+    pub(crate) range: Range<usize>,
+    pub(crate) indexed: OnceLock<Option<Document>>,
 }
 
 #[derive(Default)]
@@ -49,6 +67,7 @@ pub(crate) struct Index {
     pub(crate) unescaped: String,
     /// For each large object, its members' positions in the order of their keys.
     pub(crate) sorted: Vec<u32>,
+    pub(crate) deferred: Vec<Deferred>,
 }
 
 impl Index {
@@ -79,12 +98,21 @@ impl Document {
 
     /// Parses one JSON value, nested at most `max_depth` levels and never more than 1,024.
     pub fn parse_with_depth(bytes: Bytes, max_depth: usize) -> Result<Self, Error> {
+        Self::parse_deferring(bytes, max_depth, &[])
+    }
+
+    /// The same, but quicker if the `deferrals` go unread. A reader sees no difference.
+    pub fn parse_deferring(
+        bytes: Bytes,
+        max_depth: usize,
+        deferrals: &[Deferral],
+    ) -> Result<Self, Error> {
         if u32::try_from(bytes.len()).is_err() {
             return Err(Error { fault: Fault::TooLarge, offset: 0 });
         }
         let input = ByteString::try_from(bytes)
             .map_err(|error| Error { fault: Fault::NotUtf8, offset: error.valid_up_to() })?;
-        let (root, index) = parser::parse(&input, max_depth.min(HIGHEST_MAX_DEPTH))?;
+        let (root, index) = parser::parse(&input, max_depth.min(HIGHEST_MAX_DEPTH), deferrals)?;
         Ok(Self { input, index, root })
     }
 
@@ -104,6 +132,18 @@ impl Document {
     /// The bytes that were parsed.
     pub fn bytes(&self) -> &Bytes {
         self.input.as_bytes()
+    }
+
+    /// A deferred value. It has passed the parser's checks, so there always is one.
+    #[cold]
+    pub(crate) fn deferred(&self, number: u32) -> Option<Node<'_>> {
+        let part = self.index.deferred.get(number as usize)?;
+        let index = || {
+            let input = self.input.slice_ref(self.input.get(part.range.clone())?);
+            let (root, index) = parser::parse(&input, HIGHEST_MAX_DEPTH, &[]).ok()?;
+            Some(Self { input, index, root })
+        };
+        part.indexed.get_or_init(index).as_ref().map(Self::root)
     }
 }
 

@@ -12,6 +12,6 @@ mod parser;
 #[cfg(test)]
 mod tests;
 
-pub use document::{DEFAULT_MAX_DEPTH, Document};
+pub use document::{DEFAULT_MAX_DEPTH, Deferral, Document};
 pub use error::{Error, Fault};
 pub use node::{Array, Node, Object, View};

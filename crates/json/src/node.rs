@@ -69,7 +69,14 @@ impl<'a> Node<'a> {
             Slot::Object { first, len, sorted } => {
                 View::Object(Object { document, first, len, sorted })
             }
+            Slot::Deferred(number) => Self::view_deferred(document, number),
         }
+    }
+
+    /// Apart, so that `view` does not recurse and can be inlined.
+    #[inline(never)]
+    fn view_deferred(document: &'a Document, number: u32) -> View<'a> {
+        document.deferred(number).map_or(View::Null, Node::view)
     }
 
     /// The member `key`, if this is an object that has it.

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::{Document, Error, Fault};
+use crate::{Deferral, Document, Error, Fault};
 
 fn parse(text: &str) -> Result<Document, Error> {
     Document::parse(text.to_owned().into())
@@ -91,6 +91,19 @@ proptest! {
         *at.get_mut(&mut bytes) = byte;
         let theirs = serde_json::from_slice::<Value>(&bytes);
         prop_assert_eq!(Document::parse(bytes.into()).is_ok(), theirs.is_ok());
+    }
+
+    #[test]
+    fn a_deferred_value_reads_and_fails_as_any_other(
+        value in any_value(), damage: Option<(prop::sample::Index, u8)>, depth in 1usize..7,
+    ) {
+        let mut bytes = format!(r#"{{"a":[{value}],"a": {{"a":{value:#}}},"b":{value}}}"#).into_bytes();
+        damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte % 128);
+        let read = |deferrals: &[Deferral]| {
+            let parsed = Document::parse_deferring(bytes.clone().into(), depth, deferrals);
+            parsed.map(|document| document.root().to_value())
+        };
+        prop_assert_eq!(read(&[Deferral { depth: 1, key: "a" }, Deferral { depth: 1, key: "b" }]), read(&[]));
     }
 
     #[test]

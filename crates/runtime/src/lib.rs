@@ -14,6 +14,7 @@ pub mod metrics;
 mod offload;
 mod server;
 mod service;
+mod sockets;
 pub mod tls;
 pub mod trace;
 

@@ -10,7 +10,8 @@ use crate::report::Problem;
 /// `path` itself if it is not a folder; else the `.yaml`, `.yml` and `.json` files under it, sorted.
 ///
 /// Symbolic links are followed, and a file reached twice is listed once. Hidden entries (such as
-/// `.git`, and the `..data` of a mounted ConfigMap), editors' backups and `node_modules` are left out.
+/// `.git`, and the `..data` of a mounted ConfigMap), editors' backups, `node_modules` and build caches
+/// (such as Cargo's `target`) are left out.
 pub fn list_files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     let metadata = path.metadata().map_err(|error| Problem::unreadable(path, &error))?;
     if !metadata.is_dir() {
@@ -55,4 +56,5 @@ fn is_ignored(path: &Path) -> bool {
         || name.starts_with("~$")
         || name.ends_with('~')
         || matches!(&*name, "node_modules" | "__MACOSX")
+        || path.join("CACHEDIR.TAG").is_file()
 }

@@ -1,6 +1,7 @@
 //! What the watcher is given, and what its parts share.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use postern_cluster::{Recorder, process_identity};
@@ -59,6 +60,8 @@ pub struct Context {
     pub recorder: Recorder,
     /// Readiness and shutdown.
     pub lifecycle: Lifecycle,
+    /// Whether this replica has ever been the leader.
+    pub(crate) has_led: AtomicBool,
 }
 
 impl Context {
@@ -85,7 +88,13 @@ impl Context {
             module,
             backends,
             identity,
+            has_led: AtomicBool::new(false),
         })
+    }
+
+    /// Whether this replica has ever been the leader.
+    pub fn has_led(&self) -> bool {
+        self.has_led.load(Ordering::Relaxed)
     }
 }
 

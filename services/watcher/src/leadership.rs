@@ -1,5 +1,6 @@
 //! Runs the leader's tasks for as long as this replica leads.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -89,6 +90,7 @@ pub(crate) async fn run(context: Arc<Context>, lead: impl Fn(&Arc<Context>, &mut
         };
         LEADER.set(1);
         TERMS.inc();
+        context.has_led.store(true, Ordering::Relaxed);
         let mut reign = Reign { tasks: JoinSet::new(), ending: CancellationToken::new() };
         lead(&context, &mut reign);
         let (grace, pause) = tokio::select! {

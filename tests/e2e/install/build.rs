@@ -12,7 +12,8 @@ fn read(project: &Project, name: &str) -> Vec<Value> {
 }
 
 fn contents(folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
-    let read = |file: PathBuf| (file.strip_prefix(folder).unwrap().into(), std::fs::read(&file).unwrap());
+    let read =
+        |file: PathBuf| (file.strip_prefix(folder).unwrap().into(), std::fs::read(&file).unwrap());
     files_under(Path::new(folder)).into_iter().map(read).collect()
 }
 
@@ -27,7 +28,8 @@ fn a_build_is_the_same_every_time_and_holds_no_key() {
     assert!(contents(&one.at("dist")) == contents(&other.at("dist")));
     assert_eq!(rendered[0], rendered[1]);
     let objects = parse(&rendered[0]);
-    let secrets: Vec<_> = of_kind(&objects, "Secret").flat_map(|it| it["data"].as_object().unwrap().keys()).collect();
+    let secrets: Vec<_> =
+        of_kind(&objects, "Secret").flat_map(|it| it["data"].as_object().unwrap().keys()).collect();
     assert_eq!(secrets, ["module.tar.gz"]);
     run(Command::new("helm").args(["lint", "--strict", &one.at("dist/chart")]), "").exits(0);
 }
@@ -36,11 +38,23 @@ fn a_build_is_the_same_every_time_and_holds_no_key() {
 fn the_packed_module_gives_the_verdicts_of_its_files() {
     let project = Project::new("shop", json!({"policies": ["later", "policies"]}));
     let rule = json!({"name": "a", "when": {"kind": "Pod"}, "validate": {"expression": "false", "message": "{{ .Values }} é\u{7f}"}});
-    project.write("later/deep/{{ a }}.json", document("Capability", "first", json!({"rules": [rule]})).to_string());
+    project.write(
+        "later/deep/{{ a }}.json",
+        document("Capability", "first", json!({"rules": [rule]})).to_string(),
+    );
     let objects = render(&project.build(&[]), json!({}));
-    let packed = of_kind(&objects, "Secret").next().unwrap()["data"]["module.tar.gz"].as_str().unwrap();
+    let packed =
+        of_kind(&objects, "Secret").next().unwrap()["data"]["module.tar.gz"].as_str().unwrap();
     project.write("archive", BASE64_STANDARD.decode(packed).unwrap());
-    Postern::new(["prepare", "--archive", &project.at("archive"), "--into", &project.at("unpacked")]).run().exits(0);
+    Postern::new([
+        "prepare",
+        "--archive",
+        &project.at("archive"),
+        "--into",
+        &project.at("unpacked"),
+    ])
+    .run()
+    .exits(0);
     for module in [".", "unpacked"] {
         let eval = Postern::new(["eval", "-p", &project.at(module), "-o", "json", "-"]);
         let verdict = eval.stdin(pod("banned").to_string()).run().exits(1).json_lines().remove(0);
@@ -66,7 +80,10 @@ fn the_modules_settings_reach_its_workloads_as_text() {
         assert_eq!(variable(&template["spec"], "POSTERN_LOG_LEVEL"), "warn");
     }
     let (chart, zarf) = (read(&project, "dist/chart/Chart.yaml"), read(&project, "dist/zarf.yaml"));
-    assert_eq!([&chart[0]["name"], &chart[0]["version"], &chart[0]["appVersion"]], ["till", "2.1.0", "v2.1"]);
+    assert_eq!(
+        [&chart[0]["name"], &chart[0]["version"], &chart[0]["appVersion"]],
+        ["till", "2.1.0", "v2.1"]
+    );
     assert_eq!(zarf[0]["metadata"], json!({"name": "till", "version": "v2.1"}));
     assert_eq!(zarf[0]["components"][0]["images"], json!(["example.com/postern:7"]));
 }
@@ -76,7 +93,10 @@ fn each_backend_has_its_own_account_and_zarf_lists_every_image() {
     let long = |letter: &str| letter.repeat(63);
     let pepr = super::operator::pepr_project();
     let inner = Project::new("inner", json!({}));
-    inner.write("policies/rules.json", document("Capability", "inner", json!({"rules": [ban("a")]})).to_string());
+    inner.write(
+        "policies/rules.json",
+        document("Capability", "inner", json!({"rules": [ban("a")]})).to_string(),
+    );
     let rule = json!({"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]});
     let command = json!([binary(), "evaluator", "-p", inner.at(".")]);
     let backends = json!([
@@ -85,9 +105,17 @@ fn each_backend_has_its_own_account_and_zarf_lists_every_image() {
         {"name": "far", "address": "https://far.example.svc:9443"},
     ]);
     let project = Project::new(&long("m"), json!({"backends": backends}));
-    let chart = project.build(&["--image", "localhost:5000/postern", "--module-image", "example.com/module:1"]);
-    let objects = render(&chart, json!({"networkPolicy": {"enabled": true}, "dashboard": {"enabled": true},
-        "stackset": {"enabled": true}, "certificates": {"certManager": {"enabled": true}}}));
+    let chart = project.build(&[
+        "--image",
+        "localhost:5000/postern",
+        "--module-image",
+        "example.com/module:1",
+    ]);
+    let objects = render(
+        &chart,
+        json!({"networkPolicy": {"enabled": true}, "dashboard": {"enabled": true},
+        "stackset": {"enabled": true}, "certificates": {"certManager": {"enabled": true}}}),
+    );
     let mut names = BTreeSet::new();
     for object in &objects {
         let name = object["metadata"]["name"].as_str().unwrap();
@@ -95,7 +123,8 @@ fn each_backend_has_its_own_account_and_zarf_lists_every_image() {
     }
 
     let pods = || of_kind(&objects, "Deployment").map(|it| &it["spec"]["template"]["spec"]);
-    let containers = pods().flat_map(|pod| list(&pod["initContainers"]).iter().chain(list(&pod["containers"])));
+    let containers =
+        pods().flat_map(|pod| list(&pod["initContainers"]).iter().chain(list(&pod["containers"])));
     let images: BTreeSet<_> = containers.filter_map(|it| it["image"].as_str()).collect();
     assert_eq!(read(&project, "dist/zarf.yaml")[0]["components"][0]["images"], json!(images));
     assert_eq!(images.len(), 4);
@@ -104,9 +133,15 @@ fn each_backend_has_its_own_account_and_zarf_lists_every_image() {
     assert_eq!((&code["containers"][0]["command"], variable(code, "B")), (&command, &json!("b")));
     assert_eq!(find(&objects, "Deployment", &long("c"))["spec"]["replicas"], 5);
     assert_eq!(find(&objects, "ClusterRole", &long("c"))["rules"], json!([rule]));
-    assert_eq!(find(&objects, "ClusterRoleBinding", &long("c"))["subjects"][0]["name"], code["serviceAccountName"]);
-    let arguments = list(&pod_spec(&objects, "gateway")["containers"][0]["args"]).iter().filter_map(Value::as_str);
-    let called: Vec<_> = arguments.filter_map(|it| it.strip_prefix("--evaluator=")?.split('=').next()).collect();
+    assert_eq!(
+        find(&objects, "ClusterRoleBinding", &long("c"))["subjects"][0]["name"],
+        code["serviceAccountName"]
+    );
+    let arguments = list(&pod_spec(&objects, "gateway")["containers"][0]["args"])
+        .iter()
+        .filter_map(Value::as_str);
+    let called: Vec<_> =
+        arguments.filter_map(|it| it.strip_prefix("--evaluator=")?.split('=').next()).collect();
     assert_eq!(called, ["evaluator", &long("c"), &long("p"), "far"]);
 }
 
@@ -120,7 +155,10 @@ fn a_component_that_the_module_does_not_need_is_left_out() {
     let generating = build(Path::new("examples/tenants"));
     assert_eq!(components(&generating), ["evaluator", "watcher"].into());
     assert_eq!(of_kind(&generating, "ValidatingWebhookConfiguration").count(), 0);
-    assert_eq!(components(&build(pepr.path())), ["gateway", "legacy", "legacy-watch", "watcher"].into());
+    assert_eq!(
+        components(&build(pepr.path())),
+        ["gateway", "legacy", "legacy-watch", "watcher"].into()
+    );
 }
 
 #[test]
@@ -142,7 +180,10 @@ fn without_helm_all_but_the_manifests_is_written() {
     let warning = project.building(&[]).env("PATH", "").run().exits(0).stderr;
     assert!(warning.contains("manifests.yaml is not written"), "{warning}");
     let exists = |name| Path::new(&project.at(name)).exists();
-    assert_eq!(["dist/chart/Chart.yaml", "dist/zarf.yaml", "dist/manifests.yaml"].map(exists), [true, true, false]);
+    assert_eq!(
+        ["dist/chart/Chart.yaml", "dist/zarf.yaml", "dist/manifests.yaml"].map(exists),
+        [true, true, false]
+    );
 }
 
 #[test]
@@ -157,7 +198,8 @@ fn the_users_files_are_never_lost() {
     assert!(refusal.contains("chart/values.yaml"), "{refusal}");
     assert!(before == contents(&project.at("dist")) && before[Path::new("notes.txt")] == b"mine");
 
-    let within = Postern::new(["build", "-p", &project.at("."), "--output", &project.at("policies/out")]);
+    let within =
+        Postern::new(["build", "-p", &project.at("."), "--output", &project.at("policies/out")]);
     assert!(within.run().exits(2).stderr.contains("would be read as policies"));
 }
 

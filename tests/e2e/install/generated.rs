@@ -44,13 +44,18 @@ fn the_stackset_rules_are_fresh() {
 #[test]
 fn the_stackset_controller_gets_the_roles_that_its_arguments_need() {
     let support: Value = FEATURES.into_iter().map(|feature| (feature, true)).collect();
-    let scoped = json!({"enabled": true, "namespace": "apps", "controllerId": "a", "support": support});
+    let scoped =
+        json!({"enabled": true, "namespace": "apps", "controllerId": "a", "support": support});
     for stackset in [json!({"enabled": true}), scoped] {
         let objects = render(&checkout_chart(), json!({"stackset": stackset}));
         let arguments = list(&pod_spec(&objects, "stackset")["containers"][0]["args"]).iter();
-        let scope = arguments.filter_map(Value::as_str).skip(2).filter(|it| !it.starts_with("--cluster-domain"));
+        let scope = arguments
+            .filter_map(Value::as_str)
+            .skip(2)
+            .filter(|it| !it.starts_with("--cluster-domain"));
         let command = ["stackset", "rbac", "--service-account=here/a"].into_iter().chain(scope);
-        let granted: Vec<_> = objects.iter().filter(|it| component_of(it) == "stackset").cloned().collect();
+        let granted: Vec<_> =
+            objects.iter().filter(|it| component_of(it) == "stackset").cloned().collect();
         assert_eq!(rules_in(&granted), rules_in(&printed(&command.collect::<Vec<_>>())));
     }
 }
@@ -70,9 +75,16 @@ fn rules_in(objects: &[Value]) -> Vec<String> {
 #[test]
 fn the_chart_has_the_version_of_the_binary() {
     let version = env!("CARGO_PKG_VERSION");
-    let read = |name| parse(&std::fs::read_to_string(Path::new(&checkout_chart()).join(name)).unwrap()).remove(0);
+    let read = |name| {
+        parse(&std::fs::read_to_string(Path::new(&checkout_chart()).join(name)).unwrap()).remove(0)
+    };
     let (chart, payload) = (read("Chart.yaml"), read("charts/payload/Chart.yaml"));
-    for field in [&chart["version"], &chart["appVersion"], &chart["dependencies"][0]["version"], &payload["version"]] {
+    for field in [
+        &chart["version"],
+        &chart["appVersion"],
+        &chart["dependencies"][0]["version"],
+        &payload["version"],
+    ] {
         assert_eq!(field, version);
     }
     assert_eq!(read("values.yaml")["image"], format!("postern:{version}"));

@@ -10,9 +10,17 @@ const VALUES: &str = "certificates.secretLag=6s,evaluator.shutdownDelaySeconds=8
 
 #[test]
 fn from_an_empty_cluster_to_an_empty_cluster() {
-    let (cluster, project) = (Cluster::start(2), Project::new("shop", json!({})));
-    let everything = json!({"name": "all", "when": {"kind": "*"}, "validate": {"expression": "true"}});
-    let deploy = || cluster.postern(&["deploy", "--yes", "--set", VALUES, "-p", &project.at(".")]).run().exits(0);
+    let (cluster, project) = (Cluster::start(2), Project(TempDir::new().unwrap()));
+    Postern::new(["init", "--name", "shop", &project.at(".")]).run().exits(0);
+    project.rules(json!([ban("banned")]));
+    let everything =
+        json!({"name": "all", "when": {"kind": "*"}, "validate": {"expression": "true"}});
+    let deploy = || {
+        cluster
+            .postern(&["deploy", "--yes", "--set", VALUES, "-p", &project.at(".")])
+            .run()
+            .exits(0)
+    };
     project.build(&[]);
     deploy();
     assert!(cluster.dry_run(&pod("banned")).refusal().contains("no banned Pods"));
@@ -37,14 +45,20 @@ fn from_an_empty_cluster_to_an_empty_cluster() {
     cluster.postern(&["destroy", "--yes", "shop"]).run().exits(0);
     cluster.dry_run(&pod("banned")).ok();
     wait_for_old_pods(&cluster, NAMESPACE);
-    let left = ["get", "clusterroles,validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o=name"];
+    let left = [
+        "get",
+        "clusterroles,validatingwebhookconfigurations,mutatingwebhookconfigurations",
+        "-o=name",
+    ];
     assert!(!cluster.kubectl(&left, "").exits(0).stdout.contains("postern"));
 }
 
 fn rotate_the_ca(cluster: &Cluster) {
     let read = |name: &str| cluster.get(&format!("{SECRETS}/postern-shop-{name}")).ok();
-    let certificates = || ["ca", "tls-gateway", "tls-evaluator"].map(|it| read(it)["data"]["tls.crt"].clone());
-    let (before, request) = (certificates(), json!({"metadata": {"annotations": {"postern.dev/rotate": "now"}}}));
+    let certificates =
+        || ["ca", "tls-gateway", "tls-evaluator"].map(|it| read(it)["data"]["tls.crt"].clone());
+    let (before, request) =
+        (certificates(), json!({"metadata": {"annotations": {"postern.dev/rotate": "now"}}}));
     cluster.patch(&format!("{SECRETS}/postern-shop-ca"), &request).ok();
     eventually("the rotation is over", || {
         let are_new = certificates().iter().zip(&before).all(|(now, before)| now != before);
@@ -59,9 +73,12 @@ fn recover_from_having_no_gateway(cluster: &Cluster) {
         cluster.kubectl(&command, "").exits(0);
         wait_for_old_pods(cluster, NAMESPACE);
     };
-    let object = |version, kind| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}});
+    let object =
+        |version, kind| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}});
     scale("--replicas=0");
-    assert!(cluster.dry_run(&object("v1", "ConfigMap")).refusal().contains("failed calling webhook"));
+    assert!(
+        cluster.dry_run(&object("v1", "ConfigMap")).refusal().contains("failed calling webhook")
+    );
     cluster.create(&object("coordination.k8s.io/v1", "Lease")).ok();
     scale("--replicas=2");
     wait_for_ban(cluster, "banned");

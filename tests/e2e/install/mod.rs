@@ -18,7 +18,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const CHART: &str = "charts/postern";
-const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+const CONFIGURATIONS: &str =
+    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 
 /// A module's folder.
 struct Project(TempDir);
@@ -140,7 +141,16 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 /// Installs or upgrades the release `name` in `postern-NAME`, and does not wait.
 fn install(cluster: &Cluster, name: &str, chart: &str, values: &str) -> Output {
     let namespace = format!("--namespace=postern-{name}");
-    cluster.helm(&["upgrade", "--install", name, chart, &namespace, "--create-namespace", "--set", values])
+    cluster.helm(&[
+        "upgrade",
+        "--install",
+        name,
+        chart,
+        &namespace,
+        "--create-namespace",
+        "--set",
+        values,
+    ])
 }
 
 /// Waits until a Pod with this label is refused by its rule.

@@ -22,7 +22,8 @@ new PeprModule(cfg, [app]);
 "#;
 
 pub fn pepr_project() -> PeprProject {
-    let rule = json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create", "patch"]});
+    let rule =
+        json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create", "patch"]});
     let block = json!({"uuid": "legacy", "onError": "reject", "rbac": [rule], "includedFiles": ["data/bytes"]});
     let project = PeprProject::new(block, PEPR);
     project.write("data/bytes", "");
@@ -49,7 +50,9 @@ fn each_binding_works_under_the_derived_rbac() {
         install(&cluster, "shop", &project.build(&[]), VALUES).exits(0);
         wait_for_old_pods(&cluster, NAMESPACE);
     };
-    cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "tenant"}})).ok();
+    cluster
+        .create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "tenant"}}))
+        .ok();
     let mut existing = pod("banned");
     existing["metadata"]["name"] = json!("existing");
     eventually("a Pod can be made", || cluster.create(&existing).is_ok());
@@ -82,7 +85,8 @@ fn each_binding_works_under_the_derived_rbac() {
     assert!(may_not("watcher", "list", "secrets") && may_not("watcher", "patch", "pods"));
     assert!(may_not("legacy", "list", "configmaps") && !may_not("legacy", "patch", "configmaps"));
     eventually("the watcher has nothing of that kind left", || {
-        let claims = cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/configmaps/postern-shop-claims"));
+        let claims =
+            cluster.get(&format!("/api/v1/namespaces/{NAMESPACE}/configmaps/postern-shop-claims"));
         !claims.ok()["data"].to_string().contains("NetworkPolicy")
     });
     assert_eq!(cluster.crashes(), [""; 0]);
@@ -95,7 +99,9 @@ fn each_binding_works_under_the_derived_rbac() {
 fn serve_an_order(cluster: &Cluster) {
     let order = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "tenant", "name": "order"}});
     let path = cluster.path_of(&order);
-    eventually("an order gets the finalizer", || cluster.dry_run(&order).text.contains("pepr.dev/finalizer"));
+    eventually("an order gets the finalizer", || {
+        cluster.dry_run(&order).text.contains("pepr.dev/finalizer")
+    });
     cluster.create(&order).ok();
     let receipt = eventually("the receipt is written", || {
         Some(cluster.get("/api/v1/namespaces/tenant/configmaps/receipt")).filter(Response::is_ok)

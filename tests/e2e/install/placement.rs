@@ -11,7 +11,9 @@ const NAMESPACE: &str = "postern-shop";
 fn required_anti_affinity_keeps_replicas_apart_and_lets_a_rollout_finish() {
     let (cluster, project) = (Cluster::start(2), Project::new("shop", json!({})));
     let upgrade = |more: &str| {
-        let values = format!("defaults.antiAffinity=true,defaults.shutdownDelaySeconds=3,watcher.replicas=1,{more}");
+        let values = format!(
+            "defaults.antiAffinity=true,defaults.shutdownDelaySeconds=3,watcher.replicas=1,{more}"
+        );
         install(&cluster, "shop", &project.build(&[]), &values).exits(0);
     };
     let nodes = || -> Vec<_> {
@@ -21,7 +23,8 @@ fn required_anti_affinity_keeps_replicas_apart_and_lets_a_rollout_finish() {
     upgrade("gateway.replicas=3");
     eventually("the third gateway fits nowhere", || {
         let is_refused = |pod: &&Value| pod["status"]["conditions"][0]["reason"] == "Unschedulable";
-        cluster.pods(NAMESPACE, "gateway").iter().filter(is_refused).count() == 1 && nodes().len() == 2
+        cluster.pods(NAMESPACE, "gateway").iter().filter(is_refused).count() == 1
+            && nodes().len() == 2
     });
     assert_eq!(BTreeSet::from_iter(nodes()).len(), 2);
 
@@ -36,8 +39,10 @@ fn required_anti_affinity_keeps_replicas_apart_and_lets_a_rollout_finish() {
     wait_for_ban(&cluster, "outdated");
 
     // A drain evicts, and the only replica must not hold it up.
-    let name = cluster.pods(NAMESPACE, "watcher")[0]["metadata"]["name"].as_str().unwrap().to_owned();
-    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
+    let name =
+        cluster.pods(NAMESPACE, "watcher")[0]["metadata"]["name"].as_str().unwrap().to_owned();
+    let eviction =
+        json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
     let path = format!("/api/v1/namespaces/{NAMESPACE}/pods/{name}/eviction");
     eventually("the watcher is evicted", || cluster.post(&path, &eviction).is_ok());
     assert_healthy(&cluster);

@@ -3,7 +3,8 @@
 use super::traffic::wait_for_old_pods;
 use super::*;
 
-const STORE: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/storeentries.postern.dev";
+const STORE: &str =
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/storeentries.postern.dev";
 const SMALL: &str = "defaults.replicas=1,defaults.shutdownDelaySeconds=0";
 
 #[test]
@@ -28,9 +29,13 @@ fn modules_live_side_by_side_on_one_node() {
     wait_for_ban(&cluster, "heavy");
     let mut risky = pod("good");
     risky["spec"]["hostNetwork"] = json!(true);
-    eventually("the starter rule warns", || cluster.dry_run(&risky).warnings().concat().contains("hostNetwork"));
+    eventually("the starter rule warns", || {
+        cluster.dry_run(&risky).warnings().concat().contains("hostNetwork")
+    });
     eventually("the StackSet controller leads", || {
-        cluster.get("/apis/coordination.k8s.io/v1/namespaces/postern-bare/leases/postern-stackset").is_ok()
+        cluster
+            .get("/apis/coordination.k8s.io/v1/namespaces/postern-bare/leases/postern-stackset")
+            .is_ok()
     });
     assert_healthy(&cluster);
 
@@ -53,8 +58,13 @@ fn apply_a_module_in_an_image(cluster: &Cluster) {
     let words: Vec<_> = dockerfile.split_whitespace().collect();
     let ["FROM", base, "COPY", source, place] = words[..] else { panic!("{dockerfile}") };
     assert!(base.starts_with("postern:"));
-    cluster.push("example.com/large:1", Image::postern().with(large.at(&format!("dist/image/{source}")), place));
-    cluster.kubectl(&["apply", "--server-side", "-f", &large.at("dist/manifests.yaml")], "").exits(0);
+    cluster.push(
+        "example.com/large:1",
+        Image::postern().with(large.at(&format!("dist/image/{source}")), place),
+    );
+    cluster
+        .kubectl(&["apply", "--server-side", "-f", &large.at("dist/manifests.yaml")], "")
+        .exits(0);
     cluster.wait_for_rollout("postern-large");
 }
 
@@ -62,10 +72,14 @@ fn apply_a_module_in_an_image(cluster: &Cluster) {
 fn upgrade_the_definition(cluster: &Cluster, name: &str, chart: &str) {
     let later = Project(TempDir::new().unwrap());
     for file in files_under(Path::new(chart)) {
-        later.write(file.strip_prefix(chart).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
+        later.write(
+            file.strip_prefix(chart).unwrap().to_str().unwrap(),
+            std::fs::read(&file).unwrap(),
+        );
     }
     let file = "charts/payload/definitions/storeentries.postern.dev.json";
-    let mut definition: Value = serde_json::from_slice(&std::fs::read(later.at(file)).unwrap()).unwrap();
+    let mut definition: Value =
+        serde_json::from_slice(&std::fs::read(later.at(file)).unwrap()).unwrap();
     definition["spec"]["names"]["shortNames"] = json!([name]);
     later.write(file, definition.to_string());
     let upgrade = |chart: &str| {
@@ -76,7 +90,9 @@ fn upgrade_the_definition(cluster: &Cluster, name: &str, chart: &str) {
     let uid = cluster.get(STORE).ok()["metadata"]["uid"].clone();
     assert_eq!(upgrade(&later.at(".")), json!([name]));
     if name == "bare" {
-        cluster.patch(STORE, &json!({"metadata": {"annotations": {"postern.dev/version": "999.0.0"}}})).ok();
+        cluster
+            .patch(STORE, &json!({"metadata": {"annotations": {"postern.dev/version": "999.0.0"}}}))
+            .ok();
         assert_eq!(upgrade(chart), json!([name]));
     }
     assert_eq!(cluster.get(STORE).ok()["metadata"]["uid"], uid);

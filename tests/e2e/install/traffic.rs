@@ -27,7 +27,9 @@ fn send(cluster: &Cluster, is_over: &AtomicBool) -> (usize, Vec<String>) {
         let (good, banned) = (post("good"), post("banned"));
         let message = banned.json()["message"].as_str().map(String::from).unwrap_or_default();
         failures.extend((!good.is_ok()).then_some(good.text));
-        failures.extend((!message.ends_with("denied the request: no banned Pods")).then_some(banned.text));
+        failures.extend(
+            (!message.ends_with("denied the request: no banned Pods")).then_some(banned.text),
+        );
         sent += 2;
         std::thread::sleep(Duration::from_millis(40));
     }

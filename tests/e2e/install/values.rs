@@ -15,17 +15,33 @@ fn for_each(settings: Value) -> Value {
 fn by_default_each_component_is_spread_and_holds_only_what_it_needs() {
     let objects = render(&checkout_chart(), for_each(json!({})));
     for component in COMPONENTS {
-        let (spec, pod) = (&find(&objects, "Deployment", component)["spec"], pod_spec(&objects, component));
-        assert_eq!((&spec["replicas"], &spec["strategy"]["rollingUpdate"]["maxUnavailable"]), (&json!(2), &json!(0)));
-        assert!(pod["affinity"]["podAntiAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"].is_array());
-        assert_eq!(pod["topologySpreadConstraints"][0]["topologyKey"], "topology.kubernetes.io/zone");
+        let (spec, pod) =
+            (&find(&objects, "Deployment", component)["spec"], pod_spec(&objects, component));
+        assert_eq!(
+            (&spec["replicas"], &spec["strategy"]["rollingUpdate"]["maxUnavailable"]),
+            (&json!(2), &json!(0))
+        );
+        assert!(
+            pod["affinity"]["podAntiAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"]
+                .is_array()
+        );
+        assert_eq!(
+            pod["topologySpreadConstraints"][0]["topologyKey"],
+            "topology.kubernetes.io/zone"
+        );
         assert_eq!(pod["priorityClassName"], "system-node-critical");
         assert_eq!(pod["enableServiceLinks"], false);
         assert_eq!(pod["automountServiceAccountToken"], component == "watcher");
-        assert_eq!(pod["serviceAccountName"], find(&objects, "ServiceAccount", component)["metadata"]["name"]);
+        assert_eq!(
+            pod["serviceAccountName"],
+            find(&objects, "ServiceAccount", component)["metadata"]["name"]
+        );
         assert_eq!(pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
         assert_eq!(find(&objects, "PodDisruptionBudget", component)["spec"]["maxUnavailable"], 1);
-        assert_eq!(find(&objects, "Service", component)["spec"]["clusterIP"] == "None", component != "gateway");
+        assert_eq!(
+            find(&objects, "Service", component)["spec"]["clusterIP"] == "None",
+            component != "gateway"
+        );
     }
     let optional = ["ServiceMonitor", "NetworkPolicy", "HorizontalPodAutoscaler", "Certificate"];
     assert!(optional.iter().all(|kind| of_kind(&objects, kind).count() == 0));
@@ -48,9 +64,14 @@ fn each_component_takes_the_same_values() {
     values["tracing"] = json!({"endpoint": "http://jaeger:4318"});
     let objects = render(&checkout_chart(), values);
     for component in COMPONENTS {
-        let (spec, pod) = (&find(&objects, "Deployment", component)["spec"], pod_spec(&objects, component));
-        assert_eq!((&spec["replicas"], &spec["strategy"]["rollingUpdate"]["maxUnavailable"]), (&json!(3), &json!(1)));
-        let required = &pod["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][0];
+        let (spec, pod) =
+            (&find(&objects, "Deployment", component)["spec"], pod_spec(&objects, component));
+        assert_eq!(
+            (&spec["replicas"], &spec["strategy"]["rollingUpdate"]["maxUnavailable"]),
+            (&json!(3), &json!(1))
+        );
+        let required = &pod["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+            [0];
         assert_eq!(required["topologyKey"], "kubernetes.io/hostname");
         assert_eq!(required["labelSelector"], spec["selector"]);
         assert_eq!(pod["terminationGracePeriodSeconds"], 8);
@@ -63,7 +84,10 @@ fn each_component_takes_the_same_values() {
         assert_eq!([variable(pod, "A"), variable(pod, "HOME")], [text, "1"]);
         assert_eq!(variable(pod, "OTEL_EXPORTER_OTLP_ENDPOINT"), "http://jaeger:4318");
         let monitor = &find(&objects, "ServiceMonitor", component)["metadata"];
-        assert_eq!([&monitor["namespace"], &monitor["labels"]["release"], &monitor["annotations"]["a"]], ["here", "1", text]);
+        assert_eq!(
+            [&monitor["namespace"], &monitor["labels"]["release"], &monitor["annotations"]["a"]],
+            ["here", "1", text]
+        );
     }
     assert_eq!(of_kind(&objects, "ResourceQuota").count(), 0);
 }
@@ -110,11 +134,23 @@ fn cert_manager_issues_every_secret_that_a_pod_mounts() {
     values["certificates"] = json!({"certManager": {"enabled": true}});
     let objects = render(&checkout_chart(), values);
     for component in ["gateway", "evaluator", "extra"] {
-        let volume = list(&pod_spec(&objects, component)["volumes"]).iter().find(|it| it["name"] == "tls").unwrap();
+        let volume = list(&pod_spec(&objects, component)["volumes"])
+            .iter()
+            .find(|it| it["name"] == "tls")
+            .unwrap();
         let mut specs = of_kind(&objects, "Certificate").map(|it| &it["spec"]);
         let spec = specs.find(|it| it["secretName"] == volume["secret"]["secretName"]).unwrap();
-        assert_eq!(spec["dnsNames"], json!([component, format!("postern-test-{component}.here.svc")]));
-        assert!(of_kind(&objects, "Issuer").any(|it| it["metadata"]["name"] == spec["issuerRef"]["name"]));
+        assert_eq!(
+            spec["dnsNames"],
+            json!([component, format!("postern-test-{component}.here.svc")])
+        );
+        assert!(
+            of_kind(&objects, "Issuer")
+                .any(|it| it["metadata"]["name"] == spec["issuerRef"]["name"])
+        );
     }
-    assert!(list(&pod_spec(&objects, "watcher")["containers"][0]["args"]).contains(&json!("--certificates=external")));
+    assert!(
+        list(&pod_spec(&objects, "watcher")["containers"][0]["args"])
+            .contains(&json!("--certificates=external"))
+    );
 }

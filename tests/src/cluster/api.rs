@@ -30,7 +30,8 @@ impl Api {
     }
 
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Option<Value> {
-        let form = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let form =
+            if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         self.call(method, path, ("content-type", form), body.to_string())
     }
 

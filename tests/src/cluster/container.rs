@@ -80,7 +80,8 @@ impl<'a> Container<'a> {
     }
 
     pub fn terminate(&self) {
-        let info = std::fs::read(&self.info).ok().and_then(|it| serde_json::from_slice::<Value>(&it).ok());
+        let info =
+            std::fs::read(&self.info).ok().and_then(|it| serde_json::from_slice::<Value>(&it).ok());
         let id = info.and_then(|info| Pid::from_raw(info["child-pid"].as_i64()?.try_into().ok()?));
         if let Some(id) = id.filter(|_| self.is_running()) {
             let _ = kill_process(id, Signal::TERM);
@@ -131,7 +132,8 @@ impl<'a> Container<'a> {
             self.note_crash(sandbox, &format!("exited with {code}"));
             let tells = self.spec["terminationMessagePolicy"] == "FallbackToLogsOnError";
             let message = tells.then(|| process.tail());
-            self.last_state = json!({"terminated": {"exitCode": code, "reason": "Error", "message": message}});
+            self.last_state =
+                json!({"terminated": {"exitCode": code, "reason": "Error", "message": message}});
             self.state = json!({"waiting": {"reason": "CrashLoopBackOff"}});
             (self.restarts, self.next_start) = (self.restarts + 1, Instant::now() + RESTART_PAUSE);
         }
@@ -175,7 +177,8 @@ fn passes(sandbox: &Sandbox, probe: &Value) -> bool {
         let mut stream = TcpStream::connect_timeout(&address, timeout).ok()?;
         stream.set_read_timeout(Some(timeout)).ok()?;
         let path = text(&probe["httpGet"]["path"]);
-        let request = format!("GET {path} HTTP/1.1\r\nhost: {address}\r\nconnection: close\r\n\r\n");
+        let request =
+            format!("GET {path} HTTP/1.1\r\nhost: {address}\r\nconnection: close\r\n\r\n");
         stream.write_all(request.as_bytes()).ok()?;
         let mut answer = String::new();
         stream.read_to_string(&mut answer).ok()?;

@@ -18,12 +18,13 @@ pub(super) const NAMES: &str = "names";
 const LOCK_PORT: u16 = 19_999;
 
 /// 127.N.0.0/16, which no other cluster uses, however many test processes run.
-pub(super) struct Range {
+pub struct Range {
     number: u8,
     _lock: UdpSocket,
 }
 
 impl Range {
+    /// Takes a free one, until it is dropped.
     pub fn reserve() -> Self {
         let reserve = |number| {
             let _lock = UdpSocket::bind((Ipv4Addr::new(127, number, 0, 1), LOCK_PORT)).ok()?;
@@ -32,10 +33,11 @@ impl Range {
         (0..1000).find_map(|_| reserve(fastrand::u8(100..250))).expect("a free loopback range")
     }
 
-    pub fn services(&self) -> String {
+    pub(super) fn services(&self) -> String {
         format!("127.{}.0.0/24", self.number)
     }
 
+    /// An address for one Pod or container.
     pub fn pod(&self, index: usize) -> Ipv4Addr {
         Ipv4Addr::new(127, self.number, 1 + (index / 250) as u8, 1 + (index % 250) as u8)
     }
@@ -98,7 +100,9 @@ impl Proxy {
             let listener = TcpListener::bind(front).await.expect("a Service's address is free");
             let mut connections = JoinSet::new();
             while let Ok((mut client, _)) = listener.accept().await {
-                let Some(endpoint) = fastrand::choice(current.lock().unwrap().clone()) else { continue };
+                let Some(endpoint) = fastrand::choice(current.lock().unwrap().clone()) else {
+                    continue;
+                };
                 while connections.try_join_next().is_some() {}
                 connections.spawn(async move {
                     let mut server = TcpStream::connect(endpoint).await?;
@@ -136,5 +140,7 @@ fn selects(service: &Value, pod: &Value) -> bool {
 
 fn record(address: &str, service: &Value) -> String {
     let [name, namespace] = ["name", "namespace"].map(|key| text(&service["metadata"][key]));
-    format!("{address} {name}.{namespace}.svc.cluster.local {name}.{namespace}.svc {name}.{namespace}\n")
+    format!(
+        "{address} {name}.{namespace}.svc.cluster.local {name}.{namespace}.svc {name}.{namespace}\n"
+    )
 }

@@ -32,7 +32,8 @@ impl Worker {
 
     /// Takes the Pod as it now is, or `None` if it is gone.
     pub fn observe(&self, pod: Option<&Value>) {
-        let seconds = pod.map_or(Some(0), |pod| pod["metadata"]["deletionGracePeriodSeconds"].as_u64());
+        let seconds =
+            pod.map_or(Some(0), |pod| pod["metadata"]["deletionGracePeriodSeconds"].as_u64());
         if let Some(seconds) = seconds {
             self.grace.get_or_init(|| Duration::from_secs(seconds));
         }
@@ -44,14 +45,19 @@ impl Worker {
 }
 
 fn run(machine: &Machine, pod: &Value, address: Ipv4Addr, grace: &OnceLock<Duration>) {
-    let [namespace, name, uid] = ["namespace", "name", "uid"].map(|key| text(&pod["metadata"][key]));
-    let (path, folder) = (format!("/api/v1/namespaces/{namespace}/pods/{name}"), machine.folder.path().join(uid));
+    let [namespace, name, uid] =
+        ["namespace", "name", "uid"].map(|key| text(&pod["metadata"][key]));
+    let (path, folder) =
+        (format!("/api/v1/namespaces/{namespace}/pods/{name}"), machine.folder.path().join(uid));
     std::fs::create_dir(&folder).unwrap();
     let volumes = Volumes::new(folder.join("volumes"));
     let mut sandbox = Sandbox { machine, pod, address, folder, volumes };
-    let [mut first, mut main] = [("initContainers", true), ("containers", false)].map(|(key, is_init)| {
-        items(&pod["spec"][key]).map(|spec| Container::new(&sandbox, spec, is_init)).collect::<Vec<_>>()
-    });
+    let [mut first, mut main] =
+        [("initContainers", true), ("containers", false)].map(|(key, is_init)| {
+            items(&pod["spec"][key])
+                .map(|spec| Container::new(&sandbox, spec, is_init))
+                .collect::<Vec<_>>()
+        });
 
     let is_stopping = || machine.is_stopping.load(Ordering::Relaxed);
     let (mut mounted_at, mut reported) = (None::<Instant>, Value::Null);
@@ -65,8 +71,11 @@ fn run(machine: &Machine, pod: &Value, address: Ipv4Addr, grace: &OnceLock<Durat
             None => main.iter_mut().for_each(|container| container.tend(&sandbox)),
         }
         let [first, main] = [&first, &main].map(|all| all.iter().map(Container::status).collect());
-        let patch = json!({"metadata": {"uid": uid}, "status": status::of_pod(address, first, main)});
-        if patch != reported && machine.api.send("PATCH", &format!("{path}/status"), &patch).is_some() {
+        let patch =
+            json!({"metadata": {"uid": uid}, "status": status::of_pod(address, first, main)});
+        if patch != reported
+            && machine.api.send("PATCH", &format!("{path}/status"), &patch).is_some()
+        {
             reported = patch;
         }
         std::thread::sleep(TICK);
@@ -85,5 +94,9 @@ fn run(machine: &Machine, pod: &Value, address: Ipv4Addr, grace: &OnceLock<Durat
             container.note_crash(&sandbox, "outlasted its grace period");
         }
     }
-    machine.api.send("DELETE", &path, &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}));
+    machine.api.send(
+        "DELETE",
+        &path,
+        &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}),
+    );
 }

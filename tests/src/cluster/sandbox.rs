@@ -11,12 +11,7 @@ use super::api::{items, text};
 use super::network::NAMES;
 use super::volumes::Volumes;
 use super::{Image, Machine};
-
-/// The top folders that a container does not share with the host.
-const OWN: [&str; 7] = ["dev", "etc", "proc", "run", "sys", "tmp", "var"];
-const SHARED_SETTINGS: [&str; 3] = ["/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl"];
-/// Names come from /etc/hosts alone, so no query leaves the machine.
-const RESOLVER: [(&str, &str); 2] = [("nsswitch.conf", "hosts: files\n"), ("host.conf", "multi on\n")];
+use crate::share_host;
 
 type Variables = BTreeMap<String, String>;
 
@@ -37,13 +32,17 @@ impl Sandbox<'_> {
         command.args(["--die-with-parent", "--unshare-user", "--unshare-pid", "--as-pid-1"]);
         command.args(["--unshare-uts", "--hostname", text(&self.pod["metadata"]["name"])]);
         for (flag, field) in [("--uid", "runAsUser"), ("--gid", "runAsGroup")] {
-            let id = [container, &self.pod["spec"]].iter().find_map(|it| it["securityContext"][field].as_u64());
+            let id = [container, &self.pod["spec"]]
+                .iter()
+                .find_map(|it| it["securityContext"][field].as_u64());
             command.args([flag, &id.unwrap_or(0).to_string()]);
         }
         self.mount(&mut command, container, image);
 
         let variables = self.variables(container);
-        command.arg("--clearenv").args(variables.iter().flat_map(|(name, value)| ["--setenv", name, value]));
+        command
+            .arg("--clearenv")
+            .args(variables.iter().flat_map(|(name, value)| ["--setenv", name, value]));
         command.args(["--chdir", image.working_folder.as_deref().unwrap_or("/"), "--"]);
         if !container["command"].is_array() {
             command.args(&image.entry_point);
@@ -54,19 +53,7 @@ impl Sandbox<'_> {
     }
 
     fn mount(&self, command: &mut Command, container: &Value, image: &Image) {
-        for path in std::fs::read_dir("/").unwrap().map(|entry| entry.unwrap().path()) {
-            if let Ok(target) = path.read_link() {
-                command.arg("--symlink").args([target, path]);
-            } else if path.is_dir() && !OWN.iter().any(|own| path.ends_with(own)) {
-                command.arg("--ro-bind").args([&path, &path]);
-            }
-        }
-        command.args(["--proc", "/proc", "--dev", "/dev"]);
-        command.args(SHARED_SETTINGS.into_iter().flat_map(|path| ["--ro-bind-try", path, path]));
-        for (name, content) in RESOLVER {
-            std::fs::write(self.folder.join(name), content).unwrap();
-            command.arg("--ro-bind").arg(self.folder.join(name)).arg(format!("/etc/{name}"));
-        }
+        share_host(command, &self.folder);
         command.arg("--ro-bind").arg(self.machine.folder.path().join(NAMES)).arg("/etc/names");
         command.args(["--symlink", "names/hosts", "/etc/hosts"]);
         for (source, place) in &image.files {
@@ -92,7 +79,8 @@ impl Sandbox<'_> {
             ("KUBERNETES_SERVICE_HOST", server.0),
             ("KUBERNETES_SERVICE_PORT", server.1),
         ];
-        let mut variables: Variables = given.map(|(name, value)| (name.into(), value.into())).into();
+        let mut variables: Variables =
+            given.map(|(name, value)| (name.into(), value.into())).into();
         for entry in items(&container["env"]) {
             let value = match text(&entry["valueFrom"]["fieldRef"]["fieldPath"]) {
                 "status.podIP" => address.clone(),
@@ -108,7 +96,9 @@ impl Sandbox<'_> {
     /// Expands `$(NAME)` and `$$`, and keeps listeners to the Pod's own address.
     fn expand(&self, text: &str, variables: &Variables) -> String {
         let expand = |part: &str| {
-            let with = |text: String, (name, value): (&String, &String)| text.replace(&format!("$({name})"), value);
+            let with = |text: String, (name, value): (&String, &String)| {
+                text.replace(&format!("$({name})"), value)
+            };
             variables.iter().fold(part.to_owned(), with)
         };
         let parts: Vec<_> = text.split("$$").map(expand).collect();

@@ -33,7 +33,8 @@ pub(super) fn of_pod(address: Ipv4Addr, first: Vec<Value>, main: Vec<Value>) -> 
         ("ContainersReady", are_ready(&main)),
         ("Ready", are_ready(&main)),
     ];
-    let condition = |(name, holds)| json!({"type": name, "status": if holds { "True" } else { "False" }});
+    let condition =
+        |(name, holds)| json!({"type": name, "status": if holds { "True" } else { "False" }});
     json!({
         "phase": if main.iter().all(has_run) { "Running" } else { "Pending" },
         "podIP": address,

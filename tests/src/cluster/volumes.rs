@@ -46,7 +46,12 @@ impl Volumes {
 }
 
 /// A volume's version and files, if they are to be had and are news.
-fn fetch(api: &Api, pod: &Value, volume: &Value, known: Option<&Value>) -> Option<(Value, Option<Content>)> {
+fn fetch(
+    api: &Api,
+    pod: &Value,
+    volume: &Value,
+    known: Option<&Value>,
+) -> Option<(Value, Option<Content>)> {
     let namespace = text(&pod["metadata"]["namespace"]);
     let within = format!("/api/v1/namespaces/{namespace}");
     if let Some(name) = volume["secret"]["secretName"].as_str() {
@@ -54,7 +59,8 @@ fn fetch(api: &Api, pod: &Value, volume: &Value, known: Option<&Value>) -> Optio
         api.version_of(&path).filter(|version| Some(version) != known)?;
         let secret = api.get(&path)?;
         let data = secret["data"].as_object().into_iter().flatten();
-        let content = data.map(|(key, value)| (key.clone(), BASE64_STANDARD.decode(text(value)).unwrap()));
+        let content =
+            data.map(|(key, value)| (key.clone(), BASE64_STANDARD.decode(text(value)).unwrap()));
         return Some((secret["metadata"]["resourceVersion"].clone(), Some(content.collect())));
     }
     if known.is_some() {
@@ -63,19 +69,31 @@ fn fetch(api: &Api, pod: &Value, volume: &Value, known: Option<&Value>) -> Optio
     if volume["emptyDir"].is_object() {
         return Some((Value::Null, None));
     }
-    assert!(text(&volume["name"]).starts_with("kube-api-access-"), "no kubelet here mounts {volume}");
-    let bound = json!({"kind": "Pod", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
-    let path = format!("{within}/serviceaccounts/{}/token", text(&pod["spec"]["serviceAccountName"]));
+    assert!(
+        text(&volume["name"]).starts_with("kube-api-access-"),
+        "no kubelet here mounts {volume}"
+    );
+    let bound =
+        json!({"kind": "Pod", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
+    let path =
+        format!("{within}/serviceaccounts/{}/token", text(&pod["spec"]["serviceAccountName"]));
     let answer = api.send("POST", &path, &json!({"spec": {"boundObjectRef": bound}}))?;
-    let files = [("token", text(&answer["status"]["token"])), ("ca.crt", &api.authority), ("namespace", namespace)];
+    let files = [
+        ("token", text(&answer["status"]["token"])),
+        ("ca.crt", &api.authority),
+        ("namespace", namespace),
+    ];
     Some((Value::Null, Some(files.map(|(name, content)| (name.into(), content.into())).into())))
 }
 
 /// Each file is a link through `..data`, which moves to a new folder in one step.
 fn swap(volume: &Path, content: &Content) {
-    let (fresh, former) = (format!("..{}", fastrand::u64(..)), fs::read_link(volume.join("..data")));
+    let (fresh, former) =
+        (format!("..{}", fastrand::u64(..)), fs::read_link(volume.join("..data")));
     fs::create_dir(volume.join(&fresh)).unwrap();
-    content.iter().for_each(|(name, bytes)| fs::write(volume.join(&fresh).join(name), bytes).unwrap());
+    content
+        .iter()
+        .for_each(|(name, bytes)| fs::write(volume.join(&fresh).join(name), bytes).unwrap());
     symlink(&fresh, volume.join("..data_tmp")).unwrap();
     fs::rename(volume.join("..data_tmp"), volume.join("..data")).unwrap();
     for name in content.keys().filter(|name| !volume.join(name).is_symlink()) {

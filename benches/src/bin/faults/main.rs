@@ -1,7 +1,6 @@
 //! Runs the whole system under steady load while it breaks each part. `benches/faults` starts it.
 
 mod certificates;
-mod collector;
 mod judgement;
 mod levels;
 mod load;

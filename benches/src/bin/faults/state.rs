@@ -77,7 +77,7 @@ pub fn check(system: &System, writes: &[String], objects: &[String]) -> Result<(
 fn store(system: &System, capability: &str) -> Result<Store> {
     let _entered = runtime().enter();
     let [grpc_cert, grpc_key, grpc_ca] = system.certificates.files("admin").map(Some);
-    let dialer = GrpcFlags { grpc_cert, grpc_key, grpc_ca, grpc_insecure: false }.dialer()?;
+    let dialer = GrpcFlags { grpc_cert, grpc_key, grpc_ca, ..GrpcFlags::default() }.dialer()?;
     let targets = [system.url(Part::Watcher(0)).parse()?, system.url(Part::Watcher(1)).parse()?];
     Ok(StoreClient::connect(&targets, &dialer)?.capability(capability))
 }

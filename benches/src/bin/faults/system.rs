@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use postern_tests::{
-    Admission, Client, ControlPlane, Options, Postern, Process, Proxy, free_port, workspace_root,
+    Admission, Client, ControlPlane, Options, Postern, Process, Proxy, SpanSink, free_port,
+    workspace_root,
 };
 use tempfile::TempDir;
 
 use crate::certificates::Certificates;
-use crate::collector::Collector;
 
 /// The gateways' limits, lowered so that two cores can go ten times past them.
 pub const MOST_REQUESTS: usize = 100;
@@ -59,7 +59,7 @@ pub struct System {
     /// Whether the load is sent to each gateway, as a Service would send it.
     pub in_service: [AtomicBool; 2],
     pub certificates: Certificates,
-    pub collector: Collector,
+    pub collector: SpanSink,
     /// The watchers' way to the API server.
     pub proxy: Proxy,
     pub plane: ControlPlane,
@@ -77,7 +77,7 @@ impl System {
             ports: Part::ALL.map(|part| (part, (free_port(), free_port()))).into(),
             in_service: Default::default(),
             certificates: Certificates::issue()?,
-            collector: Collector::start(),
+            collector: SpanSink::start(),
             proxy: Proxy::start(&plane),
             plane,
             revision: AtomicU32::new(0),

@@ -9,13 +9,23 @@ use std::fmt;
 use std::str::FromStr;
 
 use bytes::Bytes;
-use postern_json::{DEFAULT_MAX_DEPTH, Document, Node};
+use postern_json::{DEFAULT_MAX_DEPTH, Deferral, Document, Node};
 pub use subject::{GroupVersion, Subject};
 
 const API_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
 
 /// The review and its `request` stand around the object, and do not count towards its depth.
 const ENVELOPE_DEPTH: usize = 2;
+
+/// It is often half of an object, and hardly any rule reads it.
+const MANAGED_FIELDS: Deferral = Deferral { depth: ENVELOPE_DEPTH + 2, key: "managedFields" };
+
+/// The bulk of an object, which no filter reads.
+const BEYOND_FILTERS: [Deferral; 3] = [
+    MANAGED_FIELDS,
+    Deferral { depth: ENVELOPE_DEPTH + 1, key: "spec" },
+    Deferral { depth: ENVELOPE_DEPTH + 1, key: "status" },
+];
 
 /// A well-formed AdmissionReview that holds a request.
 #[derive(Debug)]
@@ -48,7 +58,21 @@ impl Review {
 
     /// Reads a review whose objects nest at most `max_depth` levels.
     pub fn parse_with_depth(bytes: Bytes, max_depth: usize) -> Result<Self, MalformedReview> {
-        let parsed = Document::parse_with_depth(bytes, max_depth.saturating_add(ENVELOPE_DEPTH));
+        Self::parse_deferring(bytes, max_depth, &[MANAGED_FIELDS])
+    }
+
+    /// The same review, read sooner for a caller that will only match it and pass its bytes on.
+    pub fn parse_for_matching(bytes: Bytes, max_depth: usize) -> Result<Self, MalformedReview> {
+        Self::parse_deferring(bytes, max_depth, &BEYOND_FILTERS)
+    }
+
+    fn parse_deferring(
+        bytes: Bytes,
+        max_depth: usize,
+        deferrals: &[Deferral],
+    ) -> Result<Self, MalformedReview> {
+        let max_depth = max_depth.saturating_add(ENVELOPE_DEPTH);
+        let parsed = Document::parse_deferring(bytes, max_depth, deferrals);
         Self::from_document(parsed.map_err(|mut error| {
             if let postern_json::Fault::TooDeep(limit) = &mut error.fault {
                 *limit = limit.saturating_sub(ENVELOPE_DEPTH);

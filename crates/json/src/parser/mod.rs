@@ -1,11 +1,12 @@
 //! Builds a document's index in one pass.
 
+mod deferring;
 mod members;
 mod number;
 mod string;
 
 use crate::document::{Index, Slot};
-use crate::{Error, Fault};
+use crate::{Deferral, Error, Fault};
 
 /// Kubernetes objects average a key or value for about every ten bytes.
 const BYTES_PER_SLOT: usize = 9;
@@ -13,12 +14,18 @@ const BYTES_PER_SLOT: usize = 9;
 const MOST_SLOTS_RESERVED: usize = 16 * 1024;
 
 /// The caller has checked that offsets into `input` fit 32 bits.
-pub(crate) fn parse(input: &str, max_depth: usize) -> Result<(Slot, Index), Error> {
-    let slots = Vec::with_capacity((input.len() / BYTES_PER_SLOT).min(MOST_SLOTS_RESERVED));
+pub(crate) fn parse(
+    input: &str,
+    max_depth: usize,
+    deferrals: &[Deferral],
+) -> Result<(Slot, Index), Error> {
+    let expected = (input.len() / BYTES_PER_SLOT).min(MOST_SLOTS_RESERVED);
+    let slots = Vec::with_capacity(expected / (1 + deferrals.len()));
     let mut parser = Parser {
         input,
         at: 0,
         max_depth,
+        deferrals,
         open: Vec::with_capacity(128),
         index: Index { slots, ..Index::default() },
     };
@@ -33,6 +40,7 @@ struct Parser<'a> {
     input: &'a str,
     at: usize,
     max_depth: usize,
+    deferrals: &'a [Deferral],
     /// The children read so far of every array and object that is still open.
     open: Vec<Slot>,
     index: Index,
@@ -49,14 +57,21 @@ impl Parser<'_> {
             }
             Some(b'{') => return self.object(depth + 1),
             Some(b'[') => return self.array(depth + 1),
-            Some(b't') => self.literal("true", Slot::Bool(true))?,
-            Some(b'f') => self.literal("false", Slot::Bool(false))?,
-            Some(b'n') => self.literal("null", Slot::Null)?,
-            Some(b'-' | b'0'..=b'9') => self.number()?,
-            _ => return Err(self.expected("a value")),
+            _ => self.bare_value()?,
         };
         self.open.push(slot);
         Ok(())
+    }
+
+    /// Reads a number, a boolean or `null`.
+    fn bare_value(&mut self) -> Result<Slot, Fault> {
+        match self.peek() {
+            Some(b't') => self.literal("true", Slot::Bool(true)),
+            Some(b'f') => self.literal("false", Slot::Bool(false)),
+            Some(b'n') => self.literal("null", Slot::Null),
+            Some(b'-' | b'0'..=b'9') => self.number(),
+            _ => Err(self.expected("a value")),
+        }
     }
 
     fn array(&mut self, depth: usize) -> Result<(), Fault> {
@@ -78,19 +93,20 @@ impl Parser<'_> {
     fn object(&mut self, depth: usize) -> Result<(), Fault> {
         let base = self.open.len();
         let mut keys = members::SeenKeys::default();
+        let may_defer = self.deferrals.iter().any(|deferral| deferral.depth == depth);
         self.at += 1;
         if !self.take(b'}') {
             loop {
-                if self.next_token() != Some(b'"') {
-                    return Err(self.expected("a key in double quotes"));
-                }
+                self.expect_key()?;
                 let key = self.string()?;
                 keys.add(self.index.text(self.input, &key));
                 self.open.push(key);
-                if !self.take(b':') {
-                    return Err(self.expected("a colon"));
+                self.colon()?;
+                if may_defer && self.is_deferred(depth, &key) {
+                    self.defer(depth)?;
+                } else {
+                    self.value(depth)?;
                 }
-                self.value(depth)?;
                 if !self.more(b'}', "a comma or }")? {
                     break;
                 }
@@ -109,6 +125,17 @@ impl Parser<'_> {
         self.index.slots.extend_from_slice(self.open.get(base..).unwrap_or_default());
         self.open.truncate(base);
         (first as u32, (self.index.slots.len() - first) as u32)
+    }
+
+    #[inline(always)]
+    fn expect_key(&mut self) -> Result<(), Fault> {
+        let is_key = self.next_token() == Some(b'"');
+        if is_key { Ok(()) } else { Err(self.expected("a key in double quotes")) }
+    }
+
+    #[inline(always)]
+    fn colon(&mut self) -> Result<(), Fault> {
+        if self.take(b':') { Ok(()) } else { Err(self.expected("a colon")) }
     }
 
     /// Whether another item follows, rather than `end`.

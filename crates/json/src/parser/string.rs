@@ -17,23 +17,43 @@ impl Parser<'_> {
         Ok(Slot::Plain { start: start as u32, len: (self.at - 1 - start) as u32 })
     }
 
+    /// Checks a string from its opening quote, and keeps nothing of it.
+    #[inline(always)]
+    pub(super) fn skip_string(&mut self) -> Result<(), Fault> {
+        self.at += 1;
+        loop {
+            self.at += plain_length(self.rest());
+            if self.escape_or_end()?.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads what ends a run of plain characters: an escape, or the closing quote.
+    #[inline(always)]
+    fn escape_or_end(&mut self) -> Result<Option<char>, Fault> {
+        match self.peek() {
+            Some(b'"') => {
+                self.at += 1;
+                Ok(None)
+            }
+            Some(b'\\') => {
+                self.at += 1;
+                self.escape().map(Some)
+            }
+            _ => Err(self.expected("an escape in place of a control character")),
+        }
+    }
+
     fn string_with_escapes(&mut self) -> Result<Slot, Fault> {
         let start = self.index.unescaped.len();
         loop {
             let run = self.at..self.at + plain_length(self.rest());
             self.at = run.end;
             self.index.unescaped.push_str(self.input.get(run).unwrap_or_default());
-            match self.peek() {
-                Some(b'"') => break,
-                Some(b'\\') => {
-                    self.at += 1;
-                    let character = self.escape()?;
-                    self.index.unescaped.push(character);
-                }
-                _ => return Err(self.expected("an escape in place of a control character")),
-            }
+            let Some(character) = self.escape_or_end()? else { break };
+            self.index.unescaped.push(character);
         }
-        self.at += 1;
         Ok(Slot::Unescaped {
             start: start as u32,
             len: (self.index.unescaped.len() - start) as u32,

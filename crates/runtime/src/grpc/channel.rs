@@ -23,8 +23,8 @@ use tower::{BoxError, Service};
 
 use super::Target;
 use super::batching::Batching;
-use crate::causes;
 use crate::tls::ClientTls;
+use crate::{causes, sockets};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// While calls wait, a silent server is pinged, and given up if it stays silent. Pings any closer
@@ -124,7 +124,7 @@ async fn connect(
         Some(address) => TcpStream::connect(address).await?,
         None => TcpStream::connect(&*target.resolve().await?).await?,
     };
-    stream.set_nodelay(true)?;
+    let stream = sockets::tuned(stream)?;
     let stream = match tls {
         Some(tls) => {
             let name = ServerName::try_from(target.host().to_owned())?;

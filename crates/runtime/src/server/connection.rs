@@ -22,7 +22,7 @@ use tokio_util::either::Either;
 use tower::{BoxError, Service, ServiceExt};
 
 use crate::tls::ServerTls;
-use crate::{Lifecycle, Throttle};
+use crate::{Lifecycle, Throttle, sockets};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// At shutdown, how long a new connection may take to send the request that it was opened for.
@@ -109,7 +109,7 @@ async fn open(
     from: SocketAddr,
     options: &Options,
 ) -> Option<(impl AsyncRead + AsyncWrite + Unpin + Send + use<>, Option<Peer>)> {
-    stream.set_nodelay(true).ok()?;
+    let stream = sockets::tuned(stream).ok()?;
     let Some(tls) = &options.tls else { return Some((Either::Left(stream), None)) };
     match timeout(HANDSHAKE_TIMEOUT, tls.acceptor().accept(stream)).await.ok()? {
         Ok(stream) => {
@@ -139,6 +139,8 @@ fn http_builder() -> Builder<TokioExecutor> {
         .max_pending_accept_reset_streams(10_000)
         .initial_stream_window_size(1 << 20)
         .initial_connection_window_size(4 << 20)
+        // Each frame costs its sender a flush, and its reader a wake-up.
+        .max_frame_size(128 << 10)
         .timer(TokioTimer::new())
         .keep_alive_interval(Duration::from_secs(60))
         .keep_alive_timeout(Duration::from_secs(20));

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
-use rustls::{ClientConfig, ConfigBuilder, ServerConfig, WantsVerifier};
+use rustls::{CipherSuite, ClientConfig, ConfigBuilder, ServerConfig, WantsVerifier};
 
 use crate::Error;
 
 /// The algorithms for every connection and certificate.
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
 pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    let mut provider = rustls::crypto::ring::default_provider();
+    // The API server's first choice too. It is the quickest, and as strong as the key exchange.
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    Arc::new(provider)
 }
 
 /// 128 bits that nobody can guess, in hexadecimal.

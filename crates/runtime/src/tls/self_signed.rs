@@ -1,7 +1,5 @@
 //! A certificate for trying things out. Its key never leaves memory.
 
-use std::net::IpAddr;
-
 use rcgen::{CertificateParams, DnType, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 
@@ -18,15 +16,15 @@ pub struct SelfSigned {
 }
 
 impl SelfSigned {
-    /// Makes a certificate for `localhost`, the loopback addresses and `address`.
-    pub fn new(address: IpAddr) -> Result<Self, Error> {
-        Self::make(address).map_err(|error| Error::Tls(error.to_string()))
+    /// Makes a certificate for `localhost`, the loopback addresses and `host`, a name or an address.
+    pub fn new(host: &str) -> Result<Self, Error> {
+        Self::make(host).map_err(|error| Error::Tls(error.to_string()))
     }
 
-    fn make(address: IpAddr) -> Result<Self, Box<dyn std::error::Error>> {
+    fn make(host: &str) -> Result<Self, Box<dyn std::error::Error>> {
         let mut names = ["localhost", "::1", "127.0.0.1"].map(String::from).to_vec();
-        if !address.is_unspecified() && !names.contains(&address.to_string()) {
-            names.push(address.to_string());
+        if !names.iter().any(|name| name == host) {
+            names.push(host.to_owned());
         }
         let mut params = CertificateParams::new(names)?;
         params.distinguished_name.push(DnType::CommonName, "postern serve");

@@ -29,6 +29,8 @@ fn a_folder_lists_each_manifest_once_in_order() {
         "..data/c.yaml",
         ".git/x.yaml",
         "node_modules/x.json",
+        "target/CACHEDIR.TAG",
+        "target/x.json",
         "b.yaml~",
         "#b.yaml",
         "README.md",

@@ -50,6 +50,8 @@ pub struct Endpoint {
     pub ignored_namespaces: Vec<String>,
     /// Mutate again after another webhook's change, though no binding asks for it.
     pub reinvoke: bool,
+    /// Let requests pass while the gateways are out of reach, whatever the module says.
+    pub fail_open: bool,
 }
 
 pub(super) struct Rendering<'a> {
@@ -77,7 +79,8 @@ impl Rendering<'_> {
             |name: &str, policy: &str, selector: (&str, Value), condition: Option<Value>| {
                 let mut webhook = common.clone();
                 webhook["name"] = name.into();
-                webhook["failurePolicy"] = policy.into();
+                webhook["failurePolicy"] =
+                    if self.endpoint.fail_open { "Ignore" } else { policy }.into();
                 let expression =
                     json!({"key": NAME_LABEL, "operator": selector.0, "values": selector.1});
                 webhook["namespaceSelector"] = json!({"matchExpressions": [expression]});

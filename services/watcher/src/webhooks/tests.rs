@@ -32,7 +32,13 @@ fn demand(catalogs: Vec<Arc<Catalog>>, settings: Option<&Settings>) -> Demand {
 fn webhooks(demand: &Demand, phase: Phase) -> Vec<Value> {
     let address = Address::Url("https://127.0.0.1:1/".into());
     let ignored_namespaces = vec!["not a name".into()];
-    let endpoint = &Endpoint { module: "m".into(), address, ignored_namespaces, reinvoke: false };
+    let endpoint = &Endpoint {
+        module: "m".into(),
+        address,
+        ignored_namespaces,
+        reinvoke: false,
+        fail_open: false,
+    };
     let trust = &Trust { ca_bundle: b"ca".into(), token: "t".into() };
     let rules = demand.rules(phase, &KnownKinds::default().all());
     assert!(Rules::read(&rules.render()).cover(&rules));

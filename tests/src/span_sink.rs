@@ -12,18 +12,22 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use postern_tests::{free_port, runtime};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-pub struct Collector {
+use crate::{free_port, runtime};
+
+/// It reads no span, so it costs a benchmark little.
+pub struct SpanSink {
+    /// Where it takes `http/protobuf`.
     pub url: String,
     is_up: watch::Sender<bool>,
     exports: Arc<AtomicU64>,
 }
 
-impl Collector {
+impl SpanSink {
+    /// Listens on a free port.
     pub fn start() -> Self {
         let (port, exports) = (free_port(), Arc::<AtomicU64>::default());
         let ((is_up, mut wanted), counted) = (watch::channel(true), exports.clone());
@@ -45,6 +49,7 @@ impl Collector {
         self.is_up.send_replace(true);
     }
 
+    /// How many batches have come.
     pub fn exports(&self) -> u64 {
         self.exports.load(Ordering::Relaxed)
     }

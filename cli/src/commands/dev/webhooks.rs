@@ -1,0 +1,107 @@
+//! Keeps the webhooks that lead to this machine, and removes them at the end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use postern_cluster::Election;
+use postern_runtime::{Lifecycle, Throttle};
+use postern_watcher::Context;
+use postern_watcher::webhooks::{Address, Demand, Endpoint, Offer, Trust, Writer};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{LEASE_DURATION, reach};
+use crate::installing::{Cluster, say};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+const REPAIR_INTERVAL: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub async fn keep(
+    context: Arc<Context>,
+    cluster: Cluster,
+    (url, trust): (String, Trust),
+    lifecycle: Lifecycle,
+) {
+    let Context { client, config, module_name, identity, .. } = &*context;
+    let name = format!("postern-dev-{module_name}");
+    let endpoint = Endpoint {
+        module: module_name.clone(),
+        address: Address::Url(url.clone()),
+        ignored_namespaces: Vec::new(),
+        reinvoke: false,
+        // A laptop that sleeps, or a run that is killed, must not stop the cluster.
+        fail_open: true,
+    };
+    let mut writer = Writer::new(client.clone(), name.clone(), endpoint);
+    let probe = reach::Probe { cluster: &cluster, name: &name, namespace: &config.namespace };
+    let election = Election::new(client.clone(), &config.namespace, &name, identity)
+        .lease_duration(LEASE_DURATION);
+    loop {
+        let term = tokio::select! {
+            term = election.acquire() => term,
+            () = say_if_waiting(&name) => return,
+            () = lifecycle.stopping() => return,
+        };
+        let serve = async {
+            probe.check(&url, &trust).await?;
+            follow(&context, &mut writer, (&trust, &lifecycle)).await;
+            anyhow::Ok(())
+        };
+        tokio::select! {
+            Err(error) = serve => {
+                say(&format!("error: {error:#}"));
+                lifecycle.stop();
+            }
+            () = term.lost() => continue,
+            () = lifecycle.stopping() => {}
+        }
+        let remove = async { anyhow::Ok((writer.remove().await?, probe.remove().await?)) };
+        match timeout(PATIENCE, remove).await {
+            Ok(Ok(_)) => say("Removed the webhooks."),
+            _ => say(&format!(
+                "The webhooks could not be removed. They let requests pass; remove them with: \
+                 kubectl delete mutatingwebhookconfiguration,validatingwebhookconfiguration {name}"
+            )),
+        }
+        return term.release().await;
+    }
+}
+
+async fn say_if_waiting(lease: &str) {
+    sleep(Duration::from_secs(2)).await;
+    say(&format!(
+        "Waiting for the Lease {lease}: another `postern dev` may be running this module."
+    ));
+    std::future::pending().await
+}
+
+/// Writes the webhooks whenever the bindings change. It never ends.
+async fn follow(context: &Context, writer: &mut Writer, (trust, lifecycle): (&Trust, &Lifecycle)) {
+    let demand = || {
+        let offers = context.backends.all().map(Offer::of).collect();
+        Demand::new(offers, context.module.borrow().settings.as_ref())
+    };
+    let complaints = Throttle::new(PATIENCE);
+    loop {
+        let (met, mut pause) = (demand(), REPAIR_INTERVAL);
+        match writer.sync(&met, trust).await {
+            Ok(()) if lifecycle.is_ready() => {}
+            Ok(()) => {
+                lifecycle.set_ready(true);
+                say(
+                    "The webhooks are in force. Save a file to reload it, and press Ctrl-C to stop.",
+                );
+            }
+            Err(fault) => {
+                pause /= 10;
+                if complaints.allows() {
+                    tracing::warn!(cause = %fault, "cannot write the webhooks");
+                }
+            }
+        }
+        let due = Instant::now() + pause;
+        while Instant::now() < due && met.is_same(&demand()) {
+            sleep(LOOK_INTERVAL).await;
+        }
+    }
+}
