@@ -61,7 +61,6 @@ pub struct Running {
     pub processes: Vec<Process>,
     pub address: SocketAddr,
     pub authority: Authority,
-    pub client: Client,
     /// What the processes need while they run, such as a control plane or their certificates' files.
     _needs: Box<dyn Any>,
 }
@@ -160,7 +159,6 @@ impl Engine {
             processes: vec![process],
             address,
             authority,
-            client,
             _needs: Box::new(()),
         }
     }
@@ -181,9 +179,9 @@ impl Engine {
     }
 
     fn start_postern(self, command: Postern, evaluator: Option<Process>) -> Running {
-        let Admission { server, address, authority, client, .. } = Admission::start(command);
+        let Admission { server, address, authority, .. } = Admission::start(command);
         let processes = [server].into_iter().chain(evaluator).collect();
-        Running { engine: self, processes, address, authority, client, _needs: Box::new(()) }
+        Running { engine: self, processes, address, authority, _needs: Box::new(()) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! `postern build` and the chart: what they write, and what that does in a cluster.
 
 mod build;
+mod commands;
 mod generated;
 mod lifecycle;
 mod monitoring;

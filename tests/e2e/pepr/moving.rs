@@ -129,7 +129,9 @@ fn an_operator_goes_on_where_pepr_left_off() {
     let (live, going) = (site.held("live", mine.clone(), "test"), site.held("going", mine, "test"));
     let (theirs, former) =
         (site.held("theirs", json!({}), "other"), site.held("former", json!({}), "test"));
-    [&going, &theirs, &former].map(|path| plane().delete(path).ok());
+    for path in [&going, &theirs, &former] {
+        plane().delete(path).ok();
+    }
 
     site.project
         .write("other.yaml", "{apiVersion: postern.dev/v1, kind: Module, metadata: {name: other}}");
