@@ -154,13 +154,7 @@ impl Engine {
                 .ok()
                 .filter(|reply| reply.is_ok())
         });
-        Running {
-            engine: self,
-            processes: vec![process],
-            address,
-            authority,
-            _needs: Box::new(()),
-        }
+        Running { engine: self, processes: vec![process], address, authority, _needs: Box::new(()) }
     }
 
     pub fn start_split(self, binary: &Path, rules: &Path, tuning: &Tuning) -> Running {

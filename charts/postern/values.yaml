@@ -57,8 +57,8 @@ backends: {}
 
 stackset:
   enabled: false
-  # Each Stack gets a host under these.
-  clusterDomains: [cluster.local]
+  # Required. Each Stack gets a host under these, and loses any that it had under others.
+  clusterDomains: []
   controllerId: ""
   # Work in this namespace only.
   namespace: ""
@@ -83,6 +83,9 @@ certificates:
     enabled: false
     # An issuer that fills in ca.crt, and serves this release alone. Empty makes one.
     issuerRef: {}
+
+# Admission leaves these out, as it does the module's `alwaysIgnore`.
+ignoredNamespaces: []
 
 tracing:
   # An OTLP collector, such as http://jaeger.tracing:4318. Empty turns tracing off.

@@ -42,15 +42,15 @@ fn one_apply_gives_chained_mutations_merged_denials_and_one_trace() {
         .env("OTEL_BSP_SCHEDULE_DELAY", "100")
         .start();
     dev.wait_for_log("The webhooks are in force");
-    let pods = std::fs::read(example.join("pods.yaml")).unwrap();
+    let pods = std::fs::read_to_string(example.join("pods.yaml")).unwrap();
     eventually("the API server calls both webhooks", || {
-        let tried = plane.kubectl(&["apply", "--dry-run=server", "-o=json", "-f", "-"], &*pods);
+        let tried = plane.kubectl(&["create", "--dry-run=server", "-o=json", "-f", "-"], &*pods);
         (tried.stdout.contains("python,go") && tried.stderr.contains(DENIALS))
             .then_some(())
             .ok_or(tried)
     });
 
-    let pods = String::from_utf8(pods).unwrap().replace("name: bad", "name: traced");
+    let pods = pods.replace("name: bad", "name: traced");
     let applied = plane.kubectl(&["apply", "-f", "-"], pods).exits(1);
     assert!(applied.stderr.trim_end().ends_with(DENIALS), "{}", applied.stderr);
     let good = plane.get("/api/v1/namespaces/default/pods/good").ok();

@@ -7,7 +7,9 @@
 - --tls-cert=/etc/postern/tls/tls.crt
 - --tls-key=/etc/postern/tls/tls.key
 - --api-path-file=/etc/postern/token/accepted
-- --ignore-namespace={{ $release.namespace }}
+{{- range prepend (first .).Values.ignoredNamespaces $release.namespace }}
+- {{ print "--ignore-namespace=" . | toJson }}
+{{- end }}
 {{- range $release.backends }}
 - {{ printf "--evaluator=%s=%s" .name .admission | toJson }}
 {{- end }}
@@ -29,7 +31,9 @@
 - watcher
 - --policies=/var/lib/postern/module
 - --namespace={{ $release.namespace }}
-- --ignore-namespace={{ $release.namespace }}
+{{- range prepend (first .).Values.ignoredNamespaces $release.namespace }}
+- {{ print "--ignore-namespace=" . | toJson }}
+{{- end }}
 - --advertise-address=$(POD_IP)
 - --scan-interval={{ $values.scan.enabled | ternary $values.scan.interval "0s" }}
 {{- range $release.backends }}
@@ -54,7 +58,7 @@
 {{- $stackset := (first .).Values.stackset -}}
 - stackset
 - run
-{{- range $stackset.clusterDomains }}
+{{- range $stackset.clusterDomains | default nil | required "stackset.clusterDomains must list the domains of your Stacks' hosts, such as {example.org}" }}
 - {{ print "--cluster-domain=" . | toJson }}
 {{- end }}
 {{- with $stackset.controllerId }}

@@ -37,7 +37,7 @@
 {{- $rules := concat ($backend.rules | default list) ($values.rbac | default list) -}}
 {{- $image := $values.image | default $backend.image -}}
 {{- if not $image }}{{ $image = include "postern.nodeImage" (list $root.Values.image $backend.name) }}{{ end -}}
-{{- $base := dict "identity" $backend.name "port" 9443 "image" $image "env" $backend.env "token" (not (empty $rules)) -}}
+{{- $base := dict "identity" $backend.name "port" 9443 "image" $image "env" $backend.env "uuid" $backend.uuid "token" (not (empty $rules)) -}}
 {{- $main := merge (dict "component" $backend.name "role" "code" "rules" $rules) $base -}}
 {{- $watching := $main -}}
 {{- if $backend.pepr }}{{ $_ := mergeOverwrite $main (dict "role" "pepr" "payload" (print "pepr-" $backend.name)) }}{{ end -}}

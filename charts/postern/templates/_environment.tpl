@@ -34,6 +34,10 @@ suggestions, the module's, the backend's, the chart's wiring, then the values'.
 {{- end -}}
 {{- if eq $workload.role "code" }}{{ $_ := set $texts "POSTERN_REVISION" $workload.image }}{{ end -}}
 {{- $texts = mergeOverwrite $texts ($release.module.env | default dict) ($workload.env | default dict) $wiring -}}
+{{- if and (eq $workload.role "pepr") $root.Values.ignoredNamespaces -}}
+{{- $more := prepend $root.Values.ignoredNamespaces (get $texts "PEPR_ADDITIONAL_IGNORED_NAMESPACES") | compact -}}
+{{- $_ := set $texts "PEPR_ADDITIONAL_IGNORED_NAMESPACES" (join "," $more) -}}
+{{- end -}}
 {{- $given := $workload.values.env | default list -}}
 {{- if kindIs "map" $given -}}
 {{- $texts = mergeOverwrite $texts (include "postern.texts" $given | fromJson) -}}

@@ -9,6 +9,9 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "postern.metadata" (list $release .component .name) | nindent 2 }}
+  {{- with .uuid }}
+  annotations: {postern.dev/pepr-uuid: {{ toJson . }}}
+  {{- end }}
 spec:
   {{- if not .values.autoscaling.enabled }}
   replicas: {{ int .values.replicas }}
@@ -18,7 +21,8 @@ spec:
     rollingUpdate:
       maxSurge: 1
       {{- /* With a replica on every node, required anti-affinity has no room for another. */}}
-      maxUnavailable: {{ eq (toString .values.antiAffinity) "true" | ternary 1 0 }}
+      {{- $canSpareOne := or (gt (int .values.replicas) 1) .values.autoscaling.enabled .watches | not | not }}
+      maxUnavailable: {{ and (eq (toString .values.antiAffinity) "true") $canSpareOne | ternary 1 0 }}
   selector:
     matchLabels:
       {{- include "postern.selector" (list $release .component) | nindent 6 }}

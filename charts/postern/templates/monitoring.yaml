@@ -53,4 +53,7 @@ metadata:
     {{- include "postern.labels" (list $release "" .Values.alerts.labels) | nindent 4 }}
 spec:
   {{- .Files.Get "files/alerts.yaml" | replace "RELEASE_NAMESPACE" $release.namespace | trim | nindent 2 }}
+  {{- with $release.gateway }}
+  {{- $.Files.Get "files/gateway-alerts.yaml" | replace "RELEASE_NAMESPACE" $release.namespace | replace "GATEWAY_NAME" . | trim | nindent 8 }}
+  {{- end }}
 {{- end }}

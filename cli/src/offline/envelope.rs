@@ -136,6 +136,20 @@ fn check_spelling(kinds: &Kinds, group: &str, kind: &str) -> Result<(), String> 
     }
 }
 
+/// A built-in kind under another `apiVersion` would pass unjudged too. A custom group has a dot.
+pub fn check_group(request: &Map<String, Value>) -> Result<(), String> {
+    let part = |name| text(request.get("kind").and_then(|kind| kind.get(name))).unwrap_or_default();
+    let (builtin, group, kind) = (Kinds::builtin(), part("group"), part("kind"));
+    let may_be_custom = group.contains('.') && builtin.all().all(|known| known.group != group);
+    match builtin.named(kind).next().filter(|_| !may_be_custom) {
+        Some(known) => Err(format!(
+            "this `apiVersion` has no kind `{kind}`; did you mean `{}`?",
+            known.api_version()
+        )),
+        None => Ok(()),
+    }
+}
+
 /// The one kind whose `subresource` takes objects of the kind `sent`.
 fn parent<'k>(kinds: &'k Kinds, subresource: &str, sent: &str) -> Result<Option<&'k Kind>, String> {
     let mut parents = kinds

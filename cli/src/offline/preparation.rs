@@ -1,15 +1,21 @@
 //! What the API server does to an object before any webhook sees it, and how to undo that.
 
 use base64::Engine;
+use postern_schema::{JsonType, Kinds, Shape};
 use serde_json::{Map, Value};
 
 use super::diff::is_secret;
+use super::envelope::text;
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Gives `object` its namespace (a cluster-scoped one has none), a Namespace its name label, and a
-/// Secret its `stringData` as `data`.
+/// Secret its `stringData` as `data`. A built-in kind is decoded.
 pub fn prepare(object: &mut Value, namespace: Option<&str>) {
+    let (builtin, part) = (Kinds::builtin(), |key| text(object.get(key)).unwrap_or_default());
+    let (group, version) = part("apiVersion").split_once('/').unwrap_or(("", part("apiVersion")));
+    let shape = builtin.shape(group, version, part("kind"));
+    decode(object, shape);
     let is_core = object.get("apiVersion").is_some_and(|version| version == "v1");
     let is_namespace = is_core && object.get("kind").is_some_and(|kind| kind == "Namespace");
     if is_core && is_secret(object) {
@@ -25,6 +31,23 @@ pub fn prepare(object: &mut Value, namespace: Option<&str>) {
         && let Some(labels) = mapping(metadata, "labels")
     {
         labels.insert(NAME_LABEL.to_owned(), name);
+    }
+}
+
+/// As Go reads it: a blank field is absent, a blank in a map of strings is empty, and a quantity
+/// is a string. Templates leave many such blanks.
+fn decode(value: &mut Value, shape: Shape<'_>) {
+    match (&mut *value, shape.json_type()) {
+        (Value::Object(fields), JsonType::Object) => {
+            fields.retain(|name, field| !(field.is_null() && shape.declares(name)));
+            fields.iter_mut().for_each(|(name, field)| decode(field, shape.field(name)));
+        }
+        (Value::Array(items), JsonType::Array) => {
+            items.iter_mut().for_each(|item| decode(item, shape.item()));
+        }
+        (Value::Null, JsonType::String) => *value = "".into(),
+        (Value::Number(number), JsonType::Quantity) => *value = number.to_string().into(),
+        _ => {}
     }
 }
 
@@ -75,6 +98,12 @@ fn carry_over(
     if prepared == mutated {
         return written.cloned();
     }
+    if let (Some(Value::Array(prepared)), Some(Value::Array(mutated))) = (prepared, mutated) {
+        let item = |(index, item): (usize, &Value)| {
+            carry_over(written.and_then(|it| it.get(index)), prepared.get(index), Some(item))
+        };
+        return Some(mutated.iter().enumerate().filter_map(item).collect());
+    }
     let (Some(Value::Object(prepared)), Some(Value::Object(mutated))) = (prepared, mutated) else {
         return mutated.cloned();
     };
@@ -87,4 +116,30 @@ fn carry_over(
         })
         .collect(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn blanks_and_quantities_are_read_as_the_api_server_does_and_printed_as_written() {
+        let pod = |metadata: Value, container: Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}});
+        let written = pod(
+            json!({"labels": {"team": null}, "annotations": null}),
+            json!({"readinessProbe": null, "resources": {"limits": {"cpu": 1}}}),
+        );
+        let mut prepared = written.clone();
+        prepare(&mut prepared, None);
+        let container = json!({"resources": {"limits": {"cpu": "1"}}});
+        assert_eq!(prepared, pod(json!({"labels": {"team": ""}}), container));
+
+        let [mutated, expected] = [prepared.clone(), written.clone()].map(|mut pod| {
+            pod["spec"]["containers"][0]["name"] = "app".into();
+            pod
+        });
+        assert_eq!(undo(&written, &prepared, &mutated), expected);
+    }
 }

@@ -5,7 +5,9 @@ use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Problem, Problems, nearest};
 use serde_json::{Map, Value, json};
 
-use super::envelope::{settle_identity, settle_operation, settle_target, subject, text};
+use super::envelope::{
+    check_group, settle_identity, settle_operation, settle_target, subject, text,
+};
 use super::{Client, preparation};
 
 const REQUEST_FIELDS: [&str; 15] = [
@@ -106,6 +108,10 @@ impl Request {
         if !captured {
             let target = settle_target(&mut request, kinds).map_err(refuse)?;
             guessed = target.guessed;
+            // gator, which has no default namespace, takes any object.
+            if guessed && client.namespace.is_some() {
+                check_group(&request).map_err(refuse)?;
+            }
             settle_identity(&mut request, target.namespaced, client).map_err(refuse)?;
             request.entry("uid").or_insert_with(|| "00000000-0000-4000-8000-000000000000".into());
             request.entry("userInfo").or_insert_with(|| client.user_info());

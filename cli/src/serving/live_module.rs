@@ -1,6 +1,7 @@
 //! A module that follows its files.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
@@ -8,7 +9,7 @@ use clap::ValueEnum;
 use postern_core::Description;
 use postern_module::{Module, fingerprint};
 use postern_runtime::{LogLevel, ServiceFlags};
-use postern_source::{Problems, Severity};
+use postern_source::{Problem, Problems, Severity};
 
 const POLL: Duration = Duration::from_millis(500);
 /// Polling waits this many times as long as it took, so that a huge folder costs little.
@@ -88,6 +89,7 @@ impl<T: 'static> LiveModule<T> {
         std::thread::sleep(REST);
         let mut problems = Problems::default();
         let (module, loaded) = (self.load)(&mut problems);
+        problems.extend(accidents(&self.module, &module));
         if fingerprint(&self.paths) != now {
             return None;
         }
@@ -101,6 +103,23 @@ impl<T: 'static> LiveModule<T> {
         self.module = module;
         Some(loaded)
     }
+}
+
+/// Rules that went as a failed generator or a move takes them, not as an edit does.
+fn accidents(before: &Module, now: &Module) -> Vec<Problem> {
+    let files: BTreeSet<_> = before.documents.iter().map(|it| Path::new(it.file_name())).collect();
+    let accident = |file: &Path| {
+        let lost_folder = file.parent().is_some_and(|it| it != Path::new("") && !it.exists());
+        let (what, help) = if std::fs::read(file).is_ok_and(|it| it.trim_ascii().is_empty()) {
+            ("has been emptied", "to remove its rules, delete the file")
+        } else if lost_folder && now.documents.is_empty() {
+            ("is gone with its folder", "to remove every rule, leave the folder empty")
+        } else {
+            return None;
+        };
+        Some(Problem::general(format!("{} {what}", file.display())).with_help(help))
+    };
+    files.into_iter().filter_map(accident).collect()
 }
 
 pub fn log_problems(problems: &Problems) {

@@ -77,6 +77,14 @@ impl ClusterArgs {
         Client::try_from(self.config().await?).map_err(unusable)
     }
 
+    /// Makes a client that gives up a connection after 70 s of silence, by when the API server has
+    /// ended any request but a watch. Its watches must be shorter.
+    pub async fn connect_for_short_watches(&self) -> Result<Client, ConnectError> {
+        let mut config = self.config().await?;
+        config.read_timeout = Some(Duration::from_secs(70));
+        Client::try_from(config).map_err(unusable)
+    }
+
     /// Makes a client, and says which cluster it is for.
     pub async fn connect_named(&self) -> Result<(Client, ClusterName), ConnectError> {
         let context = match &self.kube_context {

@@ -103,12 +103,15 @@ fn check_blanks(document: &Document, spec: &FieldPath, problems: &mut Problems) 
     let when = spec.key("when");
     let filters = when.find(document.value()).and_then(Value::as_object).into_iter().flatten();
     let is_blank = |value: &Value| match value {
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        other => other.is_null(),
+        Value::Array(items) => items.is_empty() || items.iter().any(|item| item == ""),
+        Value::Object(members) => members.is_empty() || members.values().any(Value::is_null),
+        other => other.is_null() || other == "",
     };
+    // There, the empty string is the object itself.
+    let filters = filters.filter(|(field, value)| *field != "subresources" || value.is_null());
     let filters = filters.map(|(field, _)| when.key(field));
-    for at in filters.chain([spec.key("expires")]) {
+    let has_none = when.find(document.value()).is_some_and(|it| *it == serde_json::json!({}));
+    for at in filters.chain([spec.key("expires")]).chain(has_none.then(|| when.clone())) {
         if at.find(document.value()).is_some_and(is_blank) {
             let problem =
                 document.problem_at_key(&at, "this is empty, so it does not limit the exception");

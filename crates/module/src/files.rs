@@ -15,6 +15,13 @@ pub const MODULE_FILE: &str = "postern.yaml";
 /// Every name that file may have.
 pub const MODULE_FILES: [&str; 2] = [MODULE_FILE, "postern.yml"];
 const DEFAULT_POLICIES: &str = "policies";
+const POLICY_KINDS: [&str; 5] = [
+    "Capability",
+    "Exception",
+    "ConstraintTemplate",
+    "ValidatingAdmissionPolicy",
+    "MutatingAdmissionPolicy",
+];
 
 struct File {
     path: PathBuf,
@@ -36,8 +43,33 @@ pub(crate) fn read(
     problems: &mut Problems,
 ) -> (Vec<Document>, Vec<PeprFolder>) {
     let (files, pepr) = discover(paths, limits, problems);
+    for module_file in files.iter().map(|file| &file.path).filter(|path| is_module_file(path)) {
+        report_strays(module_file, &files, limits, problems);
+    }
     let read = |file: &File| read_objects(&file.path, file.in_folder, limits, problems);
     (files.iter().flat_map(read).collect(), pepr)
+}
+
+/// Warns of policies that lie beside a module's file, where they are not read.
+fn report_strays(module_file: &Path, read: &[File], limits: &Limits, problems: &mut Problems) {
+    let read: HashSet<_> = read.iter().filter_map(|file| file.path.canonicalize().ok()).collect();
+    let beside = fs::read_dir(module_file.with_file_name(".")).into_iter().flatten().flatten();
+    let mut strays: Vec<_> = beside.map(|it| module_file.with_file_name(it.file_name())).collect();
+    strays.retain(|path| {
+        path.extension().is_some_and(|it| it == "yaml" || it == "yml")
+            && path.is_file()
+            && path.canonicalize().is_ok_and(|real| !read.contains(&real))
+    });
+    strays.sort();
+    for path in strays {
+        let mut documents = read_file(&path, limits, &mut Problems::default()).into_iter();
+        if let Some(policy) = documents.find(|it| POLICY_KINDS.contains(&it.kind().unwrap_or(""))) {
+            let help = format!("move it to `{DEFAULT_POLICIES}/`, or list it in `spec.policies`");
+            let problem = policy
+                .problem(&FieldPath::root().key("kind"), "the module does not load this file");
+            problems.push(problem.with_help(help).as_warning());
+        }
+    }
 }
 
 /// A number that changes whenever loading `paths` could give another result. Take it before loading.

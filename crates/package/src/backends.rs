@@ -21,6 +21,9 @@ const COMPILERS: [&str; 2] = ["cargo", "go"];
 pub(crate) struct Planned {
     pub(crate) name: String,
     pepr: bool,
+    /// By it `destroy` knows which objects a Pepr module holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uuid: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     image: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -56,6 +59,7 @@ impl Planned {
         Self {
             name: spec.name.clone(),
             pepr: spec.pepr.is_some(),
+            uuid: module.pepr.get(&spec.name).map(|package| package.uuid.clone()),
             image: spec.image.clone(),
             command: command.into_iter().flatten().map(|word| literal(word)).collect(),
             replicas: spec.replicas,

@@ -18,5 +18,5 @@ mod zarf;
 pub use archive::unpack;
 pub use images::{DEFAULT_IMAGE, check_image};
 pub use names::{check_name, name_from, namespace_of, release_of};
-pub use output::{Files, replace_output};
+pub use output::{Files, RECORD, replace_output};
 pub use package::{Backend, Options, Package};

@@ -11,7 +11,7 @@ use crate::names::digest;
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// Lists what builds have written, as `DIGEST PATH`. Only those may be replaced or removed.
-const RECORD: &str = ".postern-build";
+pub const RECORD: &str = ".postern-build";
 const HEADER: &str = "# What `postern build` wrote here, and so may replace. Format 1.";
 
 type Record = BTreeSet<(String, String)>;

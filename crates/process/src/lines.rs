@@ -4,8 +4,15 @@ use postern_source::printable;
 use serde_json::{Map, Value};
 
 /// What every SDK logs as it starts and stops.
-const ROUTINE: [&str; 6] =
-    ["starting", "configuration", "capability", "listening", "stopping", "stopped"];
+const ROUTINE: [&str; 7] = [
+    "starting",
+    "configuration",
+    "capability",
+    "listening",
+    "stopping",
+    "closed the listener",
+    "stopped",
+];
 /// Fields that say nothing to a person who is watching.
 const CLUTTER: [&str; 4] = ["timestamp", "time", "pid", "hostname"];
 

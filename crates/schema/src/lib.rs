@@ -11,6 +11,7 @@ mod merge;
 mod pairing;
 mod shape;
 mod table;
+mod unions;
 mod workloads;
 
 pub use apply::{ApplyError, Empties, apply, check_fields};

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use crate::unions::is_alternative;
 use crate::{Error, ItemKey, ListMerge, MergeKey, Shape};
 
 /// Writes `patch` over `target`. On an error, `target` is untouched.
@@ -116,7 +117,20 @@ impl Mode {
         if self == Self::Overwrite && patch.values().any(Value::is_null) {
             target.retain(|name, _| !patch.get(name).is_some_and(Value::is_null));
         }
+        let chooses =
+            |(name, value): (&String, &Value)| !value.is_null() && is_alternative(shape, name);
+        let patch_chooses = patch.iter().any(chooses);
+        if self == Self::Overwrite && patch_chooses {
+            target.retain(|name, _| patch.contains_key(name) || !is_alternative(shape, name));
+        }
+        let is_chosen = self == Self::FillGaps && patch_chooses && target.iter().any(chooses);
         for (name, value) in patch {
+            if is_chosen
+                && is_alternative(shape, name)
+                && target.get(name).is_none_or(Value::is_null)
+            {
+                continue;
+            }
             if let Some(present) = target.get_mut(name) {
                 self.apply(present, value, shape.field(name));
             } else if let Some(created) = self.create(value, shape.field(name)) {

@@ -21,9 +21,8 @@ pub struct StoreClient {
 impl StoreClient {
     /// A client of the watcher at `targets`. It connects on its first call.
     pub fn connect(targets: &[Target], dialer: &Dialer) -> Result<Self, postern_runtime::Error> {
-        let dial = |target: &Target| Ok((target.to_string(), dialer.channel(target, None)?));
-        let channels: Result<Vec<_>, postern_runtime::Error> = targets.iter().map(dial).collect();
-        Ok(Self::new(Replicas::new(channels?)))
+        let channels = dialer.replicas(targets)?.into_iter();
+        Ok(Self::new(Replicas::new(channels.map(|(target, it)| (target.to_string(), it)))))
     }
 
     /// A client of a store in this process, without a socket.

@@ -77,6 +77,7 @@ impl Replicas {
             }
             faults.push(format!("{name}: {cause}"));
         }
+        faults.dedup();
         if faults.is_empty() {
             faults.push("no watcher was given".to_owned());
         }

@@ -59,7 +59,7 @@ fn each_test_case_has_its_own_store_and_context_and_unreached_code_is_listed() {
 
 #[test]
 fn tests_that_store_nothing_share_one_process() {
-    let case = |name| json!({"name": name, "object": pod("a", "a", true), "expect": {"deniedBy": ["sample/host"]}});
+    let case = |name| json!({"name": name, "object": pod("a", "a", true), "expect": {"allowed": false, "deniedBy": ["sample/host"]}});
     let test = test_of(json!([case("a"), case("b")]));
     let module =
         Module::after("echo >> starts").with("tests/a.yaml", &test).with("tests/b.yaml", &test);

@@ -36,6 +36,8 @@ impl Jaeger {
         command.args(PORTS.map(|(flag, port)| format!("--{flag}={address}:{port}")));
         command.arg(format!("--query.http-server.host-port={address}:16686"));
         command.arg(format!("--reporter.grpc.host-port={address}:14250"));
+        // The API server's first spans come in one batch, and would overflow the default.
+        command.arg("--collector.queue-size=100000");
         // It would trace its own queries.
         let process = Process::spawn(command.env("JAEGER_DISABLED", "true"));
         let url = format!("http://{address}:16686/api/services");

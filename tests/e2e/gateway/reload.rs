@@ -65,6 +65,17 @@ fn a_module_that_vanishes_keeps_its_last_revision() {
 }
 
 #[test]
+fn an_emptied_file_keeps_its_rules_though_the_rest_would_load() {
+    let policies = folder(RULES);
+    let other = "{apiVersion: postern.dev/v1, kind: Module, metadata: {name: other}}";
+    fs::write(policies.path().join("module.yaml"), other).unwrap();
+    let admission = Admission::serve(&policies);
+    fs::write(policies.path().join("rules.yaml"), "\n").unwrap();
+    admission.server.wait_for_log("rules.yaml has been emptied");
+    assert_eq!(denial(&admission.review("validate", &latest())), "pin the image");
+}
+
+#[test]
 fn a_config_map_volume_reloads() {
     let volume = tempfile::tempdir().unwrap();
     project(volume.path(), &[("rules.yaml", RULES)]);

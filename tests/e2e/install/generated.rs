@@ -24,7 +24,10 @@ fn the_definitions_are_fresh() {
         let name = definition["metadata"]["name"].as_str().unwrap();
         assert_fresh(&format!("charts/payload/definitions/{name}.json"), format!("{definition}\n"));
     }
-    let all = render(&checkout_chart(), json!({"stackset": {"enabled": true}}));
+    let all = render(
+        &checkout_chart(),
+        json!({"stackset": {"enabled": true, "clusterDomains": ["example.org"]}}),
+    );
     assert_eq!(of_kind(&all, "CustomResourceDefinition").count(), definitions.len());
 }
 

@@ -12,6 +12,7 @@ fn modules_live_side_by_side_on_one_node() {
     let cluster = Cluster::start(1);
     // The checkout's chart has every default, and owns the definitions.
     let options = "stackset.enabled=true,stackset.replicas=1,networkPolicy.enabled=true,\
+        stackset.clusterDomains={example.org},\
         gateway.autoscaling.enabled=true,evaluator.shutdownDelaySeconds=0";
     install(&cluster, "bare", &checkout_chart(), options).exits(0);
 
@@ -87,6 +88,13 @@ fn upgrade_the_definition(cluster: &Cluster, name: &str, chart: &str) {
         cluster.helm(&["upgrade", name, chart, &namespace, "--reuse-values"]).exits(0);
         cluster.get(STORE).ok()["spec"]["names"]["shortNames"].clone()
     };
+    if name == "shop" {
+        // The plain manifests have made kubectl a manager of the definition too.
+        let upgrade =
+            ["upgrade", name, &later.at("."), "--namespace=postern-shop", "--reuse-values"];
+        assert!(cluster.helm(&upgrade).exits(1).stderr.contains("conflict with \"kubectl\""));
+        cluster.helm(&[&upgrade[..], &["--force-conflicts"]].concat()).exits(0);
+    }
     let uid = cluster.get(STORE).ok()["metadata"]["uid"].clone();
     assert_eq!(upgrade(&later.at(".")), json!([name]));
     if name == "bare" {

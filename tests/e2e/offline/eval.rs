@@ -182,3 +182,15 @@ fn a_refused_mutation_has_no_resulting_object() {
     let line: Value = serde_json::from_str(&output.stdout).unwrap();
     assert_eq!(line.get("object"), Some(&Value::Null));
 }
+
+#[test]
+fn what_would_pass_unjudged_by_a_slip_is_named() {
+    let mut misplaced = pod("a", "a:latest");
+    misplaced["apiVersion"] = "core/v1".into();
+    let project = Project::module(RULES).with("pod.json", misplaced).with("beside.yaml", RULES);
+    let output = project.postern("eval pod.json").run().exits(2);
+    assert_contains(
+        &output.stderr,
+        &["did you mean `v1`", "does not load this file", "beside.yaml"],
+    );
+}

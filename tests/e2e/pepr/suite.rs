@@ -45,8 +45,11 @@ fn check_cases(admission: &Admission, suite: &std::path::Path) {
         let mut found = json!({"allowed": response["allowed"]});
         // Where Pepr is at fault only its verdict holds, and the words of a failure are free.
         if case["pepr_quirk"].is_null() && !expect.to_string().contains("Action failed") {
-            found["message"] = status["message"].clone();
-            found["code"] = status["code"].clone();
+            // The API server does not read the status of an answer that allows.
+            if expect["allowed"] == false {
+                found["message"] = status["message"].clone();
+                found["code"] = status["code"].clone();
+            }
             found["warnings"] = response.get("warnings").cloned().unwrap_or(json!([]));
             if !expect["object"].is_null() {
                 found["object"] = object;

@@ -237,3 +237,31 @@ fn the_example_shows_in_eval_what_it_makes_in_a_cluster() {
         metric(&watcher, "generated_writes_total", "update") == 1.0
     });
 }
+
+#[test]
+fn losing_the_only_replica_that_has_a_rule_deletes_nothing() {
+    let site = Site::new("halfway");
+    let object = json!({"metadata": {"name": "old-${object.metadata.name}"}});
+    site.write_rule(json!({"name": "old", "generate": {"object": object}}), &[]);
+    let policies = site.module.path().join("policies/app.yaml");
+    let old_rules = tempfile::tempdir().unwrap();
+    std::fs::copy(site.module.path().join("postern.yaml"), old_rules.path().join("postern.yaml"))
+        .unwrap();
+    std::fs::create_dir(old_rules.path().join("policies")).unwrap();
+    std::fs::copy(&policies, old_rules.path().join("policies/app.yaml")).unwrap();
+    let old = Postern::new(["evaluator", "--listen", "0", "-p"]).arg(old_rules.path()).start();
+    site.write_rule(json!({}), &[]);
+    let (new, url) = site.evaluator();
+    let _watcher = site.watcher(&format!("http://{},{url}", old.address("grpc")));
+    site.create("one", "0");
+    let copy = site.wait_for_data("copy-one", "0");
+
+    drop(new);
+    // Each of these takes the watcher another turn, in which it would have deleted the copy.
+    let began = std::time::Instant::now();
+    for value in (1..).take_while(|_| began.elapsed().as_secs() < 4) {
+        site.set("one", &value.to_string());
+        site.wait_for_data("old-one", &value.to_string());
+    }
+    assert_eq!(site.get("copy-one").unwrap()["metadata"]["uid"], copy["metadata"]["uid"]);
+}

@@ -1,5 +1,6 @@
 //! `postern deploy`: checks a module, installs or upgrades it through Helm, and waits for it.
 
+mod changes;
 mod diagnosis;
 mod namespace;
 mod pull_secret;
@@ -59,8 +60,8 @@ async fn deploy(flags: Flags) -> anyhow::Result<ExitCode> {
     }
     let cluster = Cluster::connect(&flags.cluster).await?;
     let helm = Helm::find(&flags.cluster, &cluster).await?;
-    let (release, is_installed) =
-        place(&Installed::all(&cluster).await?, &package, flags.namespace)?;
+    let all = Installed::all(&cluster).await?;
+    let (release, installed) = place(&all, &package, flags.namespace)?;
 
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let secrets = pull_secret::names(&cluster, &release, pull_secret.as_ref()).await?;
@@ -72,7 +73,11 @@ async fn deploy(flags: Flags) -> anyhow::Result<ExitCode> {
     }
 
     let Release { module, namespace, .. } = &release;
-    let verb = if is_installed { "upgrade" } else { "install" };
+    let (verb, remarks) = match installed {
+        Some(it) => ("upgrade", changes::describe(&it.deployments, &rendered, flags.force)?),
+        None => ("install", Vec::from_iter(namespace::warning(&cluster, &release).await?)),
+    };
+    remarks.iter().for_each(|line| say(line));
     flags
         .consent
         .ask(&format!("{verb} the module {module} in the namespace {namespace}"), &cluster)?;
@@ -101,14 +106,14 @@ async fn deploy(flags: Flags) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Where the module goes, and whether it is there already.
-fn place(
-    all: &[Installed],
+/// Where the module goes, and what is there of it already.
+fn place<'a>(
+    all: &'a [Installed],
     package: &Package,
     namespace: Option<String>,
-) -> anyhow::Result<(Release, bool)> {
+) -> anyhow::Result<(Release, Option<&'a Installed>)> {
     if let Some(installed) = Installed::find(all, package.name(), namespace.as_deref())? {
-        return Ok((installed.release.clone(), true));
+        return Ok((installed.release.clone(), Some(installed)));
     }
     let namespace = namespace.unwrap_or_else(|| package.namespace());
     for Installed { release: other, .. } in all {
@@ -125,5 +130,5 @@ fn place(
             other.module
         );
     }
-    Ok((Release { module: package.name().to_owned(), name: package.release(), namespace }, false))
+    Ok((Release { module: package.name().to_owned(), name: package.release(), namespace }, None))
 }

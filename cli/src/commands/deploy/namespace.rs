@@ -15,6 +15,15 @@ use crate::installing::{Cluster, MODULE_LABEL, Release, WebhookApi, say};
 const PATIENCE: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_millis(250);
 
+/// What to know before agreeing, if the namespace is someone else's.
+pub async fn warning(cluster: &Cluster, release: &Release) -> anyhow::Result<Option<String>> {
+    let name = &release.namespace;
+    let found = cluster.get(&format!("/api/v1/namespaces/{name}")).await?;
+    Ok(found.filter(|it| it["metadata"]["labels"][MODULE_LABEL] != *release.module).map(|_| {
+        format!("The namespace {name} exists already. No Postern module will check anything in it.")
+    }))
+}
+
 /// Creates the namespace. One that someone else made keeps its labels.
 pub async fn prepare(
     cluster: &Cluster,
@@ -50,8 +59,9 @@ pub async fn announced(
     let path = format!("{}/{name}", WebhookApi::VALIDATING);
     if is_gated(cluster, namespace).await? {
         if cluster.get(&path).await?.is_none() {
-            let notice =
-                json!({"metadata": {"name": name, "labels": {NAMESPACE_LABEL: namespace}}});
+            // With the release's labels, `destroy` finds one that an interruption leaves.
+            let mut notice = json!({"metadata": {"name": name, "labels": release.labels()}});
+            notice["metadata"]["labels"][NAMESPACE_LABEL] = json!(namespace);
             cluster.send(Method::POST, WebhookApi::VALIDATING, &notice).await?;
         }
         let left_out = async {

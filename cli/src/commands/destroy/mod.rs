@@ -70,11 +70,10 @@ async fn destroy(flags: Flags) -> anyhow::Result<ExitCode> {
     removal::leftovers(&cluster, &release).await?;
     say("Removed the release.");
 
-    // A Pepr backend is named after its UUID, and so is a module that is nothing else.
-    let components = installed.iter().flat_map(|installed| &installed.deployments);
-    let components =
-        components.map(|it| text(&it["metadata"]["labels"]["app.kubernetes.io/component"]));
-    pepr_names.extend(components.chain([&**module]).map(str::to_owned));
+    // A module that is nothing but a Pepr module is named after its UUID.
+    let deployments = installed.iter().flat_map(|installed| &installed.deployments);
+    let uuids = deployments.map(|it| text(&it["metadata"]["annotations"]["postern.dev/pepr-uuid"]));
+    pepr_names.extend(uuids.chain([&**module]).filter_map(name_from));
     let is_own = |uuid: &str| name_from(uuid).is_some_and(|name| pepr_names.contains(&name));
     let released = release_finalizers(&cluster.watches, (namespace, module), is_own).await;
     report_finalizers(&released.context("cannot release the finalizers; run this again")?);

@@ -104,7 +104,7 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
     flags.service.log_level = flags.service.log_level.or(flags.debug.then_some(LogLevel::Debug));
 
     postern_runtime::run("postern-stackset", &flags.service, async |lifecycle| {
-        let controller = Controller::new(flags.cluster.connect().await?, options);
+        let controller = Controller::new(flags.cluster.connect_for_short_watches().await?, options);
         postern_runtime::serve_admin(admin_address, controller.routes(lifecycle))?;
         lifecycle.spawn(controller.run(lifecycle.clone()));
         Ok(())

@@ -43,7 +43,8 @@ pub async fn export(
     file: Option<PathBuf>,
 ) -> anyhow::Result<Report> {
     let (capabilities, unreadable) = match capability {
-        Some(name) => (vec![name], 0),
+        // Only an administrator may ask for the count, which is the whole store's.
+        Some(name) => (vec![name], client.usage().await.map_or(0, |usage| usage.unreadable)),
         None => {
             let usage = client.usage().await?;
             (usage.capabilities.into_iter().map(|it| it.name).collect(), usage.unreadable)
@@ -61,7 +62,7 @@ pub async fn export(
     }
     let text = serde_json::to_string_pretty(&Backup { postern_store_backup: FORMAT, entries })?;
     let objection = (unreadable > 0).then(|| {
-        format!("the backup lacks unreadable entries: {unreadable}; the watcher's log names them")
+        format!("the backup lacks the store's unreadable entries: {unreadable}; the watcher's log names them")
     });
     let Some(file) = file.filter(|file| file != Path::new("-")) else {
         return Ok(Report { output: Some(text), objection });

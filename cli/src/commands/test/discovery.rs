@@ -20,8 +20,13 @@ pub fn find(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Vec<
         // gator's way to ask for every depth, as folders are searched anyway.
         let path = &if path.ends_with("...") { path.with_file_name(".") } else { path.clone() };
         let files = list_files(path).map_err(|problem| problems.push(problem)).unwrap_or_default();
+        let is_built = |file: &Path| {
+            let mut folders = file.ancestors().skip(1).take_while(|it| it.starts_with(path));
+            folders.any(|folder| folder.join(postern_package::RECORD).exists())
+        };
         for file in files
             .iter()
+            .filter(|file| !is_built(file))
             .filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.to_path_buf())))
         {
             let (before, mut faults) = (found.len(), Problems::default());

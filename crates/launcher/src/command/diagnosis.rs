@@ -42,7 +42,7 @@ const SYMPTOMS: [Symptom; 5] = [
     Symptom {
         what: "has a syntax error",
         help: "mend its source",
-        pattern: r"^(Syntax|Indentation|Tab)Error|[Ss]yntax error|^error: (expected|unexpected|mismatched closing|this file contains)",
+        pattern: r"^(Syntax|Indentation|Tab)Error|[Ss]yntax error|^error: (expected|unexpected|mismatched closing|this file contains)|^.+:\d+:\d+: ERROR: ",
     },
     Symptom {
         what: "does not compile",
@@ -157,6 +157,10 @@ mod tests {
             (
                 "error: expected `;`, found `x`\n --> src/main.rs:4:9\nerror: could not compile `a`",
                 "has a syntax error: error: expected `;`, found `x` (src/main.rs:4)",
+            ),
+            (
+                "Error: Transform failed with 1 error:\n/m/main.ts:9:6: ERROR: Expected identifier",
+                "has a syntax error: /m/main.ts:9:6: ERROR: Expected identifier",
             ),
             ("# a\n./main.go:7:2: undefined: x", "does not compile: ./main.go:7:2: undefined: x"),
             (

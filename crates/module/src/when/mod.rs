@@ -90,6 +90,8 @@ pub struct Selector {
     pub kinds: Option<Vec<Kind>>,
     /// Whether `kind` lists `workloads`.
     pub names_workloads: bool,
+    /// Whether `events` is given.
+    pub names_events: bool,
 }
 
 impl When {
@@ -122,6 +124,7 @@ impl When {
                 named.iter().flat_map(|kind| kind.versions.iter().copied().cloned()).collect()
             }),
             names_workloads: named.iter().any(|kind| kind.among_workloads),
+            names_events: self.events.is_some(),
         }
     }
 }

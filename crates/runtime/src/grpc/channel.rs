@@ -32,6 +32,14 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Which of a name's addresses to call.
+#[derive(Clone, Copy)]
+pub(super) enum Choice {
+    Only(SocketAddr),
+    /// The first that answers, starting with the one at this place in their order.
+    From(usize),
+}
+
 /// An attempt to connect, which every caller of the moment shares.
 type Attempt = Shared<BoxFuture<'static, Result<SendRequest<Body>, String>>>;
 
@@ -41,14 +49,14 @@ pub struct Channel(Arc<Inner>);
 
 struct Inner {
     target: Target,
-    address: Option<SocketAddr>,
+    choice: Choice,
     tls: Option<ClientTls>,
     attempt: Mutex<Option<Attempt>>,
 }
 
 impl Channel {
-    pub(super) fn new(target: Target, address: Option<SocketAddr>, tls: Option<ClientTls>) -> Self {
-        Self(Arc::new(Inner { target, address, tls, attempt: Mutex::default() }))
+    pub(super) fn new(target: Target, choice: Choice, tls: Option<ClientTls>) -> Self {
+        Self(Arc::new(Inner { target, choice, tls, attempt: Mutex::default() }))
     }
 
     /// The open connection, or else the attempt that will give one.
@@ -62,14 +70,7 @@ impl Channel {
             }
         }
         let inner = &self.0;
-        let connecting = connect(inner.target.clone(), inner.address, inner.tls.clone());
-        let attempt = async move {
-            match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
-                Ok(connected) => connected.map_err(|error| causes(&*error)),
-                Err(_) => Err(format!("no answer within {CONNECT_TIMEOUT:?}")),
-            }
-        };
-        let attempt = attempt.boxed().shared();
+        let attempt = reach(inner.target.clone(), inner.choice, inner.tls.clone()).boxed().shared();
         // It runs to its end even if the caller that began it gives up.
         tokio::spawn(attempt.clone());
         Either::Right(current.insert(attempt).clone())
@@ -115,16 +116,38 @@ impl Service<Request<Body>> for Channel {
     }
 }
 
-async fn connect(
+async fn reach(
     target: Target,
-    address: Option<SocketAddr>,
+    choice: Choice,
     tls: Option<ClientTls>,
-) -> Result<SendRequest<Body>, BoxError> {
-    let stream = match address {
-        Some(address) => TcpStream::connect(address).await?,
-        None => TcpStream::connect(&*target.resolve().await?).await?,
+) -> Result<SendRequest<Body>, String> {
+    let (addresses, first) = match choice {
+        Choice::Only(address) => (vec![address], 0),
+        Choice::From(first) => (in_time(async { Ok(target.resolve().await?) }).await?, first),
     };
-    let stream = sockets::tuned(stream)?;
+    let mut failure = "the name has no address".to_owned();
+    for &address in addresses.iter().cycle().skip(first).take(addresses.len()) {
+        match in_time(connect(&target, address, tls.as_ref())).await {
+            Ok(sender) => return Ok(sender),
+            Err(cause) => failure = cause,
+        }
+    }
+    Err(failure)
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T, BoxError>>) -> Result<T, String> {
+    match tokio::time::timeout(CONNECT_TIMEOUT, work).await {
+        Ok(outcome) => outcome.map_err(|error| causes(&*error)),
+        Err(_) => Err(format!("no answer within {CONNECT_TIMEOUT:?}")),
+    }
+}
+
+async fn connect(
+    target: &Target,
+    address: SocketAddr,
+    tls: Option<&ClientTls>,
+) -> Result<SendRequest<Body>, BoxError> {
+    let stream = sockets::tuned(TcpStream::connect(address).await?)?;
     let stream = match tls {
         Some(tls) => {
             let name = ServerName::try_from(target.host().to_owned())?;

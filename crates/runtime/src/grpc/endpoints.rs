@@ -18,8 +18,8 @@ pub struct Endpoints {
 impl Endpoints {
     /// Connects on the first call.
     pub fn new(targets: &[Target], dialer: &Dialer) -> Result<Self, Error> {
-        let channels = targets.iter().map(|target| dialer.channel(target, None));
-        Ok(Self { channels: channels.collect::<Result<_, _>>()?, current: Arc::default() })
+        let channels = dialer.replicas(targets)?.into_iter().map(|(_, channel)| channel);
+        Ok(Self { channels: channels.collect(), current: Arc::default() })
     }
 
     /// Makes a call that is safe to repeat: on the replica in use, then on each other for as long as

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use super::channel::Choice;
 use super::{Channel, Target};
 use crate::tls::{ClientTls, HeldTls, KeyPair, ServerTls};
 use crate::{Error, Listener};
@@ -91,14 +92,36 @@ impl Dialer {
     /// A channel to the replica of `target` at `address`, or else to the first that answers.
     /// It connects on its first call.
     pub fn channel(&self, target: &Target, address: Option<SocketAddr>) -> Result<Channel, Error> {
+        self.open(target, address.map_or(Choice::From(0), Choice::Only))
+    }
+
+    /// Channels to fail over between. A name such as a headless Service's stands for several
+    /// replicas, so it gets two, which prefer different ones.
+    pub fn replicas<'t>(&self, targets: &'t [Target]) -> Result<Vec<(&'t Target, Channel)>, Error> {
+        let seconds = targets.iter().filter(|it| it.may_have_replicas()).map(|it| (it, 1));
+        (targets.iter().map(|target| (target, 0)).chain(seconds))
+            .map(|(target, first)| Ok((target, self.open(target, Choice::From(first))?)))
+            .collect()
+    }
+
+    fn open(&self, target: &Target, choice: Choice) -> Result<Channel, Error> {
         self.check(target)?;
-        Ok(Channel::new(target.clone(), address, self.tls.clone().filter(|_| target.is_tls())))
+        Ok(Channel::new(target.clone(), choice, self.tls.clone().filter(|_| target.is_tls())))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_name_gets_a_second_channel() {
+        let targets = ["http://watcher.invalid:1", "http://localhost:1", "http://127.0.0.1:1"];
+        let targets = targets.map(|url| url.parse().unwrap());
+        let channels = Dialer { tls: None, insecure: true }.replicas(&targets).unwrap();
+        let hosts: Vec<_> = channels.iter().map(|(target, _)| target.host()).collect();
+        assert_eq!(hosts, ["watcher.invalid", "localhost", "127.0.0.1", "watcher.invalid"]);
+    }
 
     #[test]
     fn plain_grpc_leaves_loopback_only_when_waived() {

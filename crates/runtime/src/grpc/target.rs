@@ -33,6 +33,10 @@ impl Target {
         Ok(addresses)
     }
 
+    pub(super) fn may_have_replicas(&self) -> bool {
+        self.host().parse::<IpAddr>().is_err() && !self.is_loopback()
+    }
+
     pub(super) fn is_tls(&self) -> bool {
         self.scheme == Scheme::HTTPS
     }

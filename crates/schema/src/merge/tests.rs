@@ -191,3 +191,25 @@ proptest! {
         prop_assert!(keeps(&target, &result(defaults, target.clone(), &patch)));
     }
 }
+
+#[test]
+fn of_fields_that_exclude_each_other_one_is_left() {
+    let pod = |variable: Value, probe: Value, mut volume: Value| {
+        let mut pod = with_container(json!({"env": [variable], "livenessProbe": probe}));
+        volume["name"] = json!("v");
+        pod["spec"]["volumes"] = json!([volume]);
+        pod
+    };
+    let theirs = pod(
+        json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "x"}}}),
+        json!({"httpGet": {"port": 1}, "periodSeconds": 1}),
+        json!({"configMap": {"name": "c"}}),
+    );
+    let ours = pod(
+        json!({"name": "A", "value": "b"}),
+        json!({"tcpSocket": {"port": 2}, "periodSeconds": 1}),
+        json!({"emptyDir": {}}),
+    );
+    assert_eq!(result(defaults, theirs.clone(), &ours), theirs);
+    assert_eq!(result(merge, theirs, &ours), ours);
+}

@@ -20,6 +20,8 @@ use crate::object::{Kind, Object};
 
 /// A parsed page is the controller's largest allocation.
 const PAGE_SIZE: u32 = 100;
+/// A silent connection is noticed only when its watch should have ended.
+const WATCH_SECONDS: u32 = 20;
 
 /// Watches one kind for ever, and sends `synced` once its first list is in the cache.
 pub async fn run(shared: Arc<Shared>, kind: Kind, synced: oneshot::Sender<()>) {
@@ -41,8 +43,8 @@ where
         Some(namespace) => Api::namespaced_with(client, namespace, &resource),
         None => Api::all_with(client, &resource),
     };
-    let mut events =
-        watcher(api, watcher::Config::default().page_size(PAGE_SIZE)).default_backoff().boxed();
+    let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
+    let mut events = watcher(api, config).default_backoff().boxed();
     let mut synced = Some(synced);
     let object = |object: K| Object::new(kind, serde_json::to_value(object).unwrap_or_default());
     while let Some(event) = events.next().await {

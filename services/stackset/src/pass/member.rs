@@ -99,7 +99,7 @@ pub fn inspect(family: Family, standing: &mut Standing) {
 /// and the Stack that really serves would be scaled down.
 pub fn is_unroutable(family: Family) -> bool {
     let routing = &family.stack.spec.routing;
-    let others = routing.ingress.is_some() || routing.external_ingress.is_some();
+    let others = routing.ingress.is_some() || family.set.spec.routing.external_ingress.is_some();
     routing.routegroup.is_some() && !others && !family.settings.support.route_groups
 }
 

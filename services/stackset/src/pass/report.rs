@@ -14,6 +14,7 @@ use crate::{
 const RECONCILED: &str = "Reconciled";
 const READY: &str = "Ready";
 const TRAFFIC_SWITCHED: &str = "TrafficSwitched";
+pub const SEGMENTS_FAILED: &str = "FailedManageSegments";
 const TRAFFIC_NOT_SWITCHED: &str = "TrafficNotSwitched";
 /// Kubernetes allows a condition 32 KiB.
 const MAX_MESSAGE_BYTES: usize = 16 * 1024;
@@ -139,7 +140,9 @@ impl<C: Cluster> Pass<'_, C> {
                 Some(Problem { reason: "InvalidTraffic", message: hold.to_string() })
             }
             Some(hold) => Some(Problem { reason: TRAFFIC_NOT_SWITCHED, message: hold.to_string() }),
-            None => self.standings.iter().any(Standing::is_gaining).then(|| Problem {
+            None => (self.standings.iter().any(Standing::is_gaining)
+                || self.problems.iter().any(|it| it.reason == SEGMENTS_FAILED))
+            .then(|| Problem {
                 reason: TRAFFIC_NOT_SWITCHED,
                 message: "the traffic segments could not be written".to_owned(),
             }),

@@ -3,7 +3,7 @@
 use super::{Cluster, Failure, Member, Pass, memory::Advice};
 use crate::{
     api::Stack,
-    children::{Action, Child, Family, Want, configuration},
+    children::{Action, Child, Family, Want, configuration, segment},
     lifecycle::new_stack,
     object::{Kind, Object, Write},
 };
@@ -100,7 +100,12 @@ impl<C: Cluster> Pass<'_, C> {
         if self.members[index].blocked {
             return;
         }
-        let scale = self.lifecycle().scale(&self.standings[index], self.writer.now);
+        let mut standing = self.standings[index].clone();
+        // Behind a segment that could not be closed, its Pods still get requests.
+        let is_closed = segment::ranges(self.family(index)).is_ok_and(|it| it.hull().is_empty());
+        standing.idle_since =
+            standing.idle_since.filter(|_| is_closed || standing.pods.wanted == 0);
+        let scale = self.lifecycle().scale(&standing, self.writer.now);
         for child in self.family(index).children(scale) {
             if let Err(failure) = self.converge(index, &child).await {
                 return self.members[index].fail(child.failure, failure);

@@ -4,7 +4,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::{Value, json};
 
-use super::{Cluster, Failure, Pass, report::prescaling_status};
+use super::{
+    Cluster, Failure, Pass,
+    report::{SEGMENTS_FAILED, prescaling_status},
+};
 use crate::{
     children::segment,
     object::{Kind, put},
@@ -46,7 +49,7 @@ impl<C: Cluster> Pass<'_, C> {
         let sound = outcome.is_ok();
         traffic::settle(&mut self.standings, sound && self.hold.is_none(), policy, now);
         if let Err(failure) = outcome {
-            self.fail("FailedManageSegments", failure);
+            self.fail(SEGMENTS_FAILED, failure);
         }
         sound
     }
@@ -120,13 +123,13 @@ impl<C: Cluster> Pass<'_, C> {
         Ok(())
     }
 
-    /// A Stack from before the StackSet had routing has no segment. Requests that the others give
+    /// A Stack from before the StackSet had segments has none. Requests that the others give
     /// up for it would match nothing.
     fn refuse_gaps(&self, claims: &[Claim]) -> Result<(), String> {
         let segments_serve = self.set.spec.routing.external_ingress.is_none()
             && claims.iter().any(|claim| !claim.ranges.hull().is_empty());
         let unreachable = claims.iter().zip(&self.members).find(|(claim, member)| {
-            claim.weight > claim.before && !member.stack.spec.routing.is_configured()
+            claim.weight > claim.before && !member.stack.spec.routing.has_segments()
         });
         match unreachable.filter(|_| segments_serve) {
             Some((Claim { name, .. }, _)) => Err(format!(

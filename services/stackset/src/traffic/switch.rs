@@ -43,11 +43,13 @@ pub fn weigh(
     }
     let mistakes = mistakes(stacks, desired, actual);
     let fallback = Percentages::from([(fallback(stacks).ok_or(Hold::NoStacks)?, 100)]);
-    let actual = known(stacks, actual).unwrap_or_else(|| fallback.clone());
-    // Neither a negative weight nor a mistyped name may wake a Stack that nobody asked for.
-    let desired = known(stacks, desired)
-        .filter(|_| !desired.values().any(|weight| *weight < 0.0))
-        .unwrap_or_else(|| if mistakes.is_empty() { fallback } else { actual.clone() });
+    // No negative weight, mistyped name or deletion may wake a Stack that nobody asked for.
+    let is_set = |weights: &Weights| weights.values().any(|weight| *weight != 0.0);
+    let asked = known(stacks, desired).filter(|_| !desired.values().any(|weight| *weight < 0.0));
+    let actual = known(stacks, actual)
+        .or_else(|| asked.clone().filter(|_| is_set(actual)))
+        .unwrap_or_else(|| fallback.clone());
+    let desired = asked.unwrap_or_else(|| if is_set(desired) { actual.clone() } else { fallback });
     for stack in stacks.iter_mut() {
         stack.desired = desired.get(&stack.name).copied().unwrap_or(0);
         stack.actual = actual.get(&stack.name).copied().unwrap_or(0);

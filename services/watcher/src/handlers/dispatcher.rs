@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::agenda::Agenda;
 use super::claims::{self, Claim, Claims};
+use super::doubts::Doubts;
 use super::feeds::{Feed, Feeds, Report, Want};
 use super::finalizers::{self, Progress};
 use super::job::Job;
@@ -45,6 +46,8 @@ pub(super) struct Dispatcher {
     /// The claims that bindings make now. The others are left over.
     live_claims: Claims,
     revivals: Revivals,
+    /// By backend.
+    doubts: HashMap<Arc<str>, Doubts>,
 }
 
 /// Delivers until `ending`, and then finishes what it has begun.
@@ -92,8 +95,9 @@ pub(crate) async fn run(context: Arc<Context>, ending: CancellationToken) {
 
 impl Dispatcher {
     fn new(context: Arc<Context>) -> Self {
+        let mut doubts = HashMap::new();
         Self {
-            plan: Arc::new(Plan::new(Basis::look(&context))),
+            plan: Arc::new(Plan::new(Basis::look(&context, &mut doubts))),
             feeds: Feeds::new(context.watches.clone(), generate::selector(&context.owner)),
             agenda: Agenda::new(context.config.handlers.max_retry_delay),
             outputs: Outputs::new(&context.owner),
@@ -105,12 +109,14 @@ impl Dispatcher {
             claims: Claims::new(),
             live_claims: Claims::new(),
             revivals: Revivals::default(),
+            doubts,
             context,
         }
     }
 
     fn look(&mut self) {
-        let (revived, basis) = (self.revivals.look(&self.context), Basis::look(&self.context));
+        let revived = self.revivals.look(&self.context);
+        let basis = Basis::look(&self.context, &mut self.doubts);
         if !self.plan.rests_on(&basis) {
             let former = std::mem::replace(&mut self.plan, Arc::new(Plan::new(basis)));
             self.rewire(Some(&former));
@@ -196,7 +202,7 @@ impl Dispatcher {
         };
         let spent: Claims =
             self.claims.difference(&self.live_claims).filter(is_spent).cloned().collect();
-        if self.plan.is_complete() && !spent.is_empty() {
+        if self.plan.is_settled() && !spent.is_empty() {
             self.claims.retain(|claim| !spent.contains(claim));
             self.rewire(None);
         }

@@ -38,6 +38,8 @@ pub(super) struct Holding<'a> {
     pub(super) claimed: Vec<&'a str>,
     /// No binding can be unknown.
     pub(super) may_release: bool,
+    /// A finalizer that no binding holds will not be wanted again.
+    pub(super) may_abandon: bool,
 }
 
 impl Holding<'_> {
@@ -52,7 +54,8 @@ impl Holding<'_> {
         let has =
             |holder: &Arc<Handler>, name: &str| holder.finalizers.iter().any(|own| own == name);
         let is_ours = |name: &str| {
-            self.claimed.contains(&name) || self.holders.iter().any(|it| has(it, name))
+            self.may_abandon && self.claimed.contains(&name)
+                || self.holders.iter().any(|it| has(it, name))
         };
         let stays = |name: &&&str| {
             !(self.may_release && is_ours(name)) || self.unfinished().any(|it| has(it, name))
@@ -66,6 +69,11 @@ impl Holding<'_> {
             }
         }
         (names != self.present).then_some(names)
+    }
+
+    /// Whether it is yet to get the finalizer of a binding for which `is_meant`.
+    pub(super) fn awaits(&self, is_meant: impl Fn(&Handler) -> bool) -> bool {
+        !self.terminating && self.holders.iter().any(|it| is_meant(it) && !self.is_held_by(it))
     }
 
     fn unfinished(&self) -> impl Iterator<Item = &Arc<Handler>> {

@@ -77,9 +77,11 @@ impl Dispatcher {
     }
 
     fn course(&self, origin: &Origin, failures: u32) -> Course {
+        let unwanted =
+            |evidence| if self.plan.is_settled() { Course::Clear(evidence) } else { Course::Leave };
         let Some(handler) = self.plan.handler(&origin.rule).filter(|it| it.generates().is_some())
         else {
-            return if self.plan.is_complete() { Course::Clear(None) } else { Course::Leave };
+            return unwanted(None);
         };
         let feeds = self.feeds.open.iter().filter(|(id, feed)| {
             id.resource.group == origin.group
@@ -88,7 +90,7 @@ impl Dispatcher {
         });
         let Some((FeedId { resource, .. }, feed)) = feeds.min_by_key(|(id, _)| &id.resource) else {
             let is_named = handler.kinds.iter().any(|it| may_name(it, &origin.group, &origin.kind));
-            return if is_named { Course::Leave } else { Course::Clear(None) };
+            return if is_named { Course::Leave } else { unwanted(None) };
         };
         let Some(object) = feed.seen.get(&origin.key).cloned() else {
             return if feed.synced {
@@ -102,7 +104,7 @@ impl Dispatcher {
             .plan
             .revision_for(&origin.rule, &resource.subject(Operation::Create, head.root()))
         {
-            None => Course::Clear(Some((resource.clone(), Some(object)))),
+            None => unwanted(Some((resource.clone(), Some(object)))),
             Some(_) if object.terminating => Course::Leave,
             Some(revision) => Course::Render(
                 self.parcel(

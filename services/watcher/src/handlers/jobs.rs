@@ -13,13 +13,15 @@ use super::job::{Address, Job};
 use super::mailbox::News;
 use super::plan::Handler;
 use crate::generate::Memory;
-use crate::watches::Resource;
+use crate::watches::{Object, Resource};
 
 /// Only a finalizer guarantees that a deletion is handled. Without this bound, a binding that
 /// always fails would keep every deleted object in memory.
 const DELETION_TRIES: u32 = 64;
 /// Long enough for the plan to catch up with a backend's new revision.
 pub(super) const AFTER_NEW_REVISION: Duration = Duration::from_millis(500);
+/// The patch that adds a finalizer wakes most jobs sooner.
+const FOR_A_FINALIZER: Duration = Duration::from_millis(500);
 
 /// What a job's task hands back.
 pub(super) struct Finished {
@@ -30,6 +32,8 @@ pub(super) struct Finished {
 
 pub(super) enum Effect {
     None,
+    /// The job has not looked at its news.
+    Deferred,
     /// A reconcile of the object with this uid has ended.
     Reconciled(Arc<str>),
     /// The binding has no more to do for the object with this uid.
@@ -67,6 +71,7 @@ impl Dispatcher {
     pub(super) fn finish(&mut self, Finished { job, ending, effect }: Finished) {
         self.agenda.finish(job.clone(), ending, Instant::now());
         match (&job, effect) {
+            (_, Effect::Deferred) => return,
             (Job::Deliver(_, at), Effect::Reconciled(uid)) => {
                 match self.reconciling.get_mut(&uid) {
                     Some(count @ 2..) => *count -= 1,
@@ -144,6 +149,9 @@ impl Dispatcher {
             self.mailboxes.discard(job);
             return Err(Ending::Done);
         };
+        if handler.action != Action::Watch && self.awaits_finalizer(&handler, at) {
+            return Ok(Box::pin(async { (Ending::Again(FOR_A_FINALIZER), Effect::Deferred) }));
+        }
         let news = self.mailboxes.take(job, failures > 0).ok_or(Ending::Done)?;
         let parcel = self.parcel(&handler, &at.resource, news, failures);
         let mut effect = Effect::None;
@@ -163,6 +171,18 @@ impl Dispatcher {
             };
             (ending, effect)
         }))
+    }
+
+    /// What a reconcile makes before the finalizer is on, a deletion could leave behind.
+    fn awaits_finalizer(&self, handler: &Handler, at: &Address) -> bool {
+        let is_meant = |holder: &Handler| {
+            Arc::ptr_eq(&holder.backend, &handler.backend) && self.serves(&at.resource, &holder.id)
+        };
+        let awaits = |object: Arc<Object>| {
+            let head = object.head().ok()?;
+            Some(self.holding(&at.resource, &object, head.root())?.awaits(is_meant))
+        };
+        self.object_at(at).and_then(awaits).unwrap_or(false)
     }
 
     fn start_finalizing(&self, id: &str, at: &Address, failures: u32) -> Start {

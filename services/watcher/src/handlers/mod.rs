@@ -7,6 +7,7 @@ mod agenda;
 mod claims;
 mod delivery;
 mod dispatcher;
+mod doubts;
 mod feeds;
 mod finalizers;
 mod generation;

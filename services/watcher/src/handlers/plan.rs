@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use postern_backend::{Backend, Selection};
@@ -12,6 +13,7 @@ use postern_core::{
 use postern_json::Node;
 use postern_module::Module;
 
+use super::doubts::Doubts;
 use crate::Context;
 use crate::watches::Resource;
 
@@ -21,6 +23,8 @@ pub(super) struct Basis {
     /// A backend that was never described has no catalog.
     backends: Vec<(Arc<Backend>, Vec<Arc<Catalog>>)>,
     exceptions_in_force: usize,
+    /// A replica with other bindings may be about to come back.
+    is_in_doubt: bool,
 }
 
 /// A binding that the watcher calls.
@@ -46,7 +50,7 @@ pub(super) struct Plan {
 }
 
 impl Basis {
-    pub(super) fn look(context: &Context) -> Self {
+    pub(super) fn look(context: &Context, doubts: &mut HashMap<Arc<str>, Doubts>) -> Self {
         let module = context.module.borrow().clone();
         let backends: Vec<_> = context
             .backends
@@ -61,7 +65,14 @@ impl Basis {
             module.exceptions.iter().map(|declared| &declared.exception).chain(described);
         let now = Timestamp::now();
         let exceptions_in_force = exceptions.filter(|exception| exception.is_in_force(now)).count();
-        Self { module, backends, exceptions_in_force }
+        let mut is_in_doubt = false;
+        for (backend, catalogs) in &backends {
+            let live: Vec<_> = catalogs.iter().map(|it| it.revision()).collect();
+            let all_are_up = !live.is_empty() && backend.replicas().iter().all(|it| it.is_up());
+            let doubts = doubts.entry(backend.name().clone()).or_default();
+            is_in_doubt |= doubts.look(&live, all_are_up, Instant::now());
+        }
+        Self { module, backends, exceptions_in_force, is_in_doubt }
     }
 
     fn revisions(&self) -> impl Iterator<Item = Vec<&Arc<str>>> {
@@ -98,12 +109,18 @@ impl Plan {
     pub(super) fn rests_on(&self, basis: &Basis) -> bool {
         Arc::ptr_eq(&self.basis.module, &basis.module)
             && self.basis.exceptions_in_force == basis.exceptions_in_force
+            && self.basis.is_in_doubt == basis.is_in_doubt
             && self.basis.revisions().eq(basis.revisions())
     }
 
     /// Whether every backend is known. Until then, a binding that is missing may well exist.
     pub(super) fn is_complete(&self) -> bool {
         !self.basis.backends.is_empty() && self.basis.backends.iter().all(|(_, it)| !it.is_empty())
+    }
+
+    /// Whether a binding that is missing, or does not match, was meant to be so.
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_complete() && !self.basis.is_in_doubt
     }
 
     pub(super) fn handler(&self, id: &str) -> Option<&Arc<Handler>> {

@@ -42,6 +42,7 @@ pub async fn release_finalizers(
             Err(DiscoveryError::Missing) => Vec::new(),
             found => found.map_err(|error| Fault::Other(format!("{}: {error}", claim.kind)))?,
         };
+        let shared = released.shared.len();
         for resource in &resources {
             let sweep = Sweep { watches, resource, finalizer };
             sweep
@@ -49,7 +50,10 @@ pub async fn release_finalizers(
                 .await
                 .map_err(|error| Fault::Other(error.about(resource)))?;
         }
-        done.insert(claim.clone());
+        // A later run may know more of the module's UUIDs.
+        if released.shared.len() == shared {
+            done.insert(claim.clone());
+        }
     }
     // The next install of the module still has to find what this one generated.
     if !done.is_empty() {

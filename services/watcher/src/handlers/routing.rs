@@ -141,6 +141,7 @@ impl Dispatcher {
             progress: self.progress.get(&object.uid),
             claimed: claimed.filter(is_only_ours).collect(),
             may_release: self.plan.is_complete(),
+            may_abandon: self.plan.is_settled(),
         })
     }
 

@@ -32,7 +32,10 @@ pub(super) struct Health {
 
 impl Health {
     pub(super) fn new(kind: String) -> Self {
-        Self { kind: [("kind", kind)], failures: 0, logged: None, objects: 0 }
+        let kind = [("kind", kind)];
+        // So that a healthy watch shows as 0, and not as no data.
+        drop(FAILING.get_or_create(&kind));
+        Self { kind, failures: 0, logged: None, objects: 0 }
     }
 
     /// How many attempts in a row have failed.

@@ -51,6 +51,10 @@ impl Validator {
         ['"', '\''].iter().any(|quote| self.code.contains(&format!("{quote}{word}{quote}")))
     }
 
+    pub(super) fn reads_operation(&self) -> bool {
+        self.code.contains("operation")
+    }
+
     pub(super) fn compile(
         reach: &Reach<'_>,
         document: &Document,

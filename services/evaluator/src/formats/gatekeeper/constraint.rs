@@ -77,7 +77,7 @@ pub(super) fn compile(
             document.problem_at_key(&at.key("scopedEnforcementActions"), message).as_warning(),
         );
     }
-    let operations = template.operations.of_constraint(&spec.matching);
+    let operations = template.operations.of_constraint(&spec.matching, parameters.as_ref());
     let (mode, filter) = (mode?, targets::filter(&spec.matching, &operations, sources));
     if filter.targets.is_empty() {
         problems.push(

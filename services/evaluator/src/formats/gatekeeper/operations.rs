@@ -6,6 +6,7 @@
 
 use postern_core::Operation;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::matching::Match;
 use super::targets::is_connect_kind;
@@ -38,27 +39,53 @@ impl Listed {
 pub(super) struct Operations {
     wanted: Vec<Operation>,
     are_listed: bool,
+    /// Whether a string such as `DELETE` can mean an operation, and not, say, an HTTP method.
+    reads_operation: bool,
 }
 
 impl Operations {
     /// `mentions` says whether the template's code holds a string.
-    pub(super) fn new(listed: &[Listed], mentions: impl Fn(&str) -> bool) -> Self {
+    pub(super) fn new(
+        listed: &[Listed],
+        reads_operation: bool,
+        mentions: impl Fn(&str) -> bool,
+    ) -> Self {
         let are_listed = !listed.is_empty();
         let is_wanted = |operation: &Operation| {
             if are_listed {
                 listed.iter().any(|it| it.covers(*operation))
             } else {
-                operation.writes() || mentions(operation.as_str())
+                operation.writes() || reads_operation && mentions(operation.as_str())
             }
         };
-        Self { wanted: Operation::ALL.into_iter().filter(is_wanted).collect(), are_listed }
+        Self {
+            wanted: Operation::ALL.into_iter().filter(is_wanted).collect(),
+            are_listed,
+            reads_operation,
+        }
     }
 
-    pub(super) fn of_constraint(&self, matching: &Match) -> Vec<Operation> {
+    pub(super) fn of_constraint(
+        &self,
+        matching: &Match,
+        parameters: Option<&Value>,
+    ) -> Vec<Operation> {
         let connects =
             !self.are_listed && matching.kinds().iter().any(|(_, kind)| is_connect_kind(kind));
-        let is_wanted =
-            |it: &Operation| self.wanted.contains(it) || (connects && *it == Operation::Connect);
+        let parameters = parameters.filter(|_| self.reads_operation && !self.are_listed);
+        let is_wanted = |it: &Operation| {
+            self.wanted.contains(it)
+                || (connects && *it == Operation::Connect)
+                || parameters.is_some_and(|parameters| holds(parameters, it.as_str()))
+        };
         Operation::ALL.into_iter().filter(is_wanted).collect()
+    }
+}
+
+fn holds(value: &Value, word: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| holds(item, word)),
+        Value::Object(fields) => fields.values().any(|field| holds(field, word)),
+        other => other == word,
     }
 }

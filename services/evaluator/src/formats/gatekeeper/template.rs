@@ -119,10 +119,15 @@ impl Template {
         let schema =
             Schema::new(crd.validation.schema, crd.validation.legacy_schema.unwrap_or(!is_v1));
         let engine = engine(target, reach, document, &at, problems)?;
-        let operations = Operations::new(&target.operations, |word| match &engine {
-            Engine::Rego(program) => program.mentions(word),
-            Engine::Cel(validator) => validator.mentions(word),
-        });
+        let reads_operation = match &engine {
+            Engine::Rego(program) => program.mentions("operation"),
+            Engine::Cel(validator) => validator.reads_operation(),
+        };
+        let operations =
+            Operations::new(&target.operations, reads_operation, |word| match &engine {
+                Engine::Rego(program) => program.mentions(word),
+                Engine::Cel(validator) => validator.mentions(word),
+            });
         Some(Self { engine, schema, operations })
     }
 

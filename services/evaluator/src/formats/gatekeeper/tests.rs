@@ -122,6 +122,11 @@ fn a_policy_gets_the_operations_that_it_was_written_for() {
     assert!(!load(protects.clone(), json!({})).validate(&delete).allowed);
     assert!(!load(cel("request.operation != 'DELETE'"), json!({})).validate(&delete).allowed);
     assert!(load(cel("false"), json!({})).validate(&delete).allowed);
+    let of_http = rego(r#"violation[{"msg": "no"}] { input.review.name != "DELETE" }"#);
+    assert!(load(of_http, json!({})).validate(&delete).allowed);
+    let listed = r#"violation[{"msg": "no"}] { input.review.operation == input.parameters.on[_] }"#;
+    let on_delete = policies(rego(listed), Value::Null, json!({"parameters": {"on": ["DELETE"]}}));
+    assert!(!Loaded::new(&on_delete).validate(&delete).allowed);
     protects["operations"] = json!(["CREATE"]);
     assert!(load(protects, json!({})).validate(&delete).allowed);
 

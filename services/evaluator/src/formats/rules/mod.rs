@@ -7,6 +7,7 @@ mod spec;
 #[cfg(test)]
 mod tests;
 mod validation;
+mod workloads;
 
 use std::collections::HashSet;
 

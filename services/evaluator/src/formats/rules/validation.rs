@@ -7,6 +7,7 @@ use postern_schema::Kinds;
 use postern_source::FieldPath;
 
 use super::spec::ValidateSpec;
+use super::workloads;
 use crate::check::{Check, Halt, Request};
 use crate::expression::{Compiler, Run, Scope, TextTemplate};
 use crate::formats::pod_security::PodSecurity;
@@ -44,17 +45,26 @@ pub(super) fn compile(
         return None;
     };
     let expression = compiler.condition(source, &at.key("expression"))?;
-    Some(Box::new(Validation { expression, message, code: spec.code }))
+    Some(Box::new(Validation {
+        expression,
+        message,
+        code: spec.code,
+        spares_retired: selector.names_workloads,
+    }))
 }
 
 struct Validation {
     expression: Program,
     message: Option<TextTemplate>,
     code: Option<u16>,
+    spares_retired: bool,
 }
 
 impl Check for Validation {
     fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {
+        if self.spares_retired && workloads::is_being_retired(request) {
+            return Ok(Verdict::Skipped("its controller is scaling it down".into()).into());
+        }
         let (scope, mut budget) = (Scope::current(request), request.cel_budget());
         let mut run = Run { evaluation: Evaluation::new(&scope), budget: &mut budget };
         if run.test(&self.expression)? {

@@ -191,3 +191,44 @@ fn a_negative_weight_wakes_no_stack() {
     assert_eq!(world.get(Kind::Stack, "app-v2"), idle);
     assert_eq!(world.get(Kind::Deployment, "app-v2")["spec"]["replicas"], 0);
 }
+
+#[test]
+fn deleting_a_stack_in_the_middle_of_a_switch_wakes_no_retired_one() {
+    for (serving, deleted, left) in
+        [([0, 90, 10], "app-v3", [0, 100]), ([0, 100, 0], "app-v2", [0, 100])]
+    {
+        let mut world = World::with_stacks(3, json!({}));
+        world.switch(&serving);
+        world.ask(&[0, 0, 100]);
+        world.delete(Kind::Stack, deleted);
+        world.settle();
+        assert_eq!(world.actual(), left);
+    }
+}
+
+#[test]
+fn a_stack_from_the_days_of_an_external_ingress_gets_no_traffic_that_cannot_reach_it() {
+    let ingress = World::new(json!({})).get(Kind::StackSet, "app")["spec"]["ingress"].clone();
+    let external = json!({"spec": {"ingress": null, "externalIngress": {"backendPort": 80}}});
+    let mut world = World::with_stacks(1, external);
+    world.edit(
+        Kind::StackSet,
+        "app",
+        json!({"spec": {"ingress": ingress, "externalIngress": null}}),
+    );
+    world.deploy("v2");
+    world.run_pods();
+    world.switch(&[0, 100]);
+    world.switch(&[100, 0]);
+    assert_eq!(world.actual(), [0, 100]);
+    assert_eq!(world.predicate("app-v2"), "TrafficSegment(0.00, 1.00)");
+}
+
+#[test]
+fn a_stack_whose_segment_cannot_be_closed_keeps_its_pods() {
+    let mut world = World::with_stacks(2, json!({}));
+    let unreadable = json!({"metadata": {"annotations": {keys::SKIPPER_PREDICATE: "True()"}}});
+    world.edit(Kind::Ingress, "app-v2-traffic-segment", unreadable);
+    world.wait(301);
+    assert_ne!(world.get(Kind::Deployment, "app-v2")["spec"]["replicas"], 0);
+}

@@ -9,15 +9,16 @@ mod types;
 use edit::{Edit, Rendered};
 use patch::PatchTemplate;
 use postern_cel::{Budget, Evaluation};
-use postern_core::{Outcome, Paths, Verdict};
-use postern_json::{Document, Node};
+use postern_core::{ANY, Outcome, Paths, Verdict};
+use postern_json::Document;
 use postern_module::Selector;
-use postern_schema::{Kinds, Shape, pod_template_path};
+use postern_schema::{Kinds, Shape};
 use postern_source::FieldPath;
 use serde_json::Value;
 pub(super) use shapes::Shapes;
 
 use super::spec::{EditSpec, MutateSpec};
+use super::workloads;
 use crate::check::{Check, Halt, Request};
 use crate::expression::{CONTAINER_LISTS, Compiler, Run, Scope, container_environment, pod_path};
 
@@ -29,6 +30,9 @@ pub(super) struct Mutation {
     containers: Option<Edit>,
     /// Changing a Deployment's ReplicaSet makes the Deployment create another, without end.
     spares_controlled: bool,
+    /// It is for every kind, so it spares those workloads only its `pod` and `containers` steps.
+    is_for_any_kind: bool,
+    names_events: bool,
 }
 
 impl Mutation {
@@ -67,7 +71,15 @@ impl Mutation {
         let containers = containers.map(|spec| {
             Edit::compile(spec, &Shapes::of_container(kinds), &at.key("containers"), &mut compiler)
         });
-        Self { patch, object, pod, containers, spares_controlled: selector.names_workloads }
+        Self {
+            patch,
+            object,
+            pod,
+            containers,
+            spares_controlled: selector.names_workloads,
+            is_for_any_kind: selector.filter.targets.iter().any(|target| target.kind == ANY),
+            names_events: selector.names_events,
+        }
     }
 
     /// Runs the `containers` step on a Pod or template that the other steps have finished with.
@@ -102,14 +114,17 @@ impl Check for Mutation {
         let (Some(mutated), Some(original)) = (request.mutated, request.review.object()) else {
             return Ok(Verdict::Skipped("there is no object to change".into()).into());
         };
-        if self.spares_controlled && is_controlled_workload(request, original) {
+        if self.spares_controlled && workloads::is_controlled(request, original) {
             return Ok(Verdict::Skipped("a controller owns this workload".into()).into());
         }
         let (scope, mut budget) = (Scope::current(request), request.cel_budget());
         let mut run = Run { evaluation: Evaluation::new(&scope), budget: &mut budget };
         let patch = self.patch.render(&mut run)?;
         let object_edit = self.object.render(&mut run)?;
-        let pod_at = pod_path(request.subject.kind, original);
+        let spares_pod = self.is_for_any_kind
+            && (workloads::is_controlled(request, original)
+                || !self.names_events && workloads::has_fixed_pod(request));
+        let pod_at = pod_path(request.subject.kind, original).filter(|_| !spares_pod);
         let pod_edit = self
             .pod
             .as_ref()
@@ -146,13 +161,6 @@ impl Check for Mutation {
         types::check_patch(&difference, request.shape()).map_err(Halt::Failed)?;
         Ok(Verdict::patched(difference).into())
     }
-}
-
-fn is_controlled_workload(request: &Request<'_>, object: Node<'_>) -> bool {
-    let kind = request.subject.kind;
-    let mut owners = object.at(&["metadata", "ownerReferences"]).into_iter().flat_map(Node::items);
-    pod_template_path(kind.group, kind.name).is_some_and(|template| !template.is_empty())
-        && owners.any(|owner| owner.get("controller").and_then(Node::as_bool) == Some(true))
 }
 
 fn descend<'v, 's>(

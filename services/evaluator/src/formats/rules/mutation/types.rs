@@ -10,7 +10,7 @@ const IDENTITY: [&str; 3] = ["/apiVersion", "/kind", "/metadata/namespace"];
 
 pub(super) fn check_patch(patch: &Patch, root: Shape<'_>) -> Result<(), String> {
     for operation in &patch.0 {
-        if matches!(operation, PatchOperation::Replace(_))
+        if matches!(operation, PatchOperation::Replace(_) | PatchOperation::Remove(_))
             && IDENTITY.contains(&operation.path().as_str())
         {
             return Err(format!("a mutation cannot change {}", operation.path()));

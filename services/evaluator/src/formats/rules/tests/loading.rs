@@ -280,6 +280,10 @@ fn a_setting_without_effect_loads_with_a_warning() {
         "when: {condition: }",
         "when: {labels: {}}",
         "when: {}, expires: ",
+        "when: {}",
+        "when: {namespaceRegex: ''}",
+        "when: {nameRegex: ['']}",
+        "when: {labels: {app: }}",
     ] {
         assert!(
             beside("Exception", &format!("rules: [app/r], {blank}")).contains("does not limit"),

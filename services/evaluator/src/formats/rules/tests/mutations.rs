@@ -121,7 +121,11 @@ fn pod_and_containers_reach_the_template_and_the_containers_that_the_rule_adds()
 
 #[test]
 fn workloads_that_cannot_take_a_change_are_left_alone() {
-    let loaded = rules("workloads", &["pod: {merge: {spec: {hostname: a}}}"]);
+    ["workloads", "'*'"].into_iter().for_each(leaves_fixed_pods_alone);
+}
+
+fn leaves_fixed_pods_alone(kind: &str) {
+    let loaded = rules(kind, &["pod: {merge: {spec: {hostname: a}}}"]);
     let changes = |object: &Value, operation| {
         loaded.mutate(&review(object, json!({"operation": operation}))).0.patch.is_some()
     };
@@ -142,7 +146,9 @@ fn a_mutation_cannot_make_the_object_another_one() {
     let admit = |fields: &str| {
         rules("Pod", &[&format!("merge: {{{fields}}}")]).mutate(&create(&pod(json!({})))).0
     };
-    for fields in ["kind: Service", "apiVersion: v2", "metadata: {namespace: kube-system}"] {
+    for fields in
+        ["kind: Service", "kind: null", "apiVersion: v2", "metadata: {namespace: kube-system}"]
+    {
         assert!(admit(fields).message.contains("a mutation cannot change"), "{fields}");
     }
     assert!(admit("kind: Pod, metadata: {namespace: shop, name: other}").allowed);

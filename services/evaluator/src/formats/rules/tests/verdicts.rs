@@ -114,3 +114,22 @@ fn a_rule_that_runs_out_of_time_does_not_take_the_next_ones_verdict_with_it() {
     assert_eq!(decision.message, "stop", "{decision:?}");
     assert!(decision.warnings[0].starts_with("app/slow failed: timed out"), "{decision:?}");
 }
+
+#[test]
+fn an_old_replica_set_may_shrink_but_neither_grow_nor_change() {
+    let loaded = Loaded::new(&capability(&[
+        "name: r, when: {kind: workloads}, validate: {expression: 'false'}",
+    ]));
+    let allows = |metadata: &Value, changes: Value| {
+        let mut old = workload("ReplicaSet", metadata.clone());
+        old["spec"]["replicas"] = json!(2);
+        let mut new = old.clone();
+        json_patch::merge(&mut new["spec"], &changes);
+        loaded.validate(&review(&new, json!({"operation": "UPDATE", "oldObject": old}))).allowed
+    };
+    let owned = json!({"ownerReferences": [{"kind": "Deployment", "controller": true}]});
+    assert!(allows(&owned, json!({"replicas": 1})));
+    assert!(!allows(&owned, json!({"replicas": 3})));
+    assert!(!allows(&owned, json!({"replicas": 1, "template": {"spec": {"hostname": "a"}}})));
+    assert!(!allows(&json!({}), json!({"replicas": 1})));
+}
