@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
-const GLOBALS = ["Buffer", "URL", "console", "process", "structuredClone"];
+const GLOBALS = ["Buffer", "URL", "console", "fetch", "process", "structuredClone"];
 
 export default [
   { ignores: [".build"] },

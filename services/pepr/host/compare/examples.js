@@ -1,32 +1,48 @@
-// Loads every module of a checkout of defenseunicorns/pepr-excellent-examples.
+// Loads every module of a checkout of defenseunicorns/pepr-excellent-examples, in each of its
+// roles: as a build describes it, for admission, and for watches and schedules.
 
-import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
-import { Lab } from "./lab.js";
-import { POSTERN } from "./peers.js";
+import { freePort, Lab } from "./lab.js";
+import { servePostern } from "./peers.js";
 
 const [checkout] = process.argv.slice(2);
-/** Of a kind that no example binds, so that none of their callbacks runs. */
-const manifest = { apiVersion: "v1", kind: "LimitRange", metadata: { name: "a", namespace: "a" } };
+const STOPPED = 143;
 
-await Lab.run((lab) => {
+await Lab.run(async (lab) => {
   const modules = readdirSync(checkout).filter((it) => existsSync(join(checkout, it, "pepr.ts")));
-  const loaded = modules.filter((name) => {
-    const { status, stderr, error } = spawnSync(
-      POSTERN,
-      ["eval", "-p", join(checkout, name), "-"],
-      {
-        input: JSON.stringify(manifest),
-        env: { ...process.env, KUBECONFIG: lab.kubeconfig, LOG_LEVEL: "warn" },
-        encoding: "utf8",
-      },
-    );
-    console.log(`${status === 0 ? "loads" : "FAILS"}  ${name}`);
-    process.stdout.write((stderr ?? `${error}\n`).replace(/^(?=.)/gm, "       "));
-    return status === 0;
-  });
-  console.log(`${loaded.length} of ${modules.length} modules load`);
-  return modules.length > 0 && loaded.length === modules.length;
+  let loaded = 0;
+  for (const name of modules) {
+    const loading = load(lab, join(checkout, name));
+    const { loads, remarks } = await loading.catch((error) => ({ remarks: error.message }));
+    console.log(`${loads ? "loads" : "FAILS"}  ${name}`);
+    if (remarks) console.log(remarks.replace(/^/gm, "       "));
+    if (loads) loaded += 1;
+  }
+  console.log(`${loaded} of ${modules.length} modules load`);
+  return modules.length > 0 && loaded === modules.length;
 });
+
+/** `serve` goes on when a process fails or never gets to `new PeprModule`, and only reports it. */
+async function load(lab, folder) {
+  const [port, admin] = [await freePort(), `127.0.0.1:${await freePort()}`];
+  const more = { "admin-listen": admin, "log-level": "warn" };
+  const postern = await servePostern(lab, folder, port, more, { LOG_LEVEL: "warn" });
+  const metrics = await (await fetch(`http://${admin}/metrics`)).text();
+  const hasFailed = /^postern_pepr_restarts_total\S* [1-9]/m.test(metrics);
+  const logged = () => readFileSync(postern.log, "utf8").split("\n");
+  // The cause is logged later, once its line is found.
+  for (let tries = 0; hasFailed && tries < 150; tries += 1) {
+    if (logged().some((it) => it.includes("has ended"))) break;
+    await sleep(200);
+  }
+  const remarks = logged()
+    .filter((it) => it && !it.includes("do not run here"))
+    .join("\n");
+  postern.kill();
+  const [status] = await once(postern, "exit");
+  return { loads: status === STOPPED && !hasFailed && !remarks.includes("still waiting"), remarks };
+}

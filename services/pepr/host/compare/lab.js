@@ -28,7 +28,7 @@ export class Lab {
     process.exit((await work(lab)) ? 0 : 1);
   }
 
-  /** Starts a server, and waits until `path` on its HTTPS port answers with 200. */
+  /** Starts a server, and waits until `path` on its HTTPS port answers with 200. `log` is its file. */
   async serve(command, { env, port, path }) {
     const log = join(this.folder, `${this.#children.length}.log`);
     const output = openSync(log, "w");
@@ -39,12 +39,12 @@ export class Lab {
     this.#children.push(child);
     const deadline = Date.now() + PATIENCE;
     while (path && (await this.call(port, path).catch(() => ({}))).status !== 200) {
-      if (child.exitCode !== null || Date.now() > deadline) {
+      if ((child.exitCode ?? child.signalCode) !== null || Date.now() > deadline) {
         throw new Error(`${command[0]} did not start:\n${readFileSync(log, "utf8").slice(-4000)}`);
       }
       await sleep(200);
     }
-    return child;
+    return Object.assign(child, { log });
   }
 
   async call(port, path, body) {
@@ -71,7 +71,15 @@ export class Lab {
   define(group, version, kind, scope = "Namespaced", plural = `${kind.toLowerCase()}s`) {
     const name = `${plural}.${group}`;
     const openAPIV3Schema = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
-    const versions = [{ name: version, served: true, storage: true, schema: { openAPIV3Schema }, subresources: { status: {} } }];
+    const versions = [
+      {
+        name: version,
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema },
+        subresources: { status: {} },
+      },
+    ];
     const spec = { group, scope, names: { kind, plural }, versions };
     const type = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
     this.apply({ ...type, metadata: { name }, spec });
@@ -80,6 +88,8 @@ export class Lab {
 
   async #startCluster() {
     const subject = ["-subj", "/CN=lab", "-addext", "subjectAltName=IP:127.0.0.1"];
+    // rustls refuses a server's certificate that is also an authority.
+    subject.push("-addext", "basicConstraints=critical,CA:FALSE");
     const files = ["-keyout", this.key, "-out", this.cert];
     execFileSync(
       "openssl",

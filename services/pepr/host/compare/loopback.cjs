@@ -1,6 +1,6 @@
 // Loaded before Pepr, which would listen on port 3000 of every interface.
 
-const { Server } = process.getBuiltinModule("node:net");
+const { Server } = require("node:net");
 const { listen } = Server.prototype;
 
 Server.prototype.listen = function () {

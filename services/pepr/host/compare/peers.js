@@ -1,12 +1,14 @@
 // Puts the same reviews to one module under Pepr and under Postern.
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 
 import { patched } from "../test/patched.js";
 import { flags, freePort } from "./lab.js";
 
-export const POSTERN = process.env.POSTERN_TEST_BINARY ?? "postern";
+const POSTERN = process.env.POSTERN_TEST_BINARY ?? "postern";
 
 const MOST_DIFFERENCES = 10;
 const TOKEN = "compare";
@@ -14,8 +16,24 @@ const LOOPBACK = fileURLToPath(new URL("loopback.cjs", import.meta.url));
 /** The two word an error differently: "Action failed…" and "CAPABILITY/BINDING failed: …". */
 const FAILURE = /(?:Action failed|\S+\/\S+ failed: )[^;]*/g;
 
+/** Starts `postern serve` on a module, and waits until it is ready. */
+export function servePostern(lab, folder, port, more, env) {
+  const given = flags({
+    policies: folder,
+    listen: `127.0.0.1:${port}`,
+    "tls-cert": lab.cert,
+    "tls-key": lab.key,
+    "api-path": TOKEN,
+    "store-file": join(lab.folder, `store-${port}`),
+    ...more,
+  });
+  return lab.serve([POSTERN, "serve", ...given], { env, port, path: "/readyz" });
+}
+
 export class Peers {
   compared = 0;
+  denied = 0;
+  changed = 0;
   differences = 0;
 
   /** `bundle` is the module in `folder`, built for Pepr. */
@@ -29,19 +47,17 @@ export class Peers {
       SSL_CERT_PATH: lab.cert,
       SSL_KEY_PATH: lab.key,
     };
-    const serve = flags({
-      policies: folder,
-      listen: `127.0.0.1:${postern}`,
-      "tls-cert": lab.cert,
-      "tls-key": lab.key,
-      "api-path": TOKEN,
-      "pepr-watches": false,
-    });
     const children = await Promise.all([
       lab.serve(["node", "-r", LOOPBACK, bundle], { env: peprEnv, port: pepr, path: "/healthz" }),
-      lab.serve([POSTERN, "serve", ...serve], { env, port: postern, path: "/readyz" }),
+      servePostern(lab, folder, postern, { "pepr-watches": false }, env),
     ]);
-    return Object.assign(new Peers(), { lab, ports: [pepr, postern], children });
+    const { version } = JSON.parse(readFileSync(join(folder, "node_modules/pepr/package.json")));
+    return Object.assign(new Peers(), { lab, ports: [pepr, postern], children, version });
+  }
+
+  get summary() {
+    const answers = `Pepr ${this.version} denies ${this.denied} and patches ${this.changed}`;
+    return `${this.compared} reviews: ${answers}; ${this.differences} differ`;
   }
 
   stop() {
@@ -52,8 +68,13 @@ export class Peers {
   ask(phase, request) {
     const review = { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", request };
     const responses = this.ports.map(async (port) => {
-      const { status, text } = await this.lab.call(port, `/${phase}/${TOKEN}`, JSON.stringify(review));
-      if (status !== 200) throw new Error(`HTTP ${status}, ${text}, for ${JSON.stringify(request)}`);
+      const { status, text } = await this.lab.call(
+        port,
+        `/${phase}/${TOKEN}`,
+        JSON.stringify(review),
+      );
+      if (status !== 200)
+        throw new Error(`HTTP ${status}, ${text}, for ${JSON.stringify(request)}`);
       return JSON.parse(text).response;
     });
     return Promise.all(responses);
@@ -64,9 +85,16 @@ export class Peers {
     const responses = await this.ask(phase, request);
     const [pepr, postern] = responses.map((it) => essence(phase, request, it));
     this.compared += 1;
+    if (!pepr.allowed) this.denied += 1;
+    if (pepr.object && !isDeepStrictEqual(pepr.object, request.object)) this.changed += 1;
     if (isDeepStrictEqual(pepr, postern)) return pepr;
     console.log(`${name} differs in ${phase}`);
-    for (const [label, value] of Object.entries({ request, pepr, postern, "in full": responses[1] })) {
+    for (const [label, value] of Object.entries({
+      request,
+      pepr,
+      postern,
+      "in full": responses[1],
+    })) {
       console.log(`  ${label}: ${JSON.stringify(value)}`);
     }
     this.differences += 1;

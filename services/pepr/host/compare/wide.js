@@ -41,12 +41,12 @@ await Lab.run(async (lab) => {
     });
     for (let count = 0; count < OBJECTS; count += 1) {
       const request = randomRequest();
+      // Pepr's hooks would see this one, but its webhook's selector keeps it from being sent.
+      if (env.HOOKS && request.namespace === "sandbox") continue;
       for (const phase of ["mutate", "validate"]) await peers.compare(count, phase, request);
     }
     peers.stop();
-    console.log(
-      `onError ${config.onError}: ${peers.compared} reviews, ${peers.differences} differ`,
-    );
+    console.log(`onError ${config.onError}, ${peers.summary}`);
     differences += peers.differences;
   }
   return differences === 0;
