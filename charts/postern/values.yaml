@@ -57,7 +57,8 @@ backends: {}
 
 stackset:
   enabled: false
-  # Required. Each Stack gets a host under these, and loses any that it had under others.
+  # Each Stack gets a host under these, and loses any that it had under others. Empty means
+  # cluster.local, and is refused when the controller would take over StackSets.
   clusterDomains: []
   controllerId: ""
   # Work in this namespace only.

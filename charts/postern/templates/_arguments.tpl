@@ -55,10 +55,16 @@
 {{- end }}
 
 {{- define "postern.arguments.stackset" -}}
-{{- $stackset := (first .).Values.stackset -}}
+{{- $root := first . }}{{ $stackset := $root.Values.stackset -}}
+{{- if and (not $stackset.clusterDomains) ($root.Capabilities.APIVersions.Has "zalando.org/v1/StackSet") -}}
+{{- $isRunning := lookup "apps/v1" "Deployment" $root.Release.Namespace (last .).name -}}
+{{- if and (not $isRunning) (lookup "zalando.org/v1" "StackSet" $stackset.namespace "").items -}}
+{{- fail "set stackset.clusterDomains to the former controller's --cluster-domain, or the cluster's Stacks lose their own Ingresses" -}}
+{{- end -}}
+{{- end -}}
 - stackset
 - run
-{{- range $stackset.clusterDomains | default nil | required "stackset.clusterDomains must list the domains of your Stacks' hosts, such as {example.org}" }}
+{{- range $stackset.clusterDomains | default (list "cluster.local") }}
 - {{ print "--cluster-domain=" . | toJson }}
 {{- end }}
 {{- with $stackset.controllerId }}

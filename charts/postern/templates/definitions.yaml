@@ -2,7 +2,8 @@
 Releases share the definitions, but Helm lets only one own an object. So:
 - one that is missing, or this release's, is rendered as any object is, and kept on uninstall;
 - an outdated one of another release is upgraded by a hook, which Helm 4 applies and never deletes;
-- one from a later Postern, or from another tool, is left as it is.
+- one from a later Postern is left as it is, and so is one that another tool has applied, since a hook
+  cannot take over its fields.
 */}}
 {{- if .Values.crds.enabled }}
 {{- $release := include "postern.release" . | fromJson }}
@@ -20,12 +21,16 @@ Releases share the definitions, but Helm lets only one own an object. So:
 {{- $isLater := gt ((semver (get $has "postern.dev/version" | default "0.0.0")).Compare (semver $version)) 0 }}
 {{- $isPosterns := or (hasKey $has "postern.dev/digest") (eq $group "postern.dev") }}
 {{- $isOutdated := ne (get $has "postern.dev/digest") (get $own "postern.dev/digest") }}
+{{- $isShared := false }}
+{{- range dig "metadata" "managedFields" list $live }}
+{{- if and (ne .manager "helm") (hasKey (.fieldsV1 | default dict) "f:spec") }}{{ $isShared = true }}{{ end }}
+{{- end }}
 {{- $labels := dict "app.kubernetes.io/part-of" "postern" }}
 {{- $annotations := dict }}
 {{- if $isLater }}
 {{- else if or (not $live) $isMine }}
 {{- $annotations = $own }}
-{{- else if and $isPosterns $isOutdated (not (hasPrefix "v3" $.Capabilities.HelmVersion.Version)) }}
+{{- else if and $isPosterns $isOutdated (not $isShared) (not (hasPrefix "v3" $.Capabilities.HelmVersion.Version)) }}
 {{- $annotations = merge (dict "helm.sh/hook" "pre-install,pre-upgrade") $own (pick $has "meta.helm.sh/release-name" "meta.helm.sh/release-namespace") }}
 {{- $labels = merge $labels (pick (dig "metadata" "labels" dict $live) "app.kubernetes.io/managed-by") }}
 {{- end }}

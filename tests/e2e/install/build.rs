@@ -114,7 +114,7 @@ fn each_backend_has_its_own_account_and_zarf_lists_every_image() {
     let objects = render(
         &chart,
         json!({"networkPolicy": {"enabled": true}, "dashboard": {"enabled": true},
-        "stackset": {"enabled": true, "clusterDomains": ["example.org"]}, "certificates": {"certManager": {"enabled": true}}}),
+        "stackset": {"enabled": true}, "certificates": {"certManager": {"enabled": true}}}),
     );
     let mut names = BTreeSet::new();
     for object in &objects {

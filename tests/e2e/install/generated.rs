@@ -24,10 +24,7 @@ fn the_definitions_are_fresh() {
         let name = definition["metadata"]["name"].as_str().unwrap();
         assert_fresh(&format!("charts/payload/definitions/{name}.json"), format!("{definition}\n"));
     }
-    let all = render(
-        &checkout_chart(),
-        json!({"stackset": {"enabled": true, "clusterDomains": ["example.org"]}}),
-    );
+    let all = render(&checkout_chart(), json!({"stackset": {"enabled": true}}));
     assert_eq!(of_kind(&all, "CustomResourceDefinition").count(), definitions.len());
 }
 

@@ -12,7 +12,6 @@ fn modules_live_side_by_side_on_one_node() {
     let cluster = Cluster::start(1);
     // The checkout's chart has every default, and owns the definitions.
     let options = "stackset.enabled=true,stackset.replicas=1,networkPolicy.enabled=true,\
-        stackset.clusterDomains={example.org},\
         gateway.autoscaling.enabled=true,evaluator.shutdownDelaySeconds=0";
     install(&cluster, "bare", &checkout_chart(), options).exits(0);
 
@@ -39,6 +38,7 @@ fn modules_live_side_by_side_on_one_node() {
             .is_ok()
     });
     assert_healthy(&cluster);
+    refuse_a_takeover_without_domains(&cluster);
 
     for (name, chart) in [("shop", shop.at("dist/chart")), ("bare", checkout_chart())] {
         upgrade_the_definition(&cluster, name, &chart);
@@ -47,6 +47,21 @@ fn modules_live_side_by_side_on_one_node() {
     uninstall(&cluster, "shop");
     cluster.dry_run(&pod("banned")).ok();
     wait_for_ban(&cluster, "heavy");
+}
+
+fn refuse_a_takeover_without_domains(cluster: &Cluster) {
+    let template = json!({"spec": {"version": "v1", "podTemplate": {"spec": pod("good")["spec"]}}});
+    let set = json!({"apiVersion": "zalando.org/v1", "kind": "StackSet",
+        "metadata": {"name": "app", "namespace": "default",
+            "annotations": {"stackset-controller.zalando.org/controller": "former"}},
+        "spec": {"stackLifecycle": {}, "stackTemplate": template}});
+    cluster.create(&set).ok();
+    let chart = checkout_chart();
+    let second = ["install", "second", &chart, "--dry-run=server", "--set=stackset.enabled=true"];
+    assert!(cluster.helm(&second).exits(1).stderr.contains("set stackset.clusterDomains"));
+    cluster
+        .helm(&[&second[..], &["--set=stackset.clusterDomains={example.org}"]].concat())
+        .exits(0);
 }
 
 /// By plain manifests, and with the image that the build's Dockerfile describes.
@@ -89,11 +104,11 @@ fn upgrade_the_definition(cluster: &Cluster, name: &str, chart: &str) {
         cluster.get(STORE).ok()["spec"]["names"]["shortNames"].clone()
     };
     if name == "shop" {
-        // The plain manifests have made kubectl a manager of the definition too.
-        let upgrade =
-            ["upgrade", name, &later.at("."), "--namespace=postern-shop", "--reuse-values"];
-        assert!(cluster.helm(&upgrade).exits(1).stderr.contains("conflict with \"kubectl\""));
-        cluster.helm(&[&upgrade[..], &["--force-conflicts"]].concat()).exits(0);
+        // The plain manifests have made kubectl a manager too, until it gives up its fields.
+        assert_ne!(upgrade(&later.at(".")), json!([name]));
+        let bare = json!({"apiVersion": definition["apiVersion"], "kind": definition["kind"],
+            "metadata": {"name": definition["metadata"]["name"]}});
+        cluster.kubectl(&["apply", "--server-side", "-f", "-"], bare.to_string()).exits(0);
     }
     let uid = cluster.get(STORE).ok()["metadata"]["uid"].clone();
     assert_eq!(upgrade(&later.at(".")), json!([name]));

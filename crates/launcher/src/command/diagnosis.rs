@@ -58,7 +58,7 @@ const SYMPTOMS: [Symptom; 5] = [
 
 /// As Python gives a place, and as nearly all others do.
 const PLACE: &str =
-    r#"File "([^"<]+)", line (\d+)|(?:^|--> )(?:file://)?([^:]+\.[a-z]{1,4}):(\d+)(?::|$)"#;
+    r#"File "([^"<]+)", line (\d+)|^(?:\s*--> )?(?:file://)?([^:]+\.[a-z]{1,4}):(\d+)(?::|$)"#;
 
 /// The error, and after it the command's last `output`.
 pub(super) fn explain(

@@ -51,6 +51,8 @@ pub(crate) fn start(service: &str, level: LogLevel, format: LogFormat) -> Result
     // A backend built on the SDK is named after its own crate, which is no library.
     let own = ["postern".to_owned(), service.replace('-', "_")].map(|target| (target, level));
     let filter = Targets::new().with_default(level.min(LevelFilter::WARN)).with_targets(own);
+    // It logs each failed request, and its callers give the cause once.
+    let filter = filter.with_target("kube_client", LevelFilter::OFF);
     let queue = Queue::start(std::io::stderr()).map_err(Error::System)?;
     let terminal = std::io::stderr().is_terminal();
     let lines = fmt::layer().with_writer(queue.clone()).with_target(false);
