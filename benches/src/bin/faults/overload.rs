@@ -23,8 +23,9 @@ use crate::system::{MOST_BYTES_IN_FLIGHT, MOST_REQUESTS, MOST_REVIEW_BYTES, Part
 
 const GATEWAY: Part = Part::Gateway(0);
 const TIMES: usize = 10;
-/// The excess must not wait for room, which a slow request holds for most of [`TIMEOUT`].
-const AT_ONCE: Duration = Duration::from_secs(3);
+/// The excess must not wait for room, which a slow request holds for 9 s. An unoptimised build needs
+/// seconds just to read a thousand requests.
+const AT_ONCE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 7 } else { 1 });
 /// The reviews in flight with their copies, and the buffers of a thousand connections.
 const MOST_MEBIBYTES: u64 = 300;
 
