@@ -89,6 +89,12 @@ impl Project {
         for folder in [workspace_root(), binary().parent().unwrap()] {
             command.arg("--ro-bind").args([folder, folder]);
         }
+        let tools = std::env::split_paths(&path).filter(|it| it.join("kube-apiserver").exists());
+        for prefix in tools.filter_map(|it| Some(it.parent()?.to_owned())) {
+            if prefix.parent().is_some() {
+                command.arg("--ro-bind").args([&prefix, &prefix]);
+            }
+        }
         let python = workspace_root().join("sdk/python/.venv/bin");
         command.args(["--clearenv", "--setenv", "PATH", &format!("{}:{path}", python.display())]);
         command

@@ -5,8 +5,10 @@ use postern_tests::{Client, eventually};
 
 use crate::system::{Part, System};
 
-/// A watcher that has come to lead has its watches and queues.
-const SLACK: u64 = 20;
+/// Connections that stay open.
+const SLACK: u64 = 10;
+/// The watcher that lasts begins as a follower, and comes to have a leader's watches and queues.
+const LEADING: u64 = 20;
 /// The allocator returns memory in pieces, and the store grows by its keys.
 const SLACK_MEBIBYTES: u64 = 16;
 
@@ -53,9 +55,10 @@ impl Levels {
         eventually("memory, tasks and files are level", || {
             let levels = Self::read(system)?;
             for (((part, now), (_, cold)), (_, warm)) in levels.0.iter().zip(&cold.0).zip(&warm.0) {
+                let slack = SLACK + if matches!(part, Part::Watcher(_)) { LEADING } else { 0 };
                 ensure!(
-                    now.tasks <= cold.tasks + SLACK
-                        && now.files <= cold.files + SLACK
+                    now.tasks <= cold.tasks + slack
+                        && now.files <= cold.files + slack
                         && now.mebibytes <= warm.mebibytes + SLACK_MEBIBYTES,
                     "{part:?} began at {cold:?}, was at {warm:?} after a round, and is at {now:?}"
                 );
