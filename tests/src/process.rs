@@ -106,7 +106,8 @@ impl Process {
             condition().map(Some).or(ended.then_some(None))
         });
         let Some(value) = outcome else {
-            panic!("{} ended before {description}:\n{}", self.name, self.tail())
+            let code = self.code().unwrap_or_default();
+            panic!("{} ended with {code} before {description}:\n{}", self.name, self.tail())
         };
         value
     }
