@@ -11,8 +11,10 @@ const NAMESPACE: &str = "postern-shop";
 fn required_anti_affinity_keeps_replicas_apart_and_lets_a_rollout_finish() {
     let (cluster, project) = (Cluster::start(2), Project::new("shop", json!({})));
     let upgrade = |more: &str| {
+        // An evaluator must outlast the 5 s between a gateway's looks at its name.
         let values = format!(
-            "defaults.antiAffinity=true,defaults.shutdownDelaySeconds=3,watcher.replicas=1,{more}"
+            "defaults.antiAffinity=true,defaults.shutdownDelaySeconds=3,watcher.replicas=1,\
+             evaluator.shutdownDelaySeconds=8,{more}"
         );
         install(&cluster, "shop", &project.build(&[]), &values).exits(0);
     };
