@@ -7,9 +7,7 @@
 - --tls-cert=/etc/postern/tls/tls.crt
 - --tls-key=/etc/postern/tls/tls.key
 - --api-path-file=/etc/postern/token/accepted
-{{- range prepend (first .).Values.ignoredNamespaces $release.namespace }}
-- {{ print "--ignore-namespace=" . | toJson }}
-{{- end }}
+{{- include "postern.ignoredNamespaces" . }}
 {{- range $release.backends }}
 - {{ printf "--evaluator=%s=%s" .name .admission | toJson }}
 {{- end }}
@@ -31,9 +29,7 @@
 - watcher
 - --policies=/var/lib/postern/module
 - --namespace={{ $release.namespace }}
-{{- range prepend (first .).Values.ignoredNamespaces $release.namespace }}
-- {{ print "--ignore-namespace=" . | toJson }}
-{{- end }}
+{{- include "postern.ignoredNamespaces" . }}
 - --advertise-address=$(POD_IP)
 - --scan-interval={{ $values.scan.enabled | ternary $values.scan.interval "0s" }}
 {{- range $release.backends }}
@@ -77,5 +73,12 @@
 {{- if $isOn }}
 - --enable-{{ $feature }}-support
 {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The gateway and the watcher must leave out the same ones. */}}
+{{- define "postern.ignoredNamespaces" -}}
+{{- range prepend (first .).Values.ignoredNamespaces (index . 1).namespace }}
+- {{ print "--ignore-namespace=" . | toJson }}
 {{- end }}
 {{- end }}

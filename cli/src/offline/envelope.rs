@@ -121,12 +121,10 @@ fn check_spelling(kinds: &Kinds, group: &str, kind: &str) -> Result<(), String> 
     let alike = kinds
         .all()
         .filter(|known| known.group == group && known.kind.len().abs_diff(kind.len()) <= 1);
-    // Only built-in groups are known whole; a custom one may have any number of similar kinds.
-    let is_built_in = || Kinds::builtin().all().any(|known| known.group == group);
     if group == "admission.k8s.io" || kind == "AdmissionReview" {
         Err("a review has `apiVersion: admission.k8s.io/v1` and `kind: AdmissionReview`".to_owned())
     } else if let Some(known) =
-        nearest(kind, alike.map(|known| known.kind.as_str())).filter(|_| is_built_in())
+        nearest(kind, alike.map(|known| known.kind.as_str())).filter(|_| is_built_in(group))
     {
         Err(format!("there is no kind `{kind}`; did you mean `{known}`?"))
     } else if kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
@@ -140,7 +138,7 @@ fn check_spelling(kinds: &Kinds, group: &str, kind: &str) -> Result<(), String> 
 pub fn check_group(request: &Map<String, Value>) -> Result<(), String> {
     let part = |name| text(request.get("kind").and_then(|kind| kind.get(name))).unwrap_or_default();
     let (builtin, group, kind) = (Kinds::builtin(), part("group"), part("kind"));
-    let may_be_custom = group.contains('.') && builtin.all().all(|known| known.group != group);
+    let may_be_custom = group.contains('.') && !is_built_in(group);
     match builtin.named(kind).next().filter(|_| !may_be_custom) {
         Some(known) => Err(format!(
             "this `apiVersion` has no kind `{kind}`; did you mean `{}`?",
@@ -148,6 +146,11 @@ pub fn check_group(request: &Map<String, Value>) -> Result<(), String> {
         )),
         None => Ok(()),
     }
+}
+
+/// Only built-in groups are known whole; a custom one may have any number of similar kinds.
+fn is_built_in(group: &str) -> bool {
+    Kinds::builtin().all().any(|known| known.group == group)
 }
 
 /// The one kind whose `subresource` takes objects of the kind `sent`.

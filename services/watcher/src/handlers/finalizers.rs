@@ -34,12 +34,11 @@ pub(super) struct Holding<'a> {
     /// The finalizing bindings that the object is for.
     pub(super) holders: Vec<Arc<Handler>>,
     pub(super) progress: Option<&'a Progress>,
-    /// The finalizers that this module puts, or has put, on this kind.
+    /// The finalizers that this module puts, or has put, on this kind. None while a binding that
+    /// holds one may yet come back.
     pub(super) claimed: Vec<&'a str>,
     /// No binding can be unknown.
     pub(super) may_release: bool,
-    /// A finalizer that no binding holds will not be wanted again.
-    pub(super) may_abandon: bool,
 }
 
 impl Holding<'_> {
@@ -54,8 +53,7 @@ impl Holding<'_> {
         let has =
             |holder: &Arc<Handler>, name: &str| holder.finalizers.iter().any(|own| own == name);
         let is_ours = |name: &str| {
-            self.may_abandon && self.claimed.contains(&name)
-                || self.holders.iter().any(|it| has(it, name))
+            self.claimed.contains(&name) || self.holders.iter().any(|it| has(it, name))
         };
         let stays = |name: &&&str| {
             !(self.may_release && is_ours(name)) || self.unfinished().any(|it| has(it, name))

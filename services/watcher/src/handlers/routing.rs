@@ -127,7 +127,8 @@ impl Dispatcher {
         if object.terminating && self.reconciling.contains_key(&object.uid) {
             return None;
         }
-        let claims = self.claims.iter().filter(|claim| claim.is_on(resource));
+        let claims =
+            self.claims.iter().filter(|claim| self.plan.is_settled() && claim.is_on(resource));
         let claimed = claims.filter_map(|claim| claim.finalizer.as_deref());
         let is_only_ours = |name: &&str| {
             *name != PEPR_FINALIZER
@@ -141,7 +142,6 @@ impl Dispatcher {
             progress: self.progress.get(&object.uid),
             claimed: claimed.filter(is_only_ours).collect(),
             may_release: self.plan.is_complete(),
-            may_abandon: self.plan.is_settled(),
         })
     }
 
