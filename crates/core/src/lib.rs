@@ -25,5 +25,5 @@ pub use matching::{
 pub use needs::{AccessRule, ClusterKind, Needs};
 pub use outcome::{Denial, Failure, Outcome, Verdict};
 pub use review::{GroupVersion, MalformedReview, Operation, Review, Subject};
-pub use schedule::{Schedule, Timing};
+pub use schedule::{Schedule, Timing, parse_cron};
 pub use settings::{FailurePolicy, OnError, SYSTEM_NAMESPACE, Settings};

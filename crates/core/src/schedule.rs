@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use croner::Cron;
+use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
 
 /// Work that runs by the clock.
@@ -22,4 +24,12 @@ pub enum Timing {
     Every(Duration),
     /// By five cron fields, in UTC.
     Cron(String),
+}
+
+/// Reads the fields of a [`Timing::Cron`], or says what is wrong with them.
+pub fn parse_cron(fields: &str) -> Result<Cron, String> {
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);
+    parser.sloppy_ranges(true).build().parse(fields).map_err(|error| {
+        format!("{fields:?} is not five cron fields, such as \"0 3 * * *\": {error}")
+    })
 }

@@ -74,12 +74,46 @@ impl Index {
     /// The text of a string slot; empty for any other.
     #[inline]
     pub(crate) fn text<'a>(&'a self, input: &'a str, slot: &Slot) -> &'a str {
+        let (source, range) = self.locate(input, slot);
+        source.get(range).unwrap_or_default()
+    }
+
+    /// The same, without the checks that slicing a `str` needs.
+    #[inline(always)]
+    pub(crate) fn bytes<'a>(&'a self, input: &'a str, slot: &Slot) -> &'a [u8] {
+        let (source, range) = self.locate(input, slot);
+        source.as_bytes().get(range).unwrap_or_default()
+    }
+
+    /// Whether `slot` is this string. Most that are not differ in length.
+    #[inline(always)]
+    pub(crate) fn is_text(&self, input: &str, slot: &Slot, text: &[u8]) -> bool {
+        matches!(slot, Slot::Plain { len, .. } | Slot::Unescaped { len, .. } if *len as usize == text.len())
+            && is_same(self.bytes(input, slot), text)
+    }
+
+    #[inline(always)]
+    fn locate<'a>(&'a self, input: &'a str, slot: &Slot) -> (&'a str, Range<usize>) {
         let (source, start, len) = match *slot {
             Slot::Plain { start, len } => (input, start, len),
             Slot::Unescaped { start, len } => (self.unescaped.as_str(), start, len),
-            _ => return "",
+            _ => ("", 0, 0),
         };
-        source.get(start as usize..start as usize + len as usize).unwrap_or_default()
+        (source, start as usize..start as usize + len as usize)
+    }
+}
+
+/// Keys are short, and two words that overlap cover most. That is quicker than a call to `memcmp`.
+#[inline(always)]
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    fn same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
+    }
+    match one.len() {
+        length if length != other.len() => false,
+        4..8 => same_ends::<4>(one, other),
+        8..=16 => same_ends::<8>(one, other),
+        _ => one == other,
     }
 }
 

@@ -123,7 +123,16 @@ impl<'a> Node<'a> {
     /// The object, if this is one.
     #[inline]
     pub fn as_object(self) -> Option<Object<'a>> {
-        if let View::Object(object) = self.view() { Some(object) } else { None }
+        match *self.slot {
+            Slot::Object { first, len, sorted } => {
+                Some(Object { document: self.document, first, len, sorted })
+            }
+            Slot::Deferred(number) => match Self::view_deferred(self.document, number) {
+                View::Object(object) => Some(object),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// The items of an array, and nothing for any other value.
@@ -199,10 +208,8 @@ impl<'a> Object<'a> {
         let member = if self.len > LINEAR_SEARCH_LIMIT {
             self.search(key)
         } else {
-            self.members().iter().find(|[name, _]| {
-                matches!(name, Slot::Plain { len, .. } | Slot::Unescaped { len, .. } if *len as usize == key.len())
-                    && self.key(name) == key
-            })
+            let Document { index, input, .. } = self.document;
+            self.members().iter().find(|[name, _]| index.is_text(input, name, key.as_bytes()))
         };
         member.map(|[_, slot]| Node { document: self.document, slot })
     }

@@ -117,3 +117,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_deferral_holds_whatever_the_spacing_and_yields_to_deep_nesting() {
+    let deferred = |value: &str| {
+        let (text, deferral) = (format!(r#"{{"a":{value}}}"#), Deferral { depth: 1, key: "a" });
+        let document = Document::parse_deferring(text.clone().into(), 256, &[deferral]).unwrap();
+        assert_eq!(document.root().to_value(), value_of(&text));
+        document.index.deferred.len()
+    };
+    assert_eq!(deferred(r#"{"k:{\"a\":1}":{},"b":[[],-1.5,null,"\\","\u00e9"]}"#), 1);
+    assert_eq!(deferred(" { \"a\" : [ 1 , { } , [ ] ] ,\r\n\t\"b\" : true } "), 1);
+    let nested = |levels: usize| "[".repeat(levels) + "0" + &"]".repeat(levels);
+    assert_eq!((deferred(&nested(63)), deferred(&nested(64))), (1, 0));
+}
+
+#[test]
+fn a_string_reads_alike_wherever_it_falls_in_a_block() {
+    for (indent, length) in (0..140).flat_map(|indent| (0..140).map(move |it| (indent, it))) {
+        let text = "x".repeat(length);
+        let json = format!(r#"{}["{text}","{text}\"{text}"]"#, " ".repeat(indent));
+        assert_eq!(value_of(&json), json!([text, format!("{text}\"{text}")]));
+        assert_eq!(parse(&json[..json.len() - 2]).unwrap_err().fault, Fault::Truncated);
+    }
+}

@@ -89,20 +89,20 @@ impl Review {
     /// Refuses whatever the matcher could only guess at, since a wrong guess is a silent "allowed".
     fn from_document(document: Document) -> Result<Self, MalformedReview> {
         let root = document.root();
-        let wrong =
-            |path: &[&str], wanted| MalformedReview::Field { field: path.join("."), wanted };
-        let text = |path: &[&str]| root.at(path).and_then(Node::as_str).unwrap_or_default();
-        let present = |path: &[&str]| root.at(path).filter(|node| !node.is_null());
+        let wrong = |field: &str, wanted| MalformedReview::Field { field: field.into(), wanted };
+        let text_of = |field| root.get(field).and_then(Node::as_str).unwrap_or_default();
+        if !API_VERSIONS.contains(&text_of("apiVersion")) {
+            return Err(wrong("apiVersion", "admission.k8s.io/v1 or admission.k8s.io/v1beta1"));
+        }
+        if text_of("kind") != "AdmissionReview" {
+            return Err(wrong("kind", "AdmissionReview"));
+        }
+        let request = root.get("request").filter(|node| node.as_object().is_some());
+        let request = request.ok_or_else(|| wrong("request", "an object"))?;
 
-        if !API_VERSIONS.contains(&text(&["apiVersion"])) {
-            return Err(wrong(&["apiVersion"], "admission.k8s.io/v1 or admission.k8s.io/v1beta1"));
-        }
-        if text(&["kind"]) != "AdmissionReview" {
-            return Err(wrong(&["kind"], "AdmissionReview"));
-        }
-        if present(&["request"]).and_then(Node::as_object).is_none() {
-            return Err(wrong(&["request"], "an object"));
-        }
+        let wrong = |path: &[&str], wanted| wrong(&format!("request.{}", path.join(".")), wanted);
+        let text = |path: &[&str]| request.at(path).and_then(Node::as_str).unwrap_or_default();
+        let present = |path: &[&str]| request.at(path).filter(|node| !node.is_null());
         if let Some(path) = REQUIRED_TEXT.iter().find(|path| text(path).is_empty()) {
             return Err(wrong(path, "a string that is not empty"));
         }
@@ -112,11 +112,11 @@ impl Review {
         {
             return Err(wrong(path, "a string"));
         }
-        let path = ["request", "operation"];
+        let path = ["operation"];
         let operation: Operation = text(&path).parse().map_err(|wanted| wrong(&path, wanted))?;
         for (field, required) in [("object", operation.writes()), ("oldObject", false)] {
-            if present(&["request", field]).map_or(required, |node| node.as_object().is_none()) {
-                return Err(wrong(&["request", field], "an object"));
+            if present(&[field]).map_or(required, |node| node.as_object().is_none()) {
+                return Err(wrong(&[field], "an object"));
             }
         }
         Ok(Self { document, operation })
@@ -164,17 +164,17 @@ impl Review {
     }
 }
 
-const REQUIRED_TEXT: [&[&str]; 3] =
-    [&["request", "uid"], &["request", "kind", "kind"], &["request", "resource", "resource"]];
+/// Paths within `request`.
+const REQUIRED_TEXT: [&[&str]; 3] = [&["uid"], &["kind", "kind"], &["resource", "resource"]];
 
 const OPTIONAL_TEXT: [&[&str]; 7] = [
-    &["request", "kind", "group"],
-    &["request", "kind", "version"],
-    &["request", "resource", "group"],
-    &["request", "resource", "version"],
-    &["request", "subResource"],
-    &["request", "name"],
-    &["request", "namespace"],
+    &["kind", "group"],
+    &["kind", "version"],
+    &["resource", "group"],
+    &["resource", "version"],
+    &["subResource"],
+    &["name"],
+    &["namespace"],
 ];
 
 /// An admission request's operation.

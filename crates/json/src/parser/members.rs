@@ -3,32 +3,37 @@
 use super::Parser;
 use crate::document::{LINEAR_SEARCH_LIMIT, Slot};
 
-/// A one-word Bloom filter, which clears most objects of having a repeated key at no real cost.
 #[derive(Clone, Copy, Default)]
 pub(super) struct SeenKeys {
+    /// A one-word Bloom filter, which clears most keys of being a repeat at no real cost.
     bits: u64,
-    may_repeat: bool,
-}
-
-impl SeenKeys {
-    #[inline]
-    pub(super) fn add(&mut self, key: &str) {
-        let byte = |at: usize| usize::from(key.as_bytes().get(at).copied().unwrap_or_default());
-        let bit = 1 << (key.len().wrapping_mul(7).wrapping_add(byte(key.len() / 2)) % 64);
-        self.may_repeat |= self.bits & bit != 0;
-        self.bits |= bit;
-    }
+    /// Kept only while the object is small.
+    has_repeat: bool,
 }
 
 impl Parser<'_> {
+    /// Takes note of the key just read, in the object whose members start at `base`.
+    #[inline(always)]
+    pub(super) fn note_key(&self, base: usize, seen: &mut SeenKeys) {
+        let Some(key) = self.open.last() else { return };
+        let key = self.index.bytes(self.input, key);
+        let bit = 1 << ((key.len() + usize::from(key.last().copied().unwrap_or(0))) % 64);
+        if seen.bits & bit != 0 {
+            seen.has_repeat |= self.has_key(base, key);
+        }
+        seen.bits |= bit;
+    }
+
     /// Leaves each key once among the members from `base` on, and gives the start of their sorted
     /// index, which only a large object has.
     #[inline]
     pub(super) fn settle_members(&mut self, base: usize, keys: SeenKeys) -> u32 {
         let small = self.members(base).len() <= LINEAR_SEARCH_LIMIT as usize;
-        if small && !(keys.may_repeat && self.has_repeat(base)) {
-            return 0;
-        }
+        if small && !keys.has_repeat { 0 } else { self.sort_members(base) }
+    }
+
+    #[inline(never)]
+    fn sort_members(&mut self, base: usize) -> u32 {
         let mut order = self.order_by_key(base);
         if self.drop_repeats(base, &order) {
             order = self.order_by_key(base);
@@ -38,18 +43,10 @@ impl Parser<'_> {
         start
     }
 
-    fn has_repeat(&self, base: usize) -> bool {
+    fn has_key(&self, base: usize, key: &[u8]) -> bool {
         let members = self.members(base);
-        let length = |slot: &Slot| match slot {
-            Slot::Plain { len, .. } | Slot::Unescaped { len, .. } => *len,
-            _ => 0,
-        };
-        members.iter().enumerate().any(|(position, [key, _])| {
-            members.iter().take(position).any(|[earlier, _]| {
-                length(earlier) == length(key)
-                    && self.index.text(self.input, earlier) == self.index.text(self.input, key)
-            })
-        })
+        members.len() <= LINEAR_SEARCH_LIMIT as usize
+            && members.iter().any(|[earlier, _]| self.index.is_text(self.input, earlier, key))
     }
 
     /// The members' positions by key. The sort is stable, so equal keys stay in the order written.

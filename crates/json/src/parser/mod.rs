@@ -1,17 +1,29 @@
 //! Builds a document's index in one pass.
 
-mod deferring;
+mod cursor;
+mod escape;
 mod members;
 mod number;
-mod string;
+mod skipping;
+mod stops;
 
-use crate::document::{Index, Slot};
+use std::sync::OnceLock;
+
+use cursor::Cursor;
+use stops::Stops;
+
+use crate::document::{Deferred, Index, Slot};
 use crate::{Deferral, Error, Fault};
 
 /// Kubernetes objects average a key or value for about every ten bytes.
 const BYTES_PER_SLOT: usize = 9;
 /// Keeps the guess above from reserving much for a document that is one long string.
 const MOST_SLOTS_RESERVED: usize = 16 * 1024;
+/// A deferred value takes more room than a short one's index, and keys may repeat without end.
+const MOST_DEFERRED: usize = 16;
+
+/// Where what was read ends. The error is boxed so that the result fits in registers.
+type End = Result<usize, Box<Error>>;
 
 /// The caller has checked that offsets into `input` fit 32 bits.
 pub(crate) fn parse(
@@ -20,27 +32,33 @@ pub(crate) fn parse(
     deferrals: &[Deferral],
 ) -> Result<(Slot, Index), Error> {
     let expected = (input.len() / BYTES_PER_SLOT).min(MOST_SLOTS_RESERVED);
-    let slots = Vec::with_capacity(expected / (1 + deferrals.len()));
+    // One deferral leaves about half to index, and several only the envelope.
+    let slots = Vec::with_capacity(match deferrals.len() {
+        0 => expected,
+        1 => expected / 2,
+        _ => expected.min(256),
+    });
     let mut parser = Parser {
         input,
-        at: 0,
         max_depth,
         deferrals,
+        stops: Stops::UNSEARCHED,
         open: Vec::with_capacity(128),
         index: Index { slots, ..Index::default() },
     };
-    parser.value(0).map_err(|fault| Error { fault, offset: parser.at })?;
-    match (parser.next_token(), parser.open.pop()) {
+    let mut cursor = Cursor { bytes: input.as_bytes(), at: 0 };
+    cursor.at = parser.value(cursor, 0).map_err(|error| *error)?;
+    match (cursor.next_token(), parser.open.pop()) {
         (None, Some(root)) => Ok((root, parser.index)),
-        _ => Err(Error { fault: Fault::Expected("the end of the input"), offset: parser.at }),
+        _ => Err(cursor.error(Fault::Expected("the end of the input"))),
     }
 }
 
 struct Parser<'a> {
     input: &'a str,
-    at: usize,
     max_depth: usize,
     deferrals: &'a [Deferral],
+    stops: Stops,
     /// The children read so far of every array and object that is still open.
     open: Vec<Slot>,
     index: Index,
@@ -49,73 +67,60 @@ struct Parser<'a> {
 impl Parser<'_> {
     /// Reads one value onto `open`.
     #[inline(always)]
-    fn value(&mut self, depth: usize) -> Result<(), Fault> {
-        let slot = match self.next_token() {
-            Some(b'"') => self.string()?,
+    fn value(&mut self, mut cursor: Cursor<'_>, depth: usize) -> End {
+        match cursor.next_token() {
+            Some(b'"') => self.string(cursor.at + 1, cursor.bytes),
             Some(b'{' | b'[') if depth == self.max_depth => {
-                return Err(Fault::TooDeep(self.max_depth));
+                Err(cursor.error(Fault::TooDeep(self.max_depth)).into())
             }
-            Some(b'{') => return self.object(depth + 1),
-            Some(b'[') => return self.array(depth + 1),
-            _ => self.bare_value()?,
-        };
-        self.open.push(slot);
-        Ok(())
-    }
-
-    /// Reads a number, a boolean or `null`.
-    fn bare_value(&mut self) -> Result<Slot, Fault> {
-        match self.peek() {
-            Some(b't') => self.literal("true", Slot::Bool(true)),
-            Some(b'f') => self.literal("false", Slot::Bool(false)),
-            Some(b'n') => self.literal("null", Slot::Null),
-            Some(b'-' | b'0'..=b'9') => self.number(),
-            _ => Err(self.expected("a value")),
+            Some(b'{') => self.object(cursor.at + 1, depth + 1),
+            Some(b'[') => self.array(cursor.at + 1, depth + 1),
+            _ => {
+                let (slot, end) = cursor.bare_value()?;
+                self.open.push(slot);
+                Ok(end)
+            }
         }
     }
 
-    fn array(&mut self, depth: usize) -> Result<(), Fault> {
-        let base = self.open.len();
-        self.at += 1;
-        if !self.take(b']') {
-            loop {
-                self.value(depth)?;
-                if !self.more(b']', "a comma or ]")? {
-                    break;
-                }
+    fn array(&mut self, at: usize, depth: usize) -> End {
+        let (mut cursor, base) = (Cursor { bytes: self.input.as_bytes(), at }, self.open.len());
+        if !cursor.take(b']') {
+            cursor.at = self.value(cursor, depth)?;
+            while cursor.take(b',') {
+                cursor.at = self.value(cursor, depth)?;
             }
+            expect(&mut cursor, b']', "a comma or ]")?;
         }
         let (first, len) = self.close(base);
         self.open.push(Slot::Array { first, len });
-        Ok(())
+        Ok(cursor.at)
     }
 
-    fn object(&mut self, depth: usize) -> Result<(), Fault> {
-        let base = self.open.len();
+    fn object(&mut self, at: usize, depth: usize) -> End {
+        let (mut cursor, base) = (Cursor { bytes: self.input.as_bytes(), at }, self.open.len());
         let mut keys = members::SeenKeys::default();
         let may_defer = self.deferrals.iter().any(|deferral| deferral.depth == depth);
-        self.at += 1;
-        if !self.take(b'}') {
+        if !cursor.take(b'}') {
             loop {
-                self.expect_key()?;
-                let key = self.string()?;
-                keys.add(self.index.text(self.input, &key));
-                self.open.push(key);
-                self.colon()?;
-                if may_defer && self.is_deferred(depth, &key) {
-                    self.defer(depth)?;
-                } else {
-                    self.value(depth)?;
-                }
-                if !self.more(b'}', "a comma or }")? {
+                expect(&mut cursor, b'"', "a key in double quotes")?;
+                cursor.at = self.string(cursor.at, cursor.bytes)?;
+                self.note_key(base, &mut keys);
+                expect(&mut cursor, b':', "a colon")?;
+                cursor.at = match may_defer.then(|| self.defer(cursor, depth)).flatten() {
+                    Some(end) => end,
+                    None => self.value(cursor, depth)?,
+                };
+                if !cursor.take(b',') {
                     break;
                 }
             }
+            expect(&mut cursor, b'}', "a comma or }")?;
         }
         let sorted = self.settle_members(base, keys);
         let (first, slots) = self.close(base);
         self.open.push(Slot::Object { first, len: slots / 2, sorted });
-        Ok(())
+        Ok(cursor.at)
     }
 
     /// Moves a finished container's children into the index, and gives their start and count.
@@ -127,66 +132,59 @@ impl Parser<'_> {
         (first as u32, (self.index.slots.len() - first) as u32)
     }
 
+    /// Reads the string whose text begins at `start` onto `open`. Only one with escapes is copied.
     #[inline(always)]
-    fn expect_key(&mut self) -> Result<(), Fault> {
-        let is_key = self.next_token() == Some(b'"');
-        if is_key { Ok(()) } else { Err(self.expected("a key in double quotes")) }
-    }
-
-    #[inline(always)]
-    fn colon(&mut self) -> Result<(), Fault> {
-        if self.take(b':') { Ok(()) } else { Err(self.expected("a colon")) }
-    }
-
-    /// Whether another item follows, rather than `end`.
-    #[inline]
-    fn more(&mut self, end: u8, wanted: &'static str) -> Result<bool, Fault> {
-        let token = self.next_token().filter(|token| *token == b',' || *token == end);
-        let token = token.ok_or_else(|| self.expected(wanted))?;
-        self.at += 1;
-        Ok(token == b',')
-    }
-
-    fn literal(&mut self, word: &'static str, slot: Slot) -> Result<Slot, Fault> {
-        if !self.rest().starts_with(word.as_bytes()) {
-            let cut_short = word.as_bytes().starts_with(self.rest());
-            return Err(if cut_short { Fault::Truncated } else { Fault::Expected("a value") });
+    fn string(&mut self, start: usize, bytes: &[u8]) -> End {
+        let mut cursor = Cursor { bytes, at: start };
+        if self.stops.pass_plain_text(&mut cursor) != Some(b'"') {
+            return self.string_with_escapes(start, cursor.at);
         }
-        self.at += word.len();
-        Ok(slot)
+        self.open.push(Slot::Plain { start: start as u32, len: (cursor.at - start) as u32 });
+        Ok(cursor.at + 1)
     }
 
-    #[inline]
-    fn take(&mut self, token: u8) -> bool {
-        let found = self.next_token() == Some(token);
-        self.at += usize::from(found);
-        found
-    }
-
-    /// Skips white space and shows the byte after it.
-    #[inline]
-    fn next_token(&mut self) -> Option<u8> {
+    /// Goes on from `at`, where the plain text that began at `from` has stopped.
+    #[inline(never)]
+    fn string_with_escapes(&mut self, mut from: usize, at: usize) -> End {
+        let mut cursor = Cursor { bytes: self.input.as_bytes(), at };
+        let text = &mut self.index.unescaped;
+        let start = text.len();
         loop {
-            let byte = self.peek()?;
-            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
-                return Some(byte);
+            let special = self.stops.pass_plain_text(&mut cursor);
+            text.push_str(self.input.get(from..cursor.at).unwrap_or_default());
+            match special {
+                Some(b'"') => break,
+                Some(b'\\') => {
+                    let (character, end) = Cursor { at: cursor.at + 1, ..cursor }.escape()?;
+                    text.push(character);
+                    (from, cursor.at) = (end, end);
+                }
+                _ => {
+                    return Err(cursor
+                        .expected("an escape in place of a control character")
+                        .into());
+                }
             }
-            self.at += 1;
         }
+        self.open.push(Slot::Unescaped { start: start as u32, len: (text.len() - start) as u32 });
+        Ok(cursor.at + 1)
     }
 
-    #[inline]
-    fn peek(&self) -> Option<u8> {
-        self.input.as_bytes().get(self.at).copied()
+    /// If the value of the key just read is one to defer, checks it and puts its place onto `open`.
+    #[inline(never)]
+    fn defer(&mut self, mut cursor: Cursor<'_>, depth: usize) -> Option<usize> {
+        let wanted = matches!(cursor.next_token(), Some(b'{' | b'['))
+            && self.index.deferred.len() < MOST_DEFERRED;
+        let key = self.index.text(self.input, self.open.last().filter(|_| wanted)?);
+        self.deferrals.iter().find(|deferral| deferral.depth == depth && deferral.key == key)?;
+        let end = skipping::end_of_container(cursor, self.max_depth - depth)?;
+        self.open.push(Slot::Deferred(self.index.deferred.len() as u32));
+        self.index.deferred.push(Deferred { range: cursor.at..end, indexed: OnceLock::new() });
+        Some(end)
     }
+}
 
-    #[inline]
-    fn rest(&self) -> &[u8] {
-        self.input.as_bytes().get(self.at..).unwrap_or_default()
-    }
-
-    #[cold]
-    fn expected(&self, wanted: &'static str) -> Fault {
-        if self.peek().is_none() { Fault::Truncated } else { Fault::Expected(wanted) }
-    }
+#[inline(always)]
+fn expect(cursor: &mut Cursor<'_>, token: u8, wanted: &'static str) -> Result<(), Box<Error>> {
+    if cursor.take(token) { Ok(()) } else { Err(cursor.expected(wanted).into()) }
 }

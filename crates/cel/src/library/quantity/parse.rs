@@ -1,56 +1,29 @@
-//! The text of a quantity: a decimal number and a suffix.
+//! A quantity's exact value, from its text.
 
 use num_bigint::BigInt;
+use postern_quantity::Written;
 
 use super::amount::{Quantity, charge, power_of_ten};
 use crate::Budget;
 use crate::error::Result;
 
-pub(super) const DECIMAL_SUFFIXES: [(&str, i64); 10] = [
-    ("n", -9),
-    ("u", -6),
-    ("m", -3),
-    ("", 0),
-    ("k", 3),
-    ("M", 6),
-    ("G", 9),
-    ("T", 12),
-    ("P", 15),
-    ("E", 18),
-];
-const BINARY_SUFFIXES: [(&str, u32); 6] =
-    [("Ki", 10), ("Mi", 20), ("Gi", 30), ("Ti", 40), ("Pi", 50), ("Ei", 60)];
-
 /// Anything finer than a billionth is rounded away from zero.
 const NANO: i64 = -9;
 
-fn leading_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()))
-}
-
-/// The powers of ten and of two that a suffix stands for.
-fn powers(suffix: &str) -> Option<(i64, u32)> {
-    let decimal = DECIMAL_SUFFIXES.iter().find(|known| known.0 == suffix).map(|known| (known.1, 0));
-    let binary =
-        || BINARY_SUFFIXES.iter().find(|known| known.0 == suffix).map(|known| (0, known.1));
-    // The API server keeps an exponent's low 32 bits.
-    let written =
-        || Some((i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32), 0));
-    decimal.or_else(binary).or_else(written)
-}
-
 /// `None` for text that is no quantity.
 pub(super) fn parse(text: &str, budget: &mut Budget) -> Result<Option<Quantity>> {
-    let (written_whole, rest) = leading_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-    let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), leading_digits);
-    let Some((tens, twos)) = powers(suffix).filter(|_| !text.is_empty()) else { return Ok(None) };
+    let Some(Written { negative, whole: written_whole, fraction, tens, twos }) =
+        Written::parse(text)
+    else {
+        return Ok(None);
+    };
     let whole = written_whole.trim_start_matches('0');
     let length = whole.len().max(1) + fraction.len();
     charge(length as u64, budget)?;
     let Ok(magnitude) = format!("0{whole}{fraction}").parse::<BigInt>() else { return Ok(None) };
     let magnitude = magnitude << twos;
     let exponent = tens - fraction.len() as i64;
-    let sign: i64 = if text.starts_with('-') { -1 } else { 1 };
+    let sign: i64 = if negative { -1 } else { 1 };
 
     let looks_compact = match twos {
         0 => length <= 18 && exponent >= NANO,
