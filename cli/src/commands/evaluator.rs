@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use postern_backend::grpc;
-use postern_runtime::grpc::{GrpcFlags, Server};
+use postern_runtime::grpc::GrpcFlags;
 use postern_runtime::{ServiceFlags, listen_address};
 
 use crate::serving::{EngineFlags, Hosted, LiveEngine, ReviewFlags, WatcherFlags};
@@ -46,12 +46,9 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
             live.engine.read_store_from(store);
         }
         live.read_cluster_from(flags.watcher.connect(&flags.grpc)?);
-        let evaluator = grpc::service(hosted.beside(&live).await, limits);
+        let server = grpc::server(hosted.beside(&live).await, limits, lifecycle);
         live.follow(|_| {}).await?;
-        Server::new(postern_proto::DESCRIPTORS)
-            .with_service(evaluator)
-            .serve(listener, lifecycle)
-            .await?;
+        server.serve(listener, lifecycle).await?;
         hosted.follow(lifecycle);
         Ok(())
     })

@@ -5,6 +5,7 @@ use std::time::Duration;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use futures::future::join_all;
 use postern_core::{Catalog, Outcome};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use crate::{Call, CallError, Evaluator, Replica, Route};
@@ -15,26 +16,35 @@ const DESCRIBE_INTERVAL: Duration = Duration::from_millis(500);
 /// A set of interchangeable replicas, which may differ in revision during a rollout.
 pub struct Backend {
     name: Arc<str>,
+    is_local: bool,
     replicas: ArcSwap<Vec<Arc<Replica>>>,
     /// What the backend offered before its replicas were last replaced.
     former_catalog: ArcSwapOption<Catalog>,
     turn: AtomicUsize,
+    /// Signals when a request finds that a replica has gone.
+    pub(crate) lost_replica: Notify,
 }
 
 impl Backend {
     /// A backend with no replicas yet. `name` appears in messages and metrics.
     pub fn new(name: impl Into<Arc<str>>) -> Arc<Self> {
+        Self::empty(name.into(), false)
+    }
+
+    fn empty(name: Arc<str>, is_local: bool) -> Arc<Self> {
         Arc::new(Self {
-            name: name.into(),
+            name,
+            is_local,
             replicas: ArcSwap::default(),
             former_catalog: ArcSwapOption::empty(),
             turn: AtomicUsize::new(0),
+            lost_replica: Notify::new(),
         })
     }
 
     /// A backend in this process, already described.
     pub async fn local(name: &str, evaluator: Arc<dyn Evaluator>) -> Arc<Self> {
-        let backend = Self::new(name);
+        let backend = Self::empty(name.into(), true);
         backend.set_replicas(vec![Replica::new(name, evaluator)]);
         backend.describe().await;
         backend
@@ -43,6 +53,11 @@ impl Backend {
     /// The name that it has in messages and metrics.
     pub fn name(&self) -> &Arc<str> {
         &self.name
+    }
+
+    /// Whether it reads reviews in this process, and not as bytes from a socket.
+    pub fn is_local(&self) -> bool {
+        self.is_local
     }
 
     /// Its replicas.

@@ -61,6 +61,9 @@ impl<'a> Route<'a> {
                 true
             }
             CallError::Unavailable(cause) => {
+                if attempt.replica.is_up() {
+                    self.backend.lost_replica.notify_one();
+                }
                 attempt.replica.mark_down(cause.clone());
                 self.spent.push(attempt.replica.clone());
                 !self.candidates().is_empty()

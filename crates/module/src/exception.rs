@@ -108,7 +108,8 @@ fn check_blanks(document: &Document, spec: &FieldPath, problems: &mut Problems) 
         other => other.is_null() || other == "",
     };
     // There, the empty string is the object itself.
-    let filters = filters.filter(|(field, value)| *field != "subresources" || value.is_null());
+    let names_any = |value: &Value| value.as_array().map_or(!value.is_null(), |it| !it.is_empty());
+    let filters = filters.filter(|(field, value)| *field != "subresources" || !names_any(value));
     let filters = filters.map(|(field, _)| when.key(field));
     let has_none = when.find(document.value()).is_some_and(|it| *it == serde_json::json!({}));
     for at in filters.chain([spec.key("expires")]).chain(has_none.then(|| when.clone())) {

@@ -21,4 +21,4 @@ pub use kinds::Kinds;
 pub use merge::{check_patch, defaults, merge};
 pub use pairing::{ItemKey, MergeKey};
 pub use shape::{JsonType, ListMerge, Shape};
-pub use workloads::{WORKLOADS, Workload, pod_template_path};
+pub use workloads::{WORKLOADS, Workload, has_fixed_pod, pod_template_path};

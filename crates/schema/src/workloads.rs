@@ -44,3 +44,8 @@ pub fn pod_template_path(group: &str, kind: &str) -> Option<&'static [&'static s
     let workload = WORKLOADS.iter().find(|each| each.kind == kind && each.group == group)?;
     Some(workload.template_path)
 }
+
+/// Whether most of a kind's Pod cannot change once it is created. Trying fails the whole update.
+pub fn has_fixed_pod(group: &str, kind: &str) -> bool {
+    matches!((group, kind), ("", "Pod") | ("batch", "Job"))
+}

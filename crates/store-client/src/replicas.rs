@@ -1,10 +1,10 @@
 //! Chooses a replica of the watcher, and moves on from one that fails.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
 use postern_proto::v1::store_client::StoreClient as Generated;
+use postern_runtime::grpc::Rotation;
 use tonic::body::Body;
 use tonic::{Response, Status};
 use tower::util::BoxCloneSyncService;
@@ -25,10 +25,7 @@ pub(crate) enum Effect {
     Write,
 }
 
-pub(crate) struct Replicas {
-    stubs: Vec<(String, Stub)>,
-    preferred: AtomicUsize,
-}
+pub(crate) struct Replicas(Rotation<(String, Stub)>);
 
 impl Replicas {
     pub(crate) fn new<S, B>(services: impl IntoIterator<Item = (String, S)>) -> Self
@@ -44,8 +41,7 @@ impl Replicas {
                 .map_err(|error: S::Error| Status::from_error(error.into()));
             Generated::new(BoxCloneSyncService::new(service))
         };
-        let stubs = services.into_iter().map(|(name, service)| (name, stub(service))).collect();
-        Self { stubs, preferred: AtomicUsize::new(0) }
+        Self(services.into_iter().map(|(name, service)| (name, stub(service))).collect())
     }
 
     /// Tries each replica in turn, for as long as that is safe.
@@ -57,19 +53,17 @@ impl Replicas {
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let first = self.preferred.load(Ordering::Relaxed);
-        let turns = self.stubs.iter().enumerate().cycle().skip(first).take(self.stubs.len());
         let mut faults = Vec::new();
-        for (index, (name, stub)) in turns {
-            let error = match tokio::time::timeout(CALL_TIMEOUT, send(stub.clone())).await {
-                Ok(Ok(response)) => return Ok(response.into_inner()),
-                Ok(Err(status)) => Error::from(status),
-                Err(_) => Error::Ambiguous(format!("no answer within {CALL_TIMEOUT:?}")),
+        for turn in self.0.turns() {
+            let (name, stub) = turn.replica;
+            let answer = match tokio::time::timeout(CALL_TIMEOUT, send(stub.clone())).await {
+                Ok(answer) => answer.map(Response::into_inner).map_err(Error::from),
+                Err(_) => Err(Error::Ambiguous(format!("no answer within {CALL_TIMEOUT:?}"))),
             };
-            let (Error::Unavailable(cause) | Error::Ambiguous(cause)) = &error else {
-                return Err(error);
+            let Err(error @ (Error::Unavailable(cause) | Error::Ambiguous(cause))) = &answer else {
+                turn.answered();
+                return answer;
             };
-            self.preferred.store((index + 1) % self.stubs.len(), Ordering::Relaxed);
             if effect == Effect::Write && matches!(error, Error::Ambiguous(_)) {
                 return Err(Error::Ambiguous(format!(
                     "the write may or may not have been made: {name}: {cause}"

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::Parser;
 use postern_backend::grpc::{self, BackendAddress, ReviewLimits};
 use postern_cluster::ClusterArgs;
-use postern_runtime::grpc::{Endpoints, GrpcFlags, Server};
+use postern_runtime::grpc::{Endpoints, GrpcFlags};
 use postern_runtime::{Lifecycle, ServiceFlags, causes, listen_address};
 use postern_store_client::StoreClient;
 use tokio::sync::OnceCell;
@@ -115,11 +115,7 @@ async fn serve(compiled: Compiled, options: &Options, lifecycle: &Lifecycle) -> 
     let address = listener.address();
     let bytes = options.max_review_size.as_u64().try_into().unwrap_or(usize::MAX);
     let limits = ReviewLimits { bytes, ..ReviewLimits::default() };
-    let service = grpc::service(Arc::new(engine.clone()), limits);
-    Server::new(postern_proto::DESCRIPTORS)
-        .with_service(service)
-        .serve(listener, lifecycle)
-        .await?;
+    grpc::server(Arc::new(engine.clone()), limits, lifecycle).serve(listener, lifecycle).await?;
     // Never later: the watcher lets a backend into its store only once it has described it.
     lifecycle.set_ready(true);
 

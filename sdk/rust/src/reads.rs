@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use postern_backend::grpc::{cluster_client, encode_kind};
 use postern_core::ClusterKind;
 use postern_json::Document;
-use postern_proto::v1::{self, cluster_client::ClusterClient};
+use postern_proto::v1;
 use postern_runtime::grpc::Endpoints;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -17,8 +18,6 @@ use crate::authoring::cluster_kind;
 use crate::handlers::decode;
 use crate::{Object, Result};
 
-/// Above any one object that the API server sends.
-const MESSAGE_BYTES: usize = 64 << 20;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// How long a read waits for the first snapshot, which may be on its way just after the start.
 const FIRST_SNAPSHOT_WAIT: Duration = Duration::from_secs(2);
@@ -124,12 +123,9 @@ async fn keep_following(watcher: Endpoints, kind: ClusterKind, copy: Arc<KindCop
 }
 
 async fn subscribe(watcher: &Endpoints, kind: &ClusterKind, copy: &KindCopy) -> Result<(), Status> {
-    let ClusterKind { group, version, kind, resource } = kind.clone();
-    let kind = Some(v1::ClusterKind { group, version, kind, resource });
     let call = watcher.call(|channel| {
-        let request = v1::SubscribeKindRequest { kind: kind.clone(), known_version: 0 };
-        let mut client = ClusterClient::new(channel).max_decoding_message_size(MESSAGE_BYTES);
-        async move { client.subscribe_kind(request).await }
+        let request = v1::SubscribeKindRequest { kind: Some(encode_kind(kind)), known_version: 0 };
+        async move { cluster_client(channel).subscribe_kind(request).await }
     });
     let (mut stream, mut snapshot) = (call.await?.into_inner(), None);
     while let Some(message) = stream.message().await? {

@@ -72,7 +72,13 @@ pub(crate) struct Request<'a> {
 impl<'a> Request<'a> {
     /// The new object, after the mutations so far.
     pub(crate) fn object(&self) -> Option<Node<'a>> {
-        self.mutated.and_then(Mutated::changed_object).or(self.review.object())
+        self.mutated.and_then(Mutated::changed_object).or_else(|| self.object_as_it_came())
+    }
+
+    /// The new object, before any mutation.
+    pub(crate) fn object_as_it_came(&self) -> Option<Node<'a>> {
+        // The subject has it at hand.
+        if self.subject.operation.writes() { self.subject.object } else { self.review.object() }
     }
 
     /// The Namespace that the object is in. As in the API server, a Namespace itself is in none.

@@ -63,7 +63,7 @@ impl Operator {
             released: watch::Sender::new(false),
             down: watch::Sender::new(false),
         });
-        let service = grpc::service(state.clone(), grpc::ReviewLimits::default());
+        let service = grpc::service(state.clone(), Default::default(), &Default::default());
         let address = block_on(async {
             let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
             let address = incoming.local_addr().unwrap();

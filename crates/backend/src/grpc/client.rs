@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use http::HeaderMap;
 use postern_core::{Description, Handled, Outcome, Phase};
 use postern_proto::v1;
+use postern_proto::v1::admit_request::Call as Asked;
 use postern_proto::v1::evaluator_client::EvaluatorClient;
 use postern_runtime::grpc::{Channel, is_unavailable, write_timeout};
 use postern_runtime::trace::TraceContext;
@@ -17,6 +19,7 @@ use super::ReviewLimits;
 use super::convert::{
     decode_description, decode_handled, decode_outcome, encode_operation, encode_selection,
 };
+use super::stream::AdmitStream;
 use crate::{Call, CallError, Delivery, Evaluator, Task};
 
 /// A server that enforces `grpc-timeout` may give up this much before the caller does. Some then
@@ -24,14 +27,33 @@ use crate::{Call, CallError, Delivery, Evaluator, Task};
 const CLOCK_SLACK: Duration = Duration::from_millis(5);
 
 /// An [`Evaluator`] in another process.
-pub struct Client(EvaluatorClient<Channel>);
+pub struct Client {
+    unary: EvaluatorClient<Channel>,
+    stream: AdmitStream,
+}
 
 impl Client {
     /// Calls the server at the end of `channel`.
     pub fn new(channel: Channel, limits: ReviewLimits) -> Self {
         // A description may be large however small the reviews are.
         let limit = limits.message_bytes().max(ReviewLimits::default().bytes);
-        Self(EvaluatorClient::new(channel).max_decoding_message_size(limit))
+        let unary = EvaluatorClient::new(channel).max_decoding_message_size(limit);
+        Self { stream: AdmitStream::new(unary.clone()), unary }
+    }
+
+    async fn call_alone(&self, call: &Call) -> Result<Vec<v1::Outcome>, CallError> {
+        let (metadata, mut client) = (metadata(call.deadline, &call.trace)?, self.unary.clone());
+        let answer = match encode_call(call) {
+            Asked::Mutate(message) => {
+                let request = Request::from_parts(metadata, Extensions::new(), message);
+                client.mutate(request).await.map(|answer| answer.into_inner().outcomes)
+            }
+            Asked::Validate(message) => {
+                let request = Request::from_parts(metadata, Extensions::new(), message);
+                client.validate(request).await.map(|answer| answer.into_inner().outcomes)
+            }
+        };
+        answer.map_err(|status| timed_error(status, call.deadline))
     }
 }
 
@@ -39,7 +61,8 @@ impl Client {
 impl Evaluator for Client {
     async fn describe(&self, known_revision: &str) -> Result<Option<Description>, CallError> {
         let request = v1::DescribeRequest { known_revision: known_revision.to_owned() };
-        let answer = self.0.clone().describe(request).await.map_err(call_error)?.into_inner();
+        let answer = self.unary.clone().describe(request).await.map_err(call_error)?.into_inner();
+        self.stream.set_offered(answer.admits_on_stream);
         if !known_revision.is_empty() && answer.revision == known_revision {
             return Ok(None);
         }
@@ -50,25 +73,20 @@ impl Evaluator for Client {
     }
 
     async fn evaluate(&self, call: Call) -> Result<Vec<Outcome>, CallError> {
-        let metadata = metadata(call.deadline, &call.trace)?;
-        let revision = call.revision.as_ref().to_owned();
-        let review = call.review.bytes().clone();
-        let bindings = call.bindings.iter().map(encode_selection).collect();
-        let mut client = self.0.clone();
-        let answer = match call.phase {
-            Phase::Mutate => {
-                let object = call.object.unwrap_or_default();
-                let message = v1::MutateRequest { revision, review, bindings, object };
-                let request = Request::from_parts(metadata, Extensions::new(), message);
-                client.mutate(request).await.map(|answer| answer.into_inner().outcomes)
-            }
-            Phase::Validate => {
-                let message = v1::ValidateRequest { revision, review, bindings };
-                let request = Request::from_parts(metadata, Extensions::new(), message);
-                client.validate(request).await.map(|answer| answer.into_inner().outcomes)
-            }
+        let left = time_left(call.deadline)?;
+        let bytes = call.review.bytes().len() + call.object.as_ref().map_or(0, Bytes::len);
+        let request = || v1::AdmitRequest {
+            id: 0,
+            timeout_millis: left.as_millis().max(1).try_into().unwrap_or(u32::MAX),
+            traceparent: call.trace.traceparent().unwrap_or_default(),
+            tracestate: call.trace.tracestate().unwrap_or_default().to_owned(),
+            call: Some(encode_call(&call)),
         };
-        let outcomes = answer.map_err(|status| timed_error(status, call.deadline))?;
+        let outcomes = match self.stream.call(bytes, request).await {
+            Some(answer) => answer.map_err(|status| timed_error(status, call.deadline))?,
+            // Boxed, or every call would carry the size of its future.
+            None => Box::pin(self.call_alone(&call)).await?,
+        };
         let patch_bytes = outcomes.iter().map(|outcome| match &outcome.verdict {
             Some(v1::outcome::Verdict::Patch(patch)) => patch.json_patch.len(),
             _ => 0,
@@ -81,7 +99,7 @@ impl Evaluator for Client {
     async fn deliver(&self, delivery: Delivery) -> Result<Handled, CallError> {
         let metadata = metadata(delivery.deadline, &delivery.trace)?;
         let revision = delivery.revision.as_ref().to_owned();
-        let mut client = self.0.clone();
+        let mut client = self.unary.clone();
         let answer = match delivery.task {
             Task::Handle { binding, operation, object, failures } => {
                 let (binding, operation) =
@@ -113,10 +131,26 @@ impl Evaluator for Client {
     }
 }
 
+fn encode_call(call: &Call) -> Asked {
+    let revision = call.revision.as_ref().to_owned();
+    let review = call.review.bytes().clone();
+    let bindings = call.bindings.iter().map(encode_selection).collect();
+    match call.phase {
+        Phase::Mutate => {
+            let object = call.object.clone().unwrap_or_default();
+            Asked::Mutate(v1::MutateRequest { revision, review, bindings, object })
+        }
+        Phase::Validate => Asked::Validate(v1::ValidateRequest { revision, review, bindings }),
+    }
+}
+
+fn time_left(deadline: Instant) -> Result<Duration, CallError> {
+    deadline.checked_duration_since(Instant::now()).ok_or(CallError::TimedOut)
+}
+
 fn metadata(deadline: Instant, trace: &TraceContext) -> Result<MetadataMap, CallError> {
-    let left = deadline.checked_duration_since(Instant::now());
     let mut headers = HeaderMap::with_capacity(6);
-    write_timeout(&mut headers, left.ok_or(CallError::TimedOut)?);
+    write_timeout(&mut headers, time_left(deadline)?);
     trace.inject(&mut headers);
     Ok(MetadataMap::from_headers(headers))
 }

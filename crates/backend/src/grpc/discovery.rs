@@ -7,13 +7,14 @@ use std::time::Duration;
 use futures::future::{join, join_all};
 use postern_runtime::Error;
 use postern_runtime::grpc::{Dialer, Target};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::{BackendAddress, Client, ReviewLimits};
 use crate::{Backend, Replica};
 
 const RESOLVE_TIMEOUT: Duration = Duration::from_secs(3);
-/// Names are looked up at every tick while a replica is down, and otherwise at every fifth.
+/// Names are looked up as soon as a request loses a replica, at every tick while one is down, and
+/// otherwise at every fifth.
 const TICK: Duration = Duration::from_secs(1);
 const QUIET_TICKS: u32 = 5;
 
@@ -68,12 +69,7 @@ impl Discovery {
         let backend = self.backend.clone();
         let follow = async {
             loop {
-                for _ in 0..QUIET_TICKS {
-                    sleep(TICK).await;
-                    if !backend.replicas().iter().all(|replica| replica.is_up()) {
-                        break;
-                    }
-                }
+                until_lookup(&backend).await;
                 self.refresh().await;
             }
         };
@@ -116,9 +112,47 @@ impl Discovery {
     }
 }
 
+async fn until_lookup(backend: &Backend) {
+    for _ in 0..QUIET_TICKS {
+        let lost = timeout(TICK, backend.lost_replica.notified()).await.is_ok();
+        if lost || !backend.replicas().iter().all(|replica| replica.is_up()) {
+            return;
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+    use postern_core::{Description, Outcome};
+
     use super::*;
+    use crate::{Call, CallError, Evaluator};
+
+    struct Idle;
+
+    #[async_trait::async_trait]
+    impl Evaluator for Idle {
+        async fn describe(&self, _: &str) -> Result<Option<Description>, CallError> {
+            Ok(Some(Description { revision: "1".into(), ..Description::default() }))
+        }
+
+        async fn evaluate(&self, _: Call) -> Result<Vec<Outcome>, CallError> {
+            Ok(Vec::new())
+        }
+    }
+
+    #[tokio::test]
+    async fn losing_a_replica_brings_one_lookup_at_once() {
+        let backend = Backend::local("idle", Arc::new(Idle)).await;
+        let attempt = backend.route().candidates().remove(0);
+        let gone = CallError::Unavailable("refused".into());
+        assert!(until_lookup(&backend).now_or_never().is_none());
+        for is_news in [true, false] {
+            backend.route().recover(&attempt, &gone).await;
+            assert_eq!(until_lookup(&backend).now_or_never().is_some(), is_news);
+        }
+    }
 
     #[tokio::test]
     async fn replicas_follow_the_name_and_outlast_a_failed_lookup() {

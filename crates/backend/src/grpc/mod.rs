@@ -2,16 +2,20 @@
 //! for a backend's replicas.
 
 mod address;
+mod admitter;
 mod client;
+mod cluster;
 mod convert;
 mod discovery;
 mod server;
+mod stream;
 
 pub use address::BackendAddress;
 pub use client::Client;
-pub use convert::{decode_description, decode_outcome};
+pub use cluster::cluster_client;
+pub use convert::{decode_description, decode_kind, decode_outcome, encode_kind};
 pub use discovery::Discovery;
-pub use server::service;
+pub use server::{server, service};
 
 /// Bounds on the reviews that cross a socket.
 #[derive(Clone, Copy, Debug)]

@@ -4,40 +4,50 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use http::HeaderMap;
-use postern_core::{Phase, Review};
 use postern_proto::v1;
+use postern_proto::v1::admit_request::Call as Asked;
 use postern_proto::v1::evaluator_server::{self, EvaluatorServer};
-use postern_runtime::grpc::read_timeout;
-use postern_runtime::offload;
+use postern_runtime::Lifecycle;
+use postern_runtime::grpc::{Server, read_timeout};
 use postern_runtime::trace::{Span, SpanKind, TraceContext};
-use tonic::{Request, Response, Status};
+use tonic::codegen::BoxStream;
+use tonic::{Request, Response, Status, Streaming};
 
 use super::ReviewLimits;
+use super::admitter::{Admission, Admitter};
 use super::convert::{
-    DecodedTask, decode_finalize, decode_handle, decode_run, decode_selection, encode_description,
-    encode_handled, encode_outcome,
+    DecodedTask, decode_finalize, decode_handle, decode_run, encode_description, encode_handled,
 };
-use crate::{Call, CallError, Delivery, Evaluator};
+use super::stream::Answers;
+use crate::{CallError, Delivery, Evaluator};
 
-/// For a caller that sets no deadline, or a later one: the longest that the API server waits.
-const LONGEST_CALL: Duration = Duration::from_secs(30);
-
-/// The same for a handler, for which no API server waits.
+/// For a caller that sets no deadline, or a later one.
 const LONGEST_DELIVERY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A server that offers [`service`].
+pub fn server(
+    evaluator: Arc<dyn Evaluator>,
+    limits: ReviewLimits,
+    lifecycle: &Lifecycle,
+) -> Server {
+    Server::new(postern_proto::DESCRIPTORS).with_service(service(evaluator, limits, lifecycle))
+}
 
 /// The gRPC service `postern.v1.Evaluator`, answered by `evaluator`.
 pub fn service(
     evaluator: Arc<dyn Evaluator>,
     limits: ReviewLimits,
-) -> EvaluatorServer<impl evaluator_server::Evaluator> {
-    EvaluatorServer::new(Adapter { evaluator, limits })
+    lifecycle: &Lifecycle,
+) -> EvaluatorServer<impl evaluator_server::Evaluator + use<>> {
+    let admitter = Admitter { evaluator: evaluator.clone(), nesting: limits.nesting };
+    EvaluatorServer::new(Adapter { evaluator, admitter, lifecycle: lifecycle.clone() })
         .max_decoding_message_size(limits.message_bytes())
 }
 
 struct Adapter {
     evaluator: Arc<dyn Evaluator>,
-    limits: ReviewLimits,
+    admitter: Admitter,
+    lifecycle: Lifecycle,
 }
 
 #[async_trait]
@@ -47,18 +57,18 @@ impl evaluator_server::Evaluator for Adapter {
         request: Request<v1::DescribeRequest>,
     ) -> Result<Response<v1::DescribeResponse>, Status> {
         let revision = request.into_inner().known_revision;
-        Ok(Response::new(match self.evaluator.describe(&revision).await.map_err(status)? {
+        let answer = match self.evaluator.describe(&revision).await.map_err(status)? {
             Some(description) => encode_description(&description),
             None => v1::DescribeResponse { revision, ..v1::DescribeResponse::default() },
-        }))
+        };
+        Ok(Response::new(v1::DescribeResponse { admits_on_stream: true, ..answer }))
     }
 
     async fn mutate(
         &self,
         request: Request<v1::MutateRequest>,
     ) -> Result<Response<v1::MutateResponse>, Status> {
-        let (metadata, _, message) = request.into_parts();
-        let outcomes = self.traced(Phase::Mutate, metadata.into_headers(), message).await?;
+        let outcomes = self.admitter.answer(unary(request, Asked::Mutate)).await?;
         Ok(Response::new(v1::MutateResponse { outcomes }))
     }
 
@@ -66,11 +76,16 @@ impl evaluator_server::Evaluator for Adapter {
         &self,
         request: Request<v1::ValidateRequest>,
     ) -> Result<Response<v1::ValidateResponse>, Status> {
-        let (metadata, _, v1::ValidateRequest { revision, review, bindings }) =
-            request.into_parts();
-        let message = v1::MutateRequest { revision, review, bindings, object: bytes::Bytes::new() };
-        let outcomes = self.traced(Phase::Validate, metadata.into_headers(), message).await?;
+        let outcomes = self.admitter.answer(unary(request, Asked::Validate)).await?;
         Ok(Response::new(v1::ValidateResponse { outcomes }))
+    }
+
+    async fn admit(
+        &self,
+        request: Request<Streaming<v1::AdmitRequest>>,
+    ) -> Result<Response<BoxStream<v1::AdmitResponse>>, Status> {
+        let (admitter, lifecycle) = (self.admitter.clone(), self.lifecycle.clone());
+        Ok(Response::new(Box::pin(Answers::new(request.into_inner(), admitter, lifecycle))))
     }
 
     async fn handle(
@@ -123,55 +138,15 @@ impl Adapter {
         }
         answer.map(encode_handled)
     }
-
-    async fn traced(
-        &self,
-        phase: Phase,
-        headers: HeaderMap,
-        message: v1::MutateRequest,
-    ) -> Result<Vec<v1::Outcome>, Status> {
-        let method = match phase {
-            Phase::Mutate => "postern.v1.Evaluator/Mutate",
-            Phase::Validate => "postern.v1.Evaluator/Validate",
-        };
-        let mut span = Span::start(method, SpanKind::Server, &TraceContext::from_headers(&headers));
-        span.set("rpc.system", "grpc");
-        let timeout = read_timeout(&headers).map_or(LONGEST_CALL, |time| time.min(LONGEST_CALL));
-        let answer = self.evaluate(phase, message, Instant::now() + timeout, span.context()).await;
-        if let Err(status) = &answer {
-            span.fail(status.code().description());
-        }
-        answer
-    }
-
-    async fn evaluate(
-        &self,
-        phase: Phase,
-        message: v1::MutateRequest,
-        deadline: Instant,
-        trace: TraceContext,
-    ) -> Result<Vec<v1::Outcome>, Status> {
-        let v1::MutateRequest { revision, review, bindings, object } = message;
-        let nesting = self.limits.nesting;
-        let review = offload(review.len(), move || Review::parse_with_depth(review, nesting))
-            .await
-            .map_err(|error| Status::internal(error.to_string()))?
-            .map_err(|error| Status::invalid_argument(error.to_string()))?;
-        let call = Call {
-            phase,
-            revision: revision.into(),
-            review: Arc::new(review),
-            object: Some(object).filter(|object| !object.is_empty()),
-            bindings: bindings.into_iter().map(decode_selection).collect(),
-            deadline,
-            trace,
-        };
-        let outcomes = self.evaluator.evaluate(call).await.map_err(status)?;
-        Ok(outcomes.into_iter().map(encode_outcome).collect())
-    }
 }
 
-fn status(error: CallError) -> Status {
+fn unary<M>(request: Request<M>, asked: fn(M) -> Asked) -> Admission {
+    let (metadata, _, message) = request.into_parts();
+    let headers = metadata.into_headers();
+    Admission::new(asked(message), read_timeout(&headers), TraceContext::from_headers(&headers))
+}
+
+pub(super) fn status(error: CallError) -> Status {
     match error {
         CallError::Stale => Status::failed_precondition("another revision; call Describe again"),
         CallError::Unavailable(cause) => Status::unavailable(cause),

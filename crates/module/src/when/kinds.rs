@@ -18,10 +18,6 @@ pub(super) struct Named<'k> {
 }
 
 impl Named<'_> {
-    pub(super) fn is(&self, group: &str, kind: &str) -> bool {
-        self.target.group == group && self.target.kind == kind
-    }
-
     pub(super) fn includes_pod(&self) -> bool {
         let Target { group, version, kind, .. } = &self.target;
         matches!((&**group, &**version, &**kind), ("" | ANY, "" | "v1", "Pod" | ANY))

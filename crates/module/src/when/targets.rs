@@ -1,6 +1,7 @@
 //! Joins kinds, subresources and events into targets.
 
 use postern_core::{ANY, Operation, Phase, Target};
+use postern_schema::has_fixed_pod;
 use postern_source::nearest;
 
 use super::kinds::Named;
@@ -67,9 +68,8 @@ fn wanted_operations(
     kind: &Named<'_>,
     subresource: &str,
 ) -> Vec<Operation> {
-    // Most of a Pod or Job cannot change, and trying fails the whole update.
     let immutable =
-        (kind.is("", "Pod") || kind.is("batch", "Job")) && matches!(subresource, "" | ANY);
+        has_fixed_pod(&kind.target.group, &kind.target.kind) && matches!(subresource, "" | ANY);
     match (&when.events, purpose) {
         (Some(events), _) => events.iter().map(|event| Operation::from(*event)).collect(),
         (None, Purpose::Exception) => Operation::ALL.into(),

@@ -13,6 +13,8 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// With this much held, a write waits for the socket.
 const CAPACITY: usize = 64 << 10;
+/// Copying this much would cost more than a write of its own.
+const LARGE_WRITE: usize = 32 << 10;
 /// How often a batch may be held back for more, so that steady traffic cannot delay it for ever.
 const MAX_TURNS: u8 = 3;
 
@@ -80,14 +82,16 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Batching<S> {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        if self.held.len() >= CAPACITY {
+        let is_large = slices.iter().map(|slice| slice.len()).sum::<usize>() >= LARGE_WRITE;
+        if is_large || self.held.len() >= CAPACITY {
             ready!(self.poll_send(context))?;
         }
-        let before = self.held.len();
-        for slice in slices {
-            let room = (2 * CAPACITY).saturating_sub(self.held.len());
-            self.held.extend_from_slice(slice.get(..room).unwrap_or(slice));
+        if is_large {
+            (self.unflushed, self.grown) = (true, true);
+            return Pin::new(&mut self.stream).poll_write_vectored(context, slices);
         }
+        let before = self.held.len();
+        slices.iter().for_each(|slice| self.held.extend_from_slice(slice));
         self.grown = true;
         Poll::Ready(Ok(self.held.len() - before))
     }
@@ -136,7 +140,10 @@ mod tests {
         let (near, mut far) = duplex(1000);
         let (mut near, mut received) = (Batching::new(BufWriter::new(near)), vec![0; sent.len()]);
         let send = async {
-            near.write_all(&sent).await.unwrap();
+            let (small, large) = sent.split_at(3 * CAPACITY);
+            for part in small.chunks(LARGE_WRITE - 1).chain([large]) {
+                near.write_all(part).await.unwrap();
+            }
             near.flush().await.unwrap();
             assert_eq!(near.read_u8().await.unwrap(), 1);
         };

@@ -157,6 +157,8 @@ async fn connect(
     };
     let (sender, connection) = Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
+        // A stream's next message is not encoded, which copies it, until the last has nearly left.
+        .max_send_buf_size(64 << 10)
         .keep_alive_interval(PING_INTERVAL)
         .keep_alive_timeout(PING_TIMEOUT)
         .handshake(TokioIo::new(Batching::new(stream)))

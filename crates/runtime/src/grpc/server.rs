@@ -57,7 +57,7 @@ impl Server {
         for name in &names {
             reporter.set_service_status(name, ServingStatus::Serving).await;
         }
-        listener.serve(routes.prepare(), lifecycle);
+        listener.serve(routes.prepare().into_axum_router(), lifecycle);
         let life = lifecycle.clone();
         lifecycle.spawn(async move {
             life.stopping().await;

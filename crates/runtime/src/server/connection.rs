@@ -1,16 +1,15 @@
 //! One connection, from its handshake to its graceful end.
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use bytes::Bytes;
+use axum::Router;
 use futures::TryFutureExt;
 use http::header::CONNECTION;
-use http::{HeaderValue, Request, Response, Version};
+use http::{HeaderValue, Request, Version};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -19,8 +18,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_util::either::Either;
-use tower::{BoxError, Service, ServiceExt};
+use tower::ServiceExt;
 
+use crate::grpc::MAX_CALLS_PER_CONNECTION;
 use crate::tls::ServerTls;
 use crate::{Lifecycle, Throttle, sockets};
 
@@ -29,6 +29,10 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_REQUEST_GRACE: Duration = Duration::from_millis(500);
 /// How long an idle connection may take to end: a little above the longest webhook timeout.
 const IDLE_CLOSE_GRACE: Duration = Duration::from_secs(35);
+
+/// The most that HTTP/1 reads at a time, and so the limit on a request's headers. With hyper's own,
+/// one large review leaves its connection holding 400 kB.
+const HEAD_BYTES: usize = 32 << 10;
 
 /// A client that has proved itself by mutual TLS. Its requests carry this as an extension.
 #[derive(Clone, Debug)]
@@ -46,18 +50,13 @@ pub(super) struct Options {
     pub complaints: Throttle,
 }
 
-pub(super) async fn serve<S, B>(
+pub(super) async fn serve(
     stream: TcpStream,
     from: SocketAddr,
-    service: S,
+    service: Router,
     options: Arc<Options>,
     lifecycle: Lifecycle,
-) where
-    S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible>,
-    S: Clone + Send + Sync + 'static,
-    S::Future: Send,
-    B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
-{
+) {
     let closed = async {
         lifecycle.closing().await;
         sleep(FIRST_REQUEST_GRACE).await;
@@ -130,12 +129,11 @@ async fn open(
 fn http_builder() -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new());
     // `idle` does this job, without touching a timer for each request.
-    builder.http1().header_read_timeout(None).auto_date_header(false);
+    builder.http1().header_read_timeout(None).auto_date_header(false).max_buf_size(HEAD_BYTES);
     builder
         .http2()
         .auto_date_header(false)
-        // Services limit their own work, and answer the excess. Here it could only queue.
-        .max_concurrent_streams(10_000)
+        .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
         .max_pending_accept_reset_streams(10_000)
         .initial_stream_window_size(1 << 20)
         .initial_connection_window_size(4 << 20)

@@ -1,17 +1,13 @@
 //! The accept loop.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
+use axum::Router;
 use futures::FutureExt;
-use http::{Request, Response};
-use hyper::body::Incoming;
 use tokio::net::{TcpListener, TcpSocket};
-use tower::{BoxError, Service};
 
 use super::connection::{self, Options};
 use crate::tls::ServerTls;
@@ -74,13 +70,7 @@ impl Listener {
     }
 
     /// Serves in the background until `lifecycle` closes, which then waits for requests under way.
-    pub fn serve<S, B>(self, service: S, lifecycle: &Lifecycle)
-    where
-        S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible>,
-        S: Clone + Send + Sync + 'static,
-        S::Future: Send,
-        B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
-    {
+    pub fn serve(self, service: Router, lifecycle: &Lifecycle) {
         let Self { socket, address, options } = self;
         tracing::info!(listener = options.name, %address, tls = options.tls.is_some(), "listening");
         let (options, life) = (Arc::new(options), lifecycle.clone());

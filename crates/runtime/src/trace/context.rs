@@ -34,6 +34,12 @@ impl TraceContext {
         parse(text.as_bytes())
     }
 
+    /// Reads the texts of a `traceparent` and a `tracestate`, as [`Self::from_headers`] would.
+    pub fn from_texts(parent: &str, state: &str) -> Self {
+        let with_state = |parent| Self { state: bounded_state(state.as_bytes()), ..parent };
+        Self::from_traceparent(parent).map(with_state).unwrap_or_default()
+    }
+
     /// Writes this context into an outgoing request's headers.
     pub fn inject(&self, headers: &mut HeaderMap) {
         if !self.is_valid() {
@@ -51,7 +57,12 @@ impl TraceContext {
 
     /// The text of this context's `traceparent`, if it is in a trace.
     pub fn traceparent(&self) -> Option<String> {
-        self.is_valid().then(|| self.encode().iter().copied().map(char::from).collect())
+        self.is_valid().then(|| String::from_utf8(self.encode().into()).ok())?
+    }
+
+    /// The text of this context's `tracestate`, if it has one.
+    pub fn tracestate(&self) -> Option<&str> {
+        self.state.as_ref()?.to_str().ok()
     }
 
     /// The trace's id, as 32 hexadecimal digits.
@@ -90,7 +101,7 @@ impl TraceContext {
     }
 
     pub(super) fn to_span_context(&self) -> SpanContext {
-        let state = self.state.as_ref().and_then(|state| state.to_str().ok()?.parse().ok());
+        let state = self.tracestate().and_then(|state| state.parse().ok());
         SpanContext::new(
             TraceId::from(self.trace_id),
             SpanId::from(self.span_id),
@@ -129,9 +140,12 @@ fn parse(text: &[u8]) -> Option<TraceContext> {
 fn trace_state(headers: &HeaderMap) -> Option<HeaderValue> {
     let parts: Vec<&[u8]> =
         headers.get_all(&TRACESTATE).iter().map(HeaderValue::as_bytes).collect();
-    let joined = parts.join(&b',');
+    bounded_state(&parts.join(&b','))
+}
+
+fn bounded_state(text: &[u8]) -> Option<HeaderValue> {
     // Backends cap a call's headers, some at 8 KiB. Losing the state beats failing the call.
-    (1..=2048).contains(&joined.len()).then(|| HeaderValue::from_bytes(&joined).ok())?
+    (1..=2048).contains(&text.len()).then(|| HeaderValue::from_bytes(text).ok())?
 }
 
 fn read_hex(digits: &[u8], length: usize) -> Option<u128> {

@@ -95,13 +95,15 @@ impl Shared {
     }
 
     async fn follow(&self, replicas: &Replicas, capability: &str) {
-        let mut pause = FIRST_PAUSE;
+        let (mut pause, mut warned) = (FIRST_PAUSE, false);
         loop {
             let Err(error) = self.subscribe(replicas, capability).await;
             let cause = error.to_string();
             if self.set_fault(Some(cause.clone())).is_none() {
+                // One break is routine, as when a watcher stops.
+                (pause, warned) = (FIRST_PAUSE, false);
+            } else if !std::mem::replace(&mut warned, true) {
                 tracing::warn!(capability, cause, "cannot follow the store; trying on");
-                pause = FIRST_PAUSE;
             }
             tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
             pause = LONGEST_PAUSE.min(pause * 2);

@@ -85,9 +85,11 @@ type DescribeResponse struct {
 	// Whether it asks `postern.v1.Cluster` what a user may do.
 	UsesAuthorizer bool `protobuf:"varint,6,opt,name=uses_authorizer,json=usesAuthorizer,proto3" json:"uses_authorizer,omitempty"`
 	// What its own code does with the API server, from which its RBAC is derived.
-	Access        []*AccessRule `protobuf:"bytes,7,rep,name=access,proto3" json:"access,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Access []*AccessRule `protobuf:"bytes,7,rep,name=access,proto3" json:"access,omitempty"`
+	// Whether this replica serves `Admit`. Say so in every answer, also when the revision is known.
+	AdmitsOnStream bool `protobuf:"varint,8,opt,name=admits_on_stream,json=admitsOnStream,proto3" json:"admits_on_stream,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
@@ -167,6 +169,13 @@ func (x *DescribeResponse) GetAccess() []*AccessRule {
 		return x.Access
 	}
 	return nil
+}
+
+func (x *DescribeResponse) GetAdmitsOnStream() bool {
+	if x != nil {
+		return x.AdmitsOnStream
+	}
+	return false
 }
 
 // Asks for changes to an object. It is never sent without a binding to run.
@@ -403,6 +412,203 @@ func (x *ValidateResponse) GetOutcomes() []*Outcome {
 	return nil
 }
 
+// One call on the `Admit` stream.
+type AdmitRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Above zero, and used once on this stream.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The time left, as `grpc-timeout` would give it.
+	TimeoutMillis uint32 `protobuf:"varint,2,opt,name=timeout_millis,json=timeoutMillis,proto3" json:"timeout_millis,omitempty"`
+	// The W3C trace context, as the metadata of this name would give it.
+	Traceparent string `protobuf:"bytes,3,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// Likewise. Often empty.
+	Tracestate string `protobuf:"bytes,4,opt,name=tracestate,proto3" json:"tracestate,omitempty"`
+	// Required.
+	//
+	// Types that are valid to be assigned to Call:
+	//
+	//	*AdmitRequest_Mutate
+	//	*AdmitRequest_Validate
+	Call          isAdmitRequest_Call `protobuf_oneof:"call"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdmitRequest) Reset() {
+	*x = AdmitRequest{}
+	mi := &file_postern_v1_evaluator_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdmitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdmitRequest) ProtoMessage() {}
+
+func (x *AdmitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postern_v1_evaluator_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdmitRequest.ProtoReflect.Descriptor instead.
+func (*AdmitRequest) Descriptor() ([]byte, []int) {
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AdmitRequest) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *AdmitRequest) GetTimeoutMillis() uint32 {
+	if x != nil {
+		return x.TimeoutMillis
+	}
+	return 0
+}
+
+func (x *AdmitRequest) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *AdmitRequest) GetTracestate() string {
+	if x != nil {
+		return x.Tracestate
+	}
+	return ""
+}
+
+func (x *AdmitRequest) GetCall() isAdmitRequest_Call {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *AdmitRequest) GetMutate() *MutateRequest {
+	if x != nil {
+		if x, ok := x.Call.(*AdmitRequest_Mutate); ok {
+			return x.Mutate
+		}
+	}
+	return nil
+}
+
+func (x *AdmitRequest) GetValidate() *ValidateRequest {
+	if x != nil {
+		if x, ok := x.Call.(*AdmitRequest_Validate); ok {
+			return x.Validate
+		}
+	}
+	return nil
+}
+
+type isAdmitRequest_Call interface {
+	isAdmitRequest_Call()
+}
+
+type AdmitRequest_Mutate struct {
+	// As for `Mutate`.
+	Mutate *MutateRequest `protobuf:"bytes,5,opt,name=mutate,proto3,oneof"`
+}
+
+type AdmitRequest_Validate struct {
+	// As for `Validate`.
+	Validate *ValidateRequest `protobuf:"bytes,6,opt,name=validate,proto3,oneof"`
+}
+
+func (*AdmitRequest_Mutate) isAdmitRequest_Call() {}
+
+func (*AdmitRequest_Validate) isAdmitRequest_Call() {}
+
+// The answer to one call on the `Admit` stream, or a notice.
+type AdmitResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The request's. Zero is the notice that the replica is shutting down, on which the caller ends
+	// its side of the stream. Calls that cross the notice are still owed an answer.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// As in `MutateResponse` and `ValidateResponse`.
+	Outcomes []*Outcome `protobuf:"bytes,2,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	// The gRPC status code with which the unary call would have ended. Zero is OK.
+	Code int32 `protobuf:"varint,3,opt,name=code,proto3" json:"code,omitempty"`
+	// The message of that status.
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdmitResponse) Reset() {
+	*x = AdmitResponse{}
+	mi := &file_postern_v1_evaluator_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdmitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdmitResponse) ProtoMessage() {}
+
+func (x *AdmitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postern_v1_evaluator_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdmitResponse.ProtoReflect.Descriptor instead.
+func (*AdmitResponse) Descriptor() ([]byte, []int) {
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AdmitResponse) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *AdmitResponse) GetOutcomes() []*Outcome {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+func (x *AdmitResponse) GetCode() int32 {
+	if x != nil {
+		return x.Code
+	}
+	return 0
+}
+
+func (x *AdmitResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // A binding whose `Filter` matched, and that no unconditional exception exempts.
 type Selection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -419,7 +625,7 @@ type Selection struct {
 
 func (x *Selection) Reset() {
 	*x = Selection{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[6]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +637,7 @@ func (x *Selection) String() string {
 func (*Selection) ProtoMessage() {}
 
 func (x *Selection) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[6]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +650,7 @@ func (x *Selection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Selection.ProtoReflect.Descriptor instead.
 func (*Selection) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{6}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Selection) GetId() string {
@@ -492,7 +698,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[7]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +710,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[7]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +723,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{7}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetVerdict() isOutcome_Verdict {
@@ -651,7 +857,7 @@ type Allow struct {
 
 func (x *Allow) Reset() {
 	*x = Allow{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[8]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +869,7 @@ func (x *Allow) String() string {
 func (*Allow) ProtoMessage() {}
 
 func (x *Allow) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[8]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +882,7 @@ func (x *Allow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allow.ProtoReflect.Descriptor instead.
 func (*Allow) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{8}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{10}
 }
 
 // An objection.
@@ -694,7 +900,7 @@ type Deny struct {
 
 func (x *Deny) Reset() {
 	*x = Deny{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[9]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +912,7 @@ func (x *Deny) String() string {
 func (*Deny) ProtoMessage() {}
 
 func (x *Deny) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[9]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +925,7 @@ func (x *Deny) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deny.ProtoReflect.Descriptor instead.
 func (*Deny) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{9}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Deny) GetMessages() []string {
@@ -754,7 +960,7 @@ type Patch struct {
 
 func (x *Patch) Reset() {
 	*x = Patch{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[10]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -766,7 +972,7 @@ func (x *Patch) String() string {
 func (*Patch) ProtoMessage() {}
 
 func (x *Patch) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[10]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -779,7 +985,7 @@ func (x *Patch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Patch.ProtoReflect.Descriptor instead.
 func (*Patch) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{10}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Patch) GetJsonPatch() []byte {
@@ -800,7 +1006,7 @@ type Skip struct {
 
 func (x *Skip) Reset() {
 	*x = Skip{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[11]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +1018,7 @@ func (x *Skip) String() string {
 func (*Skip) ProtoMessage() {}
 
 func (x *Skip) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[11]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +1031,7 @@ func (x *Skip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skip.ProtoReflect.Descriptor instead.
 func (*Skip) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{11}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Skip) GetReason() string {
@@ -846,7 +1052,7 @@ type Exempt struct {
 
 func (x *Exempt) Reset() {
 	*x = Exempt{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[12]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +1064,7 @@ func (x *Exempt) String() string {
 func (*Exempt) ProtoMessage() {}
 
 func (x *Exempt) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[12]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +1077,7 @@ func (x *Exempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exempt.ProtoReflect.Descriptor instead.
 func (*Exempt) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{12}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Exempt) GetException() string {
@@ -897,7 +1103,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[13]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1115,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[13]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1128,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{13}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Failure) GetCause() string {
@@ -965,7 +1171,7 @@ type HandleRequest struct {
 
 func (x *HandleRequest) Reset() {
 	*x = HandleRequest{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[14]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1183,7 @@ func (x *HandleRequest) String() string {
 func (*HandleRequest) ProtoMessage() {}
 
 func (x *HandleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[14]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1196,7 @@ func (x *HandleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandleRequest.ProtoReflect.Descriptor instead.
 func (*HandleRequest) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{14}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HandleRequest) GetRevision() string {
@@ -1042,7 +1248,7 @@ type HandleResponse struct {
 
 func (x *HandleResponse) Reset() {
 	*x = HandleResponse{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[15]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1260,7 @@ func (x *HandleResponse) String() string {
 func (*HandleResponse) ProtoMessage() {}
 
 func (x *HandleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[15]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1273,7 @@ func (x *HandleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandleResponse.ProtoReflect.Descriptor instead.
 func (*HandleResponse) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{15}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *HandleResponse) GetHandled() *Handled {
@@ -1101,7 +1307,7 @@ type FinalizeRequest struct {
 
 func (x *FinalizeRequest) Reset() {
 	*x = FinalizeRequest{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[16]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1113,7 +1319,7 @@ func (x *FinalizeRequest) String() string {
 func (*FinalizeRequest) ProtoMessage() {}
 
 func (x *FinalizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[16]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1126,7 +1332,7 @@ func (x *FinalizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinalizeRequest.ProtoReflect.Descriptor instead.
 func (*FinalizeRequest) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{16}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FinalizeRequest) GetRevision() string {
@@ -1168,7 +1374,7 @@ type FinalizeResponse struct {
 
 func (x *FinalizeResponse) Reset() {
 	*x = FinalizeResponse{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[17]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1386,7 @@ func (x *FinalizeResponse) String() string {
 func (*FinalizeResponse) ProtoMessage() {}
 
 func (x *FinalizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[17]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1399,7 @@ func (x *FinalizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinalizeResponse.ProtoReflect.Descriptor instead.
 func (*FinalizeResponse) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{17}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FinalizeResponse) GetHandled() *Handled {
@@ -1220,7 +1426,7 @@ type RunRequest struct {
 
 func (x *RunRequest) Reset() {
 	*x = RunRequest{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1438,7 @@ func (x *RunRequest) String() string {
 func (*RunRequest) ProtoMessage() {}
 
 func (x *RunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1451,7 @@ func (x *RunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRequest.ProtoReflect.Descriptor instead.
 func (*RunRequest) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{18}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RunRequest) GetRevision() string {
@@ -1287,7 +1493,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1505,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1518,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{19}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RunResponse) GetHandled() *Handled {
@@ -1340,7 +1546,7 @@ type Handled struct {
 
 func (x *Handled) Reset() {
 	*x = Handled{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1558,7 @@ func (x *Handled) String() string {
 func (*Handled) ProtoMessage() {}
 
 func (x *Handled) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1571,7 @@ func (x *Handled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Handled.ProtoReflect.Descriptor instead.
 func (*Handled) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{20}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Handled) GetResult() isHandled_Result {
@@ -1455,7 +1661,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1673,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1686,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{21}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Done) GetAgainAfterMillis() uint64 {
@@ -1497,7 +1703,7 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x1apostern/v1/evaluator.proto\x12\n" +
 	"postern.v1\x1a\x1cpostern/v1/description.proto\"8\n" +
 	"\x0fDescribeRequest\x12%\n" +
-	"\x0eknown_revision\x18\x01 \x01(\tR\rknownRevision\"\xdb\x02\n" +
+	"\x0eknown_revision\x18\x01 \x01(\tR\rknownRevision\"\x85\x03\n" +
 	"\x10DescribeResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12:\n" +
 	"\fcapabilities\x18\x02 \x03(\v2\x16.postern.v1.CapabilityR\fcapabilities\x125\n" +
@@ -1507,7 +1713,8 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\bsettings\x18\x04 \x01(\v2\x14.postern.v1.SettingsR\bsettings\x12-\n" +
 	"\x05reads\x18\x05 \x03(\v2\x17.postern.v1.ClusterKindR\x05reads\x12'\n" +
 	"\x0fuses_authorizer\x18\x06 \x01(\bR\x0eusesAuthorizer\x12.\n" +
-	"\x06access\x18\a \x03(\v2\x16.postern.v1.AccessRuleR\x06access\"\x8e\x01\n" +
+	"\x06access\x18\a \x03(\v2\x16.postern.v1.AccessRuleR\x06access\x12(\n" +
+	"\x10admits_on_stream\x18\b \x01(\bR\x0eadmitsOnStream\"\x8e\x01\n" +
 	"\rMutateRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
 	"\x06review\x18\x02 \x01(\fR\x06review\x121\n" +
@@ -1520,7 +1727,22 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x06review\x18\x02 \x01(\fR\x06review\x121\n" +
 	"\bbindings\x18\x03 \x03(\v2\x15.postern.v1.SelectionR\bbindings\"C\n" +
 	"\x10ValidateResponse\x12/\n" +
-	"\boutcomes\x18\x01 \x03(\v2\x13.postern.v1.OutcomeR\boutcomes\"Y\n" +
+	"\boutcomes\x18\x01 \x03(\v2\x13.postern.v1.OutcomeR\boutcomes\"\xff\x01\n" +
+	"\fAdmitRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12%\n" +
+	"\x0etimeout_millis\x18\x02 \x01(\rR\rtimeoutMillis\x12 \n" +
+	"\vtraceparent\x18\x03 \x01(\tR\vtraceparent\x12\x1e\n" +
+	"\n" +
+	"tracestate\x18\x04 \x01(\tR\n" +
+	"tracestate\x123\n" +
+	"\x06mutate\x18\x05 \x01(\v2\x19.postern.v1.MutateRequestH\x00R\x06mutate\x129\n" +
+	"\bvalidate\x18\x06 \x01(\v2\x1b.postern.v1.ValidateRequestH\x00R\bvalidateB\x06\n" +
+	"\x04call\"~\n" +
+	"\rAdmitResponse\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12/\n" +
+	"\boutcomes\x18\x02 \x03(\v2\x13.postern.v1.OutcomeR\boutcomes\x12\x12\n" +
+	"\x04code\x18\x03 \x01(\x05R\x04code\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"Y\n" +
 	"\tSelection\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -1587,11 +1809,12 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\afailure\x18\x04 \x01(\v2\x13.postern.v1.FailureH\x00R\afailureB\b\n" +
 	"\x06result\"4\n" +
 	"\x04Done\x12,\n" +
-	"\x12again_after_millis\x18\x01 \x01(\x04R\x10againAfterMillis2\x9a\x03\n" +
+	"\x12again_after_millis\x18\x01 \x01(\x04R\x10againAfterMillis2\xdc\x03\n" +
 	"\tEvaluator\x12E\n" +
 	"\bDescribe\x12\x1b.postern.v1.DescribeRequest\x1a\x1c.postern.v1.DescribeResponse\x12?\n" +
 	"\x06Mutate\x12\x19.postern.v1.MutateRequest\x1a\x1a.postern.v1.MutateResponse\x12E\n" +
-	"\bValidate\x12\x1b.postern.v1.ValidateRequest\x1a\x1c.postern.v1.ValidateResponse\x12?\n" +
+	"\bValidate\x12\x1b.postern.v1.ValidateRequest\x1a\x1c.postern.v1.ValidateResponse\x12@\n" +
+	"\x05Admit\x12\x18.postern.v1.AdmitRequest\x1a\x19.postern.v1.AdmitResponse(\x010\x01\x12?\n" +
 	"\x06Handle\x12\x19.postern.v1.HandleRequest\x1a\x1a.postern.v1.HandleResponse\x12E\n" +
 	"\bFinalize\x12\x1b.postern.v1.FinalizeRequest\x1a\x1c.postern.v1.FinalizeResponse\x126\n" +
 	"\x03Run\x12\x16.postern.v1.RunRequest\x1a\x17.postern.v1.RunResponseB\x86\x01\n" +
@@ -1611,7 +1834,7 @@ func file_postern_v1_evaluator_proto_rawDescGZIP() []byte {
 	return file_postern_v1_evaluator_proto_rawDescData
 }
 
-var file_postern_v1_evaluator_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_postern_v1_evaluator_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_postern_v1_evaluator_proto_goTypes = []any{
 	(*DescribeRequest)(nil),  // 0: postern.v1.DescribeRequest
 	(*DescribeResponse)(nil), // 1: postern.v1.DescribeResponse
@@ -1619,74 +1842,81 @@ var file_postern_v1_evaluator_proto_goTypes = []any{
 	(*MutateResponse)(nil),   // 3: postern.v1.MutateResponse
 	(*ValidateRequest)(nil),  // 4: postern.v1.ValidateRequest
 	(*ValidateResponse)(nil), // 5: postern.v1.ValidateResponse
-	(*Selection)(nil),        // 6: postern.v1.Selection
-	(*Outcome)(nil),          // 7: postern.v1.Outcome
-	(*Allow)(nil),            // 8: postern.v1.Allow
-	(*Deny)(nil),             // 9: postern.v1.Deny
-	(*Patch)(nil),            // 10: postern.v1.Patch
-	(*Skip)(nil),             // 11: postern.v1.Skip
-	(*Exempt)(nil),           // 12: postern.v1.Exempt
-	(*Failure)(nil),          // 13: postern.v1.Failure
-	(*HandleRequest)(nil),    // 14: postern.v1.HandleRequest
-	(*HandleResponse)(nil),   // 15: postern.v1.HandleResponse
-	(*FinalizeRequest)(nil),  // 16: postern.v1.FinalizeRequest
-	(*FinalizeResponse)(nil), // 17: postern.v1.FinalizeResponse
-	(*RunRequest)(nil),       // 18: postern.v1.RunRequest
-	(*RunResponse)(nil),      // 19: postern.v1.RunResponse
-	(*Handled)(nil),          // 20: postern.v1.Handled
-	(*Done)(nil),             // 21: postern.v1.Done
-	nil,                      // 22: postern.v1.Outcome.AuditAnnotationsEntry
-	(*Capability)(nil),       // 23: postern.v1.Capability
-	(*Exception)(nil),        // 24: postern.v1.Exception
-	(*Settings)(nil),         // 25: postern.v1.Settings
-	(*ClusterKind)(nil),      // 26: postern.v1.ClusterKind
-	(*AccessRule)(nil),       // 27: postern.v1.AccessRule
-	(Operation)(0),           // 28: postern.v1.Operation
+	(*AdmitRequest)(nil),     // 6: postern.v1.AdmitRequest
+	(*AdmitResponse)(nil),    // 7: postern.v1.AdmitResponse
+	(*Selection)(nil),        // 8: postern.v1.Selection
+	(*Outcome)(nil),          // 9: postern.v1.Outcome
+	(*Allow)(nil),            // 10: postern.v1.Allow
+	(*Deny)(nil),             // 11: postern.v1.Deny
+	(*Patch)(nil),            // 12: postern.v1.Patch
+	(*Skip)(nil),             // 13: postern.v1.Skip
+	(*Exempt)(nil),           // 14: postern.v1.Exempt
+	(*Failure)(nil),          // 15: postern.v1.Failure
+	(*HandleRequest)(nil),    // 16: postern.v1.HandleRequest
+	(*HandleResponse)(nil),   // 17: postern.v1.HandleResponse
+	(*FinalizeRequest)(nil),  // 18: postern.v1.FinalizeRequest
+	(*FinalizeResponse)(nil), // 19: postern.v1.FinalizeResponse
+	(*RunRequest)(nil),       // 20: postern.v1.RunRequest
+	(*RunResponse)(nil),      // 21: postern.v1.RunResponse
+	(*Handled)(nil),          // 22: postern.v1.Handled
+	(*Done)(nil),             // 23: postern.v1.Done
+	nil,                      // 24: postern.v1.Outcome.AuditAnnotationsEntry
+	(*Capability)(nil),       // 25: postern.v1.Capability
+	(*Exception)(nil),        // 26: postern.v1.Exception
+	(*Settings)(nil),         // 27: postern.v1.Settings
+	(*ClusterKind)(nil),      // 28: postern.v1.ClusterKind
+	(*AccessRule)(nil),       // 29: postern.v1.AccessRule
+	(Operation)(0),           // 30: postern.v1.Operation
 }
 var file_postern_v1_evaluator_proto_depIdxs = []int32{
-	23, // 0: postern.v1.DescribeResponse.capabilities:type_name -> postern.v1.Capability
-	24, // 1: postern.v1.DescribeResponse.exceptions:type_name -> postern.v1.Exception
-	25, // 2: postern.v1.DescribeResponse.settings:type_name -> postern.v1.Settings
-	26, // 3: postern.v1.DescribeResponse.reads:type_name -> postern.v1.ClusterKind
-	27, // 4: postern.v1.DescribeResponse.access:type_name -> postern.v1.AccessRule
-	6,  // 5: postern.v1.MutateRequest.bindings:type_name -> postern.v1.Selection
-	7,  // 6: postern.v1.MutateResponse.outcomes:type_name -> postern.v1.Outcome
-	6,  // 7: postern.v1.ValidateRequest.bindings:type_name -> postern.v1.Selection
-	7,  // 8: postern.v1.ValidateResponse.outcomes:type_name -> postern.v1.Outcome
-	8,  // 9: postern.v1.Outcome.allow:type_name -> postern.v1.Allow
-	9,  // 10: postern.v1.Outcome.deny:type_name -> postern.v1.Deny
-	10, // 11: postern.v1.Outcome.patch:type_name -> postern.v1.Patch
-	11, // 12: postern.v1.Outcome.skip:type_name -> postern.v1.Skip
-	12, // 13: postern.v1.Outcome.exempt:type_name -> postern.v1.Exempt
-	13, // 14: postern.v1.Outcome.failure:type_name -> postern.v1.Failure
-	22, // 15: postern.v1.Outcome.audit_annotations:type_name -> postern.v1.Outcome.AuditAnnotationsEntry
-	6,  // 16: postern.v1.HandleRequest.binding:type_name -> postern.v1.Selection
-	28, // 17: postern.v1.HandleRequest.operation:type_name -> postern.v1.Operation
-	20, // 18: postern.v1.HandleResponse.handled:type_name -> postern.v1.Handled
-	6,  // 19: postern.v1.FinalizeRequest.binding:type_name -> postern.v1.Selection
-	20, // 20: postern.v1.FinalizeResponse.handled:type_name -> postern.v1.Handled
-	20, // 21: postern.v1.RunResponse.handled:type_name -> postern.v1.Handled
-	21, // 22: postern.v1.Handled.done:type_name -> postern.v1.Done
-	11, // 23: postern.v1.Handled.skip:type_name -> postern.v1.Skip
-	12, // 24: postern.v1.Handled.exempt:type_name -> postern.v1.Exempt
-	13, // 25: postern.v1.Handled.failure:type_name -> postern.v1.Failure
-	0,  // 26: postern.v1.Evaluator.Describe:input_type -> postern.v1.DescribeRequest
-	2,  // 27: postern.v1.Evaluator.Mutate:input_type -> postern.v1.MutateRequest
-	4,  // 28: postern.v1.Evaluator.Validate:input_type -> postern.v1.ValidateRequest
-	14, // 29: postern.v1.Evaluator.Handle:input_type -> postern.v1.HandleRequest
-	16, // 30: postern.v1.Evaluator.Finalize:input_type -> postern.v1.FinalizeRequest
-	18, // 31: postern.v1.Evaluator.Run:input_type -> postern.v1.RunRequest
-	1,  // 32: postern.v1.Evaluator.Describe:output_type -> postern.v1.DescribeResponse
-	3,  // 33: postern.v1.Evaluator.Mutate:output_type -> postern.v1.MutateResponse
-	5,  // 34: postern.v1.Evaluator.Validate:output_type -> postern.v1.ValidateResponse
-	15, // 35: postern.v1.Evaluator.Handle:output_type -> postern.v1.HandleResponse
-	17, // 36: postern.v1.Evaluator.Finalize:output_type -> postern.v1.FinalizeResponse
-	19, // 37: postern.v1.Evaluator.Run:output_type -> postern.v1.RunResponse
-	32, // [32:38] is the sub-list for method output_type
-	26, // [26:32] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	25, // 0: postern.v1.DescribeResponse.capabilities:type_name -> postern.v1.Capability
+	26, // 1: postern.v1.DescribeResponse.exceptions:type_name -> postern.v1.Exception
+	27, // 2: postern.v1.DescribeResponse.settings:type_name -> postern.v1.Settings
+	28, // 3: postern.v1.DescribeResponse.reads:type_name -> postern.v1.ClusterKind
+	29, // 4: postern.v1.DescribeResponse.access:type_name -> postern.v1.AccessRule
+	8,  // 5: postern.v1.MutateRequest.bindings:type_name -> postern.v1.Selection
+	9,  // 6: postern.v1.MutateResponse.outcomes:type_name -> postern.v1.Outcome
+	8,  // 7: postern.v1.ValidateRequest.bindings:type_name -> postern.v1.Selection
+	9,  // 8: postern.v1.ValidateResponse.outcomes:type_name -> postern.v1.Outcome
+	2,  // 9: postern.v1.AdmitRequest.mutate:type_name -> postern.v1.MutateRequest
+	4,  // 10: postern.v1.AdmitRequest.validate:type_name -> postern.v1.ValidateRequest
+	9,  // 11: postern.v1.AdmitResponse.outcomes:type_name -> postern.v1.Outcome
+	10, // 12: postern.v1.Outcome.allow:type_name -> postern.v1.Allow
+	11, // 13: postern.v1.Outcome.deny:type_name -> postern.v1.Deny
+	12, // 14: postern.v1.Outcome.patch:type_name -> postern.v1.Patch
+	13, // 15: postern.v1.Outcome.skip:type_name -> postern.v1.Skip
+	14, // 16: postern.v1.Outcome.exempt:type_name -> postern.v1.Exempt
+	15, // 17: postern.v1.Outcome.failure:type_name -> postern.v1.Failure
+	24, // 18: postern.v1.Outcome.audit_annotations:type_name -> postern.v1.Outcome.AuditAnnotationsEntry
+	8,  // 19: postern.v1.HandleRequest.binding:type_name -> postern.v1.Selection
+	30, // 20: postern.v1.HandleRequest.operation:type_name -> postern.v1.Operation
+	22, // 21: postern.v1.HandleResponse.handled:type_name -> postern.v1.Handled
+	8,  // 22: postern.v1.FinalizeRequest.binding:type_name -> postern.v1.Selection
+	22, // 23: postern.v1.FinalizeResponse.handled:type_name -> postern.v1.Handled
+	22, // 24: postern.v1.RunResponse.handled:type_name -> postern.v1.Handled
+	23, // 25: postern.v1.Handled.done:type_name -> postern.v1.Done
+	13, // 26: postern.v1.Handled.skip:type_name -> postern.v1.Skip
+	14, // 27: postern.v1.Handled.exempt:type_name -> postern.v1.Exempt
+	15, // 28: postern.v1.Handled.failure:type_name -> postern.v1.Failure
+	0,  // 29: postern.v1.Evaluator.Describe:input_type -> postern.v1.DescribeRequest
+	2,  // 30: postern.v1.Evaluator.Mutate:input_type -> postern.v1.MutateRequest
+	4,  // 31: postern.v1.Evaluator.Validate:input_type -> postern.v1.ValidateRequest
+	6,  // 32: postern.v1.Evaluator.Admit:input_type -> postern.v1.AdmitRequest
+	16, // 33: postern.v1.Evaluator.Handle:input_type -> postern.v1.HandleRequest
+	18, // 34: postern.v1.Evaluator.Finalize:input_type -> postern.v1.FinalizeRequest
+	20, // 35: postern.v1.Evaluator.Run:input_type -> postern.v1.RunRequest
+	1,  // 36: postern.v1.Evaluator.Describe:output_type -> postern.v1.DescribeResponse
+	3,  // 37: postern.v1.Evaluator.Mutate:output_type -> postern.v1.MutateResponse
+	5,  // 38: postern.v1.Evaluator.Validate:output_type -> postern.v1.ValidateResponse
+	7,  // 39: postern.v1.Evaluator.Admit:output_type -> postern.v1.AdmitResponse
+	17, // 40: postern.v1.Evaluator.Handle:output_type -> postern.v1.HandleResponse
+	19, // 41: postern.v1.Evaluator.Finalize:output_type -> postern.v1.FinalizeResponse
+	21, // 42: postern.v1.Evaluator.Run:output_type -> postern.v1.RunResponse
+	36, // [36:43] is the sub-list for method output_type
+	29, // [29:36] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_postern_v1_evaluator_proto_init() }
@@ -1695,7 +1925,11 @@ func file_postern_v1_evaluator_proto_init() {
 		return
 	}
 	file_postern_v1_description_proto_init()
-	file_postern_v1_evaluator_proto_msgTypes[7].OneofWrappers = []any{
+	file_postern_v1_evaluator_proto_msgTypes[6].OneofWrappers = []any{
+		(*AdmitRequest_Mutate)(nil),
+		(*AdmitRequest_Validate)(nil),
+	}
+	file_postern_v1_evaluator_proto_msgTypes[9].OneofWrappers = []any{
 		(*Outcome_Allow)(nil),
 		(*Outcome_Deny)(nil),
 		(*Outcome_Patch)(nil),
@@ -1703,7 +1937,7 @@ func file_postern_v1_evaluator_proto_init() {
 		(*Outcome_Exempt)(nil),
 		(*Outcome_Failure)(nil),
 	}
-	file_postern_v1_evaluator_proto_msgTypes[20].OneofWrappers = []any{
+	file_postern_v1_evaluator_proto_msgTypes[22].OneofWrappers = []any{
 		(*Handled_Done)(nil),
 		(*Handled_Skip)(nil),
 		(*Handled_Exempt)(nil),
@@ -1715,7 +1949,7 @@ func file_postern_v1_evaluator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postern_v1_evaluator_proto_rawDesc), len(file_postern_v1_evaluator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,7 @@ const (
 	Evaluator_Describe_FullMethodName = "/postern.v1.Evaluator/Describe"
 	Evaluator_Mutate_FullMethodName   = "/postern.v1.Evaluator/Mutate"
 	Evaluator_Validate_FullMethodName = "/postern.v1.Evaluator/Validate"
+	Evaluator_Admit_FullMethodName    = "/postern.v1.Evaluator/Admit"
 	Evaluator_Handle_FullMethodName   = "/postern.v1.Evaluator/Handle"
 	Evaluator_Finalize_FullMethodName = "/postern.v1.Evaluator/Finalize"
 	Evaluator_Run_FullMethodName      = "/postern.v1.Evaluator/Run"
@@ -62,6 +63,13 @@ type EvaluatorClient interface {
 	Mutate(ctx context.Context, in *MutateRequest, opts ...grpc.CallOption) (*MutateResponse, error)
 	// Runs validating bindings. All of them run, whatever the others find.
 	Validate(ctx context.Context, in *ValidateRequest, opts ...grpc.CallOption) (*ValidateResponse, error)
+	// Optional: carries many `Mutate` and `Validate` calls on one stream, which costs less than a gRPC
+	// call for each. It is opened only to a replica that sets `admits_on_stream`. The unary calls are
+	// still made: while the stream opens, for large reviews, and for what it leaves unanswered.
+	//
+	// Send the response headers at once. Run the calls concurrently, answer them in any order, and end
+	// the stream once the caller has ended its side and every call has its answer.
+	Admit(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AdmitRequest, AdmitResponse], error)
 	// Delivers one object to one watching or reconciling binding. Delivery is at least once, so a
 	// handler must be safe to repeat. Answer only when its work is done, store writes included.
 	Handle(ctx context.Context, in *HandleRequest, opts ...grpc.CallOption) (*HandleResponse, error)
@@ -109,6 +117,19 @@ func (c *evaluatorClient) Validate(ctx context.Context, in *ValidateRequest, opt
 	}
 	return out, nil
 }
+
+func (c *evaluatorClient) Admit(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AdmitRequest, AdmitResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Evaluator_ServiceDesc.Streams[0], Evaluator_Admit_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[AdmitRequest, AdmitResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Evaluator_AdmitClient = grpc.BidiStreamingClient[AdmitRequest, AdmitResponse]
 
 func (c *evaluatorClient) Handle(ctx context.Context, in *HandleRequest, opts ...grpc.CallOption) (*HandleResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -175,6 +196,13 @@ type EvaluatorServer interface {
 	Mutate(context.Context, *MutateRequest) (*MutateResponse, error)
 	// Runs validating bindings. All of them run, whatever the others find.
 	Validate(context.Context, *ValidateRequest) (*ValidateResponse, error)
+	// Optional: carries many `Mutate` and `Validate` calls on one stream, which costs less than a gRPC
+	// call for each. It is opened only to a replica that sets `admits_on_stream`. The unary calls are
+	// still made: while the stream opens, for large reviews, and for what it leaves unanswered.
+	//
+	// Send the response headers at once. Run the calls concurrently, answer them in any order, and end
+	// the stream once the caller has ended its side and every call has its answer.
+	Admit(grpc.BidiStreamingServer[AdmitRequest, AdmitResponse]) error
 	// Delivers one object to one watching or reconciling binding. Delivery is at least once, so a
 	// handler must be safe to repeat. Answer only when its work is done, store writes included.
 	Handle(context.Context, *HandleRequest) (*HandleResponse, error)
@@ -201,6 +229,9 @@ func (UnimplementedEvaluatorServer) Mutate(context.Context, *MutateRequest) (*Mu
 }
 func (UnimplementedEvaluatorServer) Validate(context.Context, *ValidateRequest) (*ValidateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Validate not implemented")
+}
+func (UnimplementedEvaluatorServer) Admit(grpc.BidiStreamingServer[AdmitRequest, AdmitResponse]) error {
+	return status.Error(codes.Unimplemented, "method Admit not implemented")
 }
 func (UnimplementedEvaluatorServer) Handle(context.Context, *HandleRequest) (*HandleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Handle not implemented")
@@ -285,6 +316,13 @@ func _Evaluator_Validate_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Evaluator_Admit_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(EvaluatorServer).Admit(&grpc.GenericServerStream[AdmitRequest, AdmitResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Evaluator_AdmitServer = grpc.BidiStreamingServer[AdmitRequest, AdmitResponse]
 
 func _Evaluator_Handle_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(HandleRequest)
@@ -372,6 +410,13 @@ var Evaluator_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Evaluator_Run_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Admit",
+			Handler:       _Evaluator_Admit_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "postern/v1/evaluator.proto",
 }

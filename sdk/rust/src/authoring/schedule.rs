@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
-use postern_core::Timing;
+use postern_core::{Timing, parse_cron};
 
 /// When a scheduled callback runs. Its progress is kept under its name, and survives a restart.
 #[derive(Clone, Debug)]
@@ -46,12 +45,7 @@ impl Schedule {
             }
             Timing::Every(interval) => (interval.is_zero() || interval.subsec_nanos() != 0)
                 .then(|| format!("its interval is {interval:?}; use whole seconds, from 1")),
-            Timing::Cron(fields) => {
-                let parser =
-                    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);
-                let error = parser.sloppy_ranges(true).build().parse(fields).err()?;
-                Some(format!("{fields:?} is not five cron fields, such as \"0 3 * * *\": {error}"))
-            }
+            Timing::Cron(fields) => parse_cron(fields).err(),
         }
     }
 }

@@ -89,18 +89,22 @@ impl<'a> Scope<'a> {
     }
 
     fn object(&self) -> Option<Node<'a>> {
-        if self.as_it_came { self.request.review.object() } else { self.request.object() }
+        if self.as_it_came { self.request.object_as_it_came() } else { self.request.object() }
     }
 
     fn pod(&self) -> Option<Node<'a>> {
-        let object = self.object().or(self.request.review.old_object())?;
+        let object = self.object().or_else(|| self.request.review.old_object())?;
         object.at(pod_path(self.request.subject.kind, object)?)
     }
 
     fn containers(&self) -> Value<'a> {
         let spec = self.pod().and_then(|pod| pod.get("spec"));
-        let lists = CONTAINER_LISTS.iter().filter_map(|list| spec?.get(list));
-        Value::list(lists.flat_map(Node::items).map(Value::from))
+        let lists = CONTAINER_LISTS.map(|list| spec?.get(list)?.as_array());
+        let mut all = Vec::with_capacity(lists.iter().flatten().map(|list| list.len()).sum());
+        for list in lists.into_iter().flatten() {
+            all.extend(list.iter().map(Value::from));
+        }
+        Value::list(all)
     }
 }
 

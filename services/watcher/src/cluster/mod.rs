@@ -74,11 +74,11 @@ impl Cluster for Service {
 
 /// The kind that a request names, which may not be a wildcard.
 pub fn one_kind(kind: Option<v1::ClusterKind>) -> Result<ClusterKind, Status> {
-    let v1::ClusterKind { group, version, kind, resource } = kind.unwrap_or_default();
-    if kind.is_empty() || kind == ANY || group == ANY {
+    let named = postern_backend::grpc::decode_kind(kind.unwrap_or_default());
+    if named.kind.is_empty() || named.kind == ANY || named.group == ANY {
         return Err(Status::invalid_argument("name one kind, and its group"));
     }
-    Ok(ClusterKind { group, version, kind, resource })
+    Ok(named)
 }
 
 /// A Namespace's JSON from the API server itself, if there is one of this name.

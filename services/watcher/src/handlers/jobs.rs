@@ -182,7 +182,8 @@ impl Dispatcher {
             let head = object.head().ok()?;
             Some(self.holding(&at.resource, &object, head.root())?.awaits(is_meant))
         };
-        self.object_at(at).and_then(awaits).unwrap_or(false)
+        self.plan.finalizing().any(|it| is_meant(it))
+            && self.object_at(at).and_then(awaits).unwrap_or(false)
     }
 
     fn start_finalizing(&self, id: &str, at: &Address, failures: u32) -> Start {

@@ -151,8 +151,8 @@ impl Plan {
 
     /// The finalizing bindings that an object is for, whichever version of its kind they name.
     pub(super) fn holders(&self, resource: &Resource, head: Node<'_>) -> Vec<Arc<Handler>> {
-        let finalizing = self.handlers().filter(|handler| !handler.finalizers.is_empty());
-        let kinds = finalizing
+        let kinds = self
+            .finalizing()
             .flat_map(|handler| &handler.kinds)
             .filter(|kind| may_name(kind, &resource.group, &resource.kind));
         let versions: BTreeSet<_> = kinds
@@ -166,6 +166,10 @@ impl Plan {
                 .extend(self.matching(&subject).into_iter().filter(|it| !it.finalizers.is_empty()));
         }
         holders
+    }
+
+    pub(super) fn finalizing(&self) -> impl Iterator<Item = &Arc<Handler>> {
+        self.handlers().filter(|handler| !handler.finalizers.is_empty())
     }
 
     /// How a call to a replica with `catalog` names a binding, if the object is for it there.

@@ -2,13 +2,12 @@
 
 use std::cmp::Ordering;
 
-use croner::parser::{CronParser, Seconds, Year};
 use croner::{
     CivilDate, CivilDateTime, CivilTime, Cron, CronDateTime, CronError, Resolution, Weekday,
 };
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use postern_core::{Schedule, Timing};
+use postern_core::{Schedule, Timing, parse_cron};
 
 use super::progress::Progress;
 
@@ -38,14 +37,7 @@ impl Timetable {
             Timing::Every(interval) => {
                 Rhythm::Every((*interval).try_into().unwrap_or(SignedDuration::MAX))
             }
-            Timing::Cron(fields) => {
-                let parser =
-                    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);
-                let cron = parser.sloppy_ranges(true).build().parse(fields).map_err(|error| {
-                    format!("{fields:?} is not five cron fields, such as \"0 3 * * *\": {error}")
-                })?;
-                Rhythm::Cron(Box::new(cron))
-            }
+            Timing::Cron(fields) => Rhythm::Cron(Box::new(parse_cron(fields)?)),
         };
         Ok(Self { rhythm, start_time: schedule.start_time, completions: schedule.completions })
     }

@@ -15,5 +15,6 @@ pub(super) use delivery::{
 pub use description::decode_description;
 pub(super) use description::encode_description;
 pub(super) use filter::encode_operation;
+pub use operator::{decode_kind, encode_kind};
 pub use outcome::decode_outcome;
 pub(super) use outcome::encode_outcome;

@@ -66,12 +66,14 @@ fn decode_queue(queue: v1::Queue) -> Queue {
     }
 }
 
-pub(super) fn encode_kind(kind: &ClusterKind) -> v1::ClusterKind {
+/// A kind, for the wire.
+pub fn encode_kind(kind: &ClusterKind) -> v1::ClusterKind {
     let ClusterKind { group, version, kind, resource } = kind.clone();
     v1::ClusterKind { group, version, kind, resource }
 }
 
-pub(super) fn decode_kind(message: v1::ClusterKind) -> ClusterKind {
+/// A kind, from the wire.
+pub fn decode_kind(message: v1::ClusterKind) -> ClusterKind {
     let v1::ClusterKind { group, version, kind, resource } = message;
     ClusterKind { group, version, kind, resource }
 }

@@ -85,6 +85,7 @@ fn description() -> v1::DescribeResponse {
         }),
         reads: vec![kind()],
         uses_authorizer: true,
+        admits_on_stream: false,
         access: vec![v1::AccessRule {
             api_groups: vec!["apps".into()],
             resources: vec!["deployments".into()],

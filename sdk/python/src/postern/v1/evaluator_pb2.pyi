@@ -14,7 +14,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, known_revision: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("revision", "capabilities", "exceptions", "settings", "reads", "uses_authorizer", "access")
+    __slots__ = ("revision", "capabilities", "exceptions", "settings", "reads", "uses_authorizer", "access", "admits_on_stream")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     EXCEPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,7 @@ class DescribeResponse(_message.Message):
     READS_FIELD_NUMBER: _ClassVar[int]
     USES_AUTHORIZER_FIELD_NUMBER: _ClassVar[int]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
+    ADMITS_ON_STREAM_FIELD_NUMBER: _ClassVar[int]
     revision: str
     capabilities: _containers.RepeatedCompositeFieldContainer[_description_pb2.Capability]
     exceptions: _containers.RepeatedCompositeFieldContainer[_description_pb2.Exception]
@@ -29,7 +30,8 @@ class DescribeResponse(_message.Message):
     reads: _containers.RepeatedCompositeFieldContainer[_description_pb2.ClusterKind]
     uses_authorizer: bool
     access: _containers.RepeatedCompositeFieldContainer[_description_pb2.AccessRule]
-    def __init__(self, revision: _Optional[str] = ..., capabilities: _Optional[_Iterable[_Union[_description_pb2.Capability, _Mapping]]] = ..., exceptions: _Optional[_Iterable[_Union[_description_pb2.Exception, _Mapping]]] = ..., settings: _Optional[_Union[_description_pb2.Settings, _Mapping]] = ..., reads: _Optional[_Iterable[_Union[_description_pb2.ClusterKind, _Mapping]]] = ..., uses_authorizer: _Optional[bool] = ..., access: _Optional[_Iterable[_Union[_description_pb2.AccessRule, _Mapping]]] = ...) -> None: ...
+    admits_on_stream: bool
+    def __init__(self, revision: _Optional[str] = ..., capabilities: _Optional[_Iterable[_Union[_description_pb2.Capability, _Mapping]]] = ..., exceptions: _Optional[_Iterable[_Union[_description_pb2.Exception, _Mapping]]] = ..., settings: _Optional[_Union[_description_pb2.Settings, _Mapping]] = ..., reads: _Optional[_Iterable[_Union[_description_pb2.ClusterKind, _Mapping]]] = ..., uses_authorizer: _Optional[bool] = ..., access: _Optional[_Iterable[_Union[_description_pb2.AccessRule, _Mapping]]] = ..., admits_on_stream: _Optional[bool] = ...) -> None: ...
 
 class MutateRequest(_message.Message):
     __slots__ = ("revision", "review", "bindings", "object")
@@ -64,6 +66,34 @@ class ValidateResponse(_message.Message):
     OUTCOMES_FIELD_NUMBER: _ClassVar[int]
     outcomes: _containers.RepeatedCompositeFieldContainer[Outcome]
     def __init__(self, outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ...) -> None: ...
+
+class AdmitRequest(_message.Message):
+    __slots__ = ("id", "timeout_millis", "traceparent", "tracestate", "mutate", "validate")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_MILLIS_FIELD_NUMBER: _ClassVar[int]
+    TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
+    TRACESTATE_FIELD_NUMBER: _ClassVar[int]
+    MUTATE_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    timeout_millis: int
+    traceparent: str
+    tracestate: str
+    mutate: MutateRequest
+    validate: ValidateRequest
+    def __init__(self, id: _Optional[int] = ..., timeout_millis: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., mutate: _Optional[_Union[MutateRequest, _Mapping]] = ..., validate: _Optional[_Union[ValidateRequest, _Mapping]] = ...) -> None: ...
+
+class AdmitResponse(_message.Message):
+    __slots__ = ("id", "outcomes", "code", "message")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OUTCOMES_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    outcomes: _containers.RepeatedCompositeFieldContainer[Outcome]
+    code: int
+    message: str
+    def __init__(self, id: _Optional[int] = ..., outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Selection(_message.Message):
     __slots__ = ("id", "exceptions", "reinvoked")

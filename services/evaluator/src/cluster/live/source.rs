@@ -4,16 +4,13 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use postern_proto::v1::cluster_client::ClusterClient;
+use postern_backend::grpc::cluster_client;
 use postern_proto::v1::{
     GetNamespaceRequest, ReviewAccessRequest, ReviewAccessResponse, SubscribeKindRequest,
     SubscribeKindResponse,
 };
-use postern_runtime::grpc::{Channel, Endpoints};
+use postern_runtime::grpc::Endpoints;
 use tonic::Status;
-
-/// Above any one object that the API server sends.
-const MESSAGE_BYTES: usize = 64 << 20;
 
 /// A kind's snapshot and changes, or the cause of their end.
 pub type KindStream = BoxStream<'static, Result<SubscribeKindResponse, String>>;
@@ -49,14 +46,14 @@ impl ClusterSource for WatcherSource {
     async fn subscribe(&self, request: SubscribeKindRequest) -> Result<KindStream, String> {
         let call = self.0.call(|channel| {
             let request = request.clone();
-            async move { client(channel).subscribe_kind(request).await }
+            async move { cluster_client(channel).subscribe_kind(request).await }
         });
         Ok(call.await.map_err(cause)?.into_inner().map_err(cause).boxed())
     }
 
     async fn namespace(&self, name: &str) -> Result<Option<Bytes>, String> {
         let call = self.0.call(|channel| async move {
-            client(channel).get_namespace(GetNamespaceRequest { name: name.into() }).await
+            cluster_client(channel).get_namespace(GetNamespaceRequest { name: name.into() }).await
         });
         Ok(Some(call.await.map_err(cause)?.into_inner().json).filter(|json| !json.is_empty()))
     }
@@ -67,14 +64,10 @@ impl ClusterSource for WatcherSource {
     ) -> Result<ReviewAccessResponse, String> {
         let call = self.0.call(|channel| {
             let request = request.clone();
-            async move { client(channel).review_access(request).await }
+            async move { cluster_client(channel).review_access(request).await }
         });
         Ok(call.await.map_err(cause)?.into_inner())
     }
-}
-
-fn client(channel: Channel) -> ClusterClient<Channel> {
-    ClusterClient::new(channel).max_decoding_message_size(MESSAGE_BYTES)
 }
 
 fn cause(status: Status) -> String {

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
+use postern_backend::grpc::encode_kind;
 use postern_core::ClusterKind;
 use postern_json::Document;
-use postern_proto::v1::{self, ClusterObject, SubscribeKindRequest, SubscribeKindResponse};
+use postern_proto::v1::{ClusterObject, SubscribeKindRequest, SubscribeKindResponse};
 use postern_runtime::Throttle;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
@@ -61,8 +62,7 @@ impl Subscription {
     }
 
     async fn attempt(&mut self) -> Result<Infallible, String> {
-        let ClusterKind { group, version, kind, resource } = (*self.kind).clone();
-        let kind = Some(v1::ClusterKind { group, version, kind, resource });
+        let kind = Some(encode_kind(&self.kind));
         let request = SubscribeKindRequest { kind, known_version: self.known_version };
         let mut stream = self.shared.source.subscribe(request).await?;
         let mut snapshot = None;

@@ -32,5 +32,5 @@ pub(super) fn is_being_retired(request: &Request<'_>) -> bool {
 pub(super) fn has_fixed_pod(request: &Request<'_>) -> bool {
     let kind = request.subject.kind;
     request.review.operation() == Operation::Update
-        && matches!((kind.group, kind.name), ("", "Pod") | ("batch", "Job"))
+        && postern_schema::has_fixed_pod(kind.group, kind.name)
 }

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file postern/v1/evaluator.proto.
  */
 export const file_postern_v1_evaluator: GenFile = /*@__PURE__*/
-  fileDesc("Chpwb3N0ZXJuL3YxL2V2YWx1YXRvci5wcm90bxIKcG9zdGVybi52MSIpCg9EZXNjcmliZVJlcXVlc3QSFgoOa25vd25fcmV2aXNpb24YASABKAkijgIKEERlc2NyaWJlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAkSLAoMY2FwYWJpbGl0aWVzGAIgAygLMhYucG9zdGVybi52MS5DYXBhYmlsaXR5EikKCmV4Y2VwdGlvbnMYAyADKAsyFS5wb3N0ZXJuLnYxLkV4Y2VwdGlvbhImCghzZXR0aW5ncxgEIAEoCzIULnBvc3Rlcm4udjEuU2V0dGluZ3MSJgoFcmVhZHMYBSADKAsyFy5wb3N0ZXJuLnYxLkNsdXN0ZXJLaW5kEhcKD3VzZXNfYXV0aG9yaXplchgGIAEoCBImCgZhY2Nlc3MYByADKAsyFi5wb3N0ZXJuLnYxLkFjY2Vzc1J1bGUiagoNTXV0YXRlUmVxdWVzdBIQCghyZXZpc2lvbhgBIAEoCRIOCgZyZXZpZXcYAiABKAwSJwoIYmluZGluZ3MYAyADKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbhIOCgZvYmplY3QYBCABKAwiNwoOTXV0YXRlUmVzcG9uc2USJQoIb3V0Y29tZXMYASADKAsyEy5wb3N0ZXJuLnYxLk91dGNvbWUiXAoPVmFsaWRhdGVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEg4KBnJldmlldxgCIAEoDBInCghiaW5kaW5ncxgDIAMoCzIVLnBvc3Rlcm4udjEuU2VsZWN0aW9uIjkKEFZhbGlkYXRlUmVzcG9uc2USJQoIb3V0Y29tZXMYASADKAsyEy5wb3N0ZXJuLnYxLk91dGNvbWUiPgoJU2VsZWN0aW9uEgoKAmlkGAEgASgJEhIKCmV4Y2VwdGlvbnMYAiADKAkSEQoJcmVpbnZva2VkGAMgASgIIv8CCgdPdXRjb21lEiIKBWFsbG93GAEgASgLMhEucG9zdGVybi52MS5BbGxvd0gAEiAKBGRlbnkYAiABKAsyEC5wb3N0ZXJuLnYxLkRlbnlIABIiCgVwYXRjaBgDIAEoCzIRLnBvc3Rlcm4udjEuUGF0Y2hIABIgCgRza2lwGAQgASgLMhAucG9zdGVybi52MS5Ta2lwSAASJAoGZXhlbXB0GAUgASgLMhIucG9zdGVybi52MS5FeGVtcHRIABImCgdmYWlsdXJlGAYgASgLMhMucG9zdGVybi52MS5GYWlsdXJlSAASEAoId2FybmluZ3MYByADKAkSRAoRYXVkaXRfYW5ub3RhdGlvbnMYCCADKAsyKS5wb3N0ZXJuLnYxLk91dGNvbWUuQXVkaXRBbm5vdGF0aW9uc0VudHJ5GjcKFUF1ZGl0QW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgkKB3ZlcmRpY3QiBwoFQWxsb3ciNgoERGVueRIQCghtZXNzYWdlcxgBIAMoCRIMCgRjb2RlGAIgASgNEg4KBnJlYXNvbhgDIAEoCSIbCgVQYXRjaBISCgpqc29uX3BhdGNoGAEgASgMIhYKBFNraXASDgoGcmVhc29uGAEgASgJIhsKBkV4ZW1wdBIRCglleGNlcHRpb24YASABKAkiOwoHRmFpbHVyZRINCgVjYXVzZRgBIAEoCRIMCgRjb2RlGAIgASgNEhMKC2luX2FueV9tb2RlGAMgASgIIpUBCg1IYW5kbGVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEiYKB2JpbmRpbmcYAiABKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbhIoCglvcGVyYXRpb24YAyABKA4yFS5wb3N0ZXJuLnYxLk9wZXJhdGlvbhIOCgZvYmplY3QYBCABKAwSEAoIZmFpbHVyZXMYBSABKA0iSQoOSGFuZGxlUmVzcG9uc2USJAoHaGFuZGxlZBgBIAEoCzITLnBvc3Rlcm4udjEuSGFuZGxlZBIRCglnZW5lcmF0ZWQYAiADKAwibQoPRmluYWxpemVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEiYKB2JpbmRpbmcYAiABKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbhIOCgZvYmplY3QYAyABKAwSEAoIZmFpbHVyZXMYBCABKA0iOAoQRmluYWxpemVSZXNwb25zZRIkCgdoYW5kbGVkGAEgASgLMhMucG9zdGVybi52MS5IYW5kbGVkIk0KClJ1blJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSEAoIc2NoZWR1bGUYAiABKAkSCwoDZHVlGAMgASgJEg4KBm51bWJlchgEIAEoBCIzCgtSdW5SZXNwb25zZRIkCgdoYW5kbGVkGAEgASgLMhMucG9zdGVybi52MS5IYW5kbGVkIqUBCgdIYW5kbGVkEiAKBGRvbmUYASABKAsyEC5wb3N0ZXJuLnYxLkRvbmVIABIgCgRza2lwGAIgASgLMhAucG9zdGVybi52MS5Ta2lwSAASJAoGZXhlbXB0GAMgASgLMhIucG9zdGVybi52MS5FeGVtcHRIABImCgdmYWlsdXJlGAQgASgLMhMucG9zdGVybi52MS5GYWlsdXJlSABCCAoGcmVzdWx0IiIKBERvbmUSGgoSYWdhaW5fYWZ0ZXJfbWlsbGlzGAEgASgEMpoDCglFdmFsdWF0b3ISRQoIRGVzY3JpYmUSGy5wb3N0ZXJuLnYxLkRlc2NyaWJlUmVxdWVzdBocLnBvc3Rlcm4udjEuRGVzY3JpYmVSZXNwb25zZRI/CgZNdXRhdGUSGS5wb3N0ZXJuLnYxLk11dGF0ZVJlcXVlc3QaGi5wb3N0ZXJuLnYxLk11dGF0ZVJlc3BvbnNlEkUKCFZhbGlkYXRlEhsucG9zdGVybi52MS5WYWxpZGF0ZVJlcXVlc3QaHC5wb3N0ZXJuLnYxLlZhbGlkYXRlUmVzcG9uc2USPwoGSGFuZGxlEhkucG9zdGVybi52MS5IYW5kbGVSZXF1ZXN0GhoucG9zdGVybi52MS5IYW5kbGVSZXNwb25zZRJFCghGaW5hbGl6ZRIbLnBvc3Rlcm4udjEuRmluYWxpemVSZXF1ZXN0GhwucG9zdGVybi52MS5GaW5hbGl6ZVJlc3BvbnNlEjYKA1J1bhIWLnBvc3Rlcm4udjEuUnVuUmVxdWVzdBoXLnBvc3Rlcm4udjEuUnVuUmVzcG9uc2ViBnByb3RvMw", [file_postern_v1_description]);
+  fileDesc("Chpwb3N0ZXJuL3YxL2V2YWx1YXRvci5wcm90bxIKcG9zdGVybi52MSIpCg9EZXNjcmliZVJlcXVlc3QSFgoOa25vd25fcmV2aXNpb24YASABKAkiqAIKEERlc2NyaWJlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAkSLAoMY2FwYWJpbGl0aWVzGAIgAygLMhYucG9zdGVybi52MS5DYXBhYmlsaXR5EikKCmV4Y2VwdGlvbnMYAyADKAsyFS5wb3N0ZXJuLnYxLkV4Y2VwdGlvbhImCghzZXR0aW5ncxgEIAEoCzIULnBvc3Rlcm4udjEuU2V0dGluZ3MSJgoFcmVhZHMYBSADKAsyFy5wb3N0ZXJuLnYxLkNsdXN0ZXJLaW5kEhcKD3VzZXNfYXV0aG9yaXplchgGIAEoCBImCgZhY2Nlc3MYByADKAsyFi5wb3N0ZXJuLnYxLkFjY2Vzc1J1bGUSGAoQYWRtaXRzX29uX3N0cmVhbRgIIAEoCCJqCg1NdXRhdGVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEg4KBnJldmlldxgCIAEoDBInCghiaW5kaW5ncxgDIAMoCzIVLnBvc3Rlcm4udjEuU2VsZWN0aW9uEg4KBm9iamVjdBgEIAEoDCI3Cg5NdXRhdGVSZXNwb25zZRIlCghvdXRjb21lcxgBIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZSJcCg9WYWxpZGF0ZVJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSDgoGcmV2aWV3GAIgASgMEicKCGJpbmRpbmdzGAMgAygLMhUucG9zdGVybi52MS5TZWxlY3Rpb24iOQoQVmFsaWRhdGVSZXNwb25zZRIlCghvdXRjb21lcxgBIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZSLBAQoMQWRtaXRSZXF1ZXN0EgoKAmlkGAEgASgEEhYKDnRpbWVvdXRfbWlsbGlzGAIgASgNEhMKC3RyYWNlcGFyZW50GAMgASgJEhIKCnRyYWNlc3RhdGUYBCABKAkSKwoGbXV0YXRlGAUgASgLMhkucG9zdGVybi52MS5NdXRhdGVSZXF1ZXN0SAASLwoIdmFsaWRhdGUYBiABKAsyGy5wb3N0ZXJuLnYxLlZhbGlkYXRlUmVxdWVzdEgAQgYKBGNhbGwiYQoNQWRtaXRSZXNwb25zZRIKCgJpZBgBIAEoBBIlCghvdXRjb21lcxgCIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZRIMCgRjb2RlGAMgASgFEg8KB21lc3NhZ2UYBCABKAkiPgoJU2VsZWN0aW9uEgoKAmlkGAEgASgJEhIKCmV4Y2VwdGlvbnMYAiADKAkSEQoJcmVpbnZva2VkGAMgASgIIv8CCgdPdXRjb21lEiIKBWFsbG93GAEgASgLMhEucG9zdGVybi52MS5BbGxvd0gAEiAKBGRlbnkYAiABKAsyEC5wb3N0ZXJuLnYxLkRlbnlIABIiCgVwYXRjaBgDIAEoCzIRLnBvc3Rlcm4udjEuUGF0Y2hIABIgCgRza2lwGAQgASgLMhAucG9zdGVybi52MS5Ta2lwSAASJAoGZXhlbXB0GAUgASgLMhIucG9zdGVybi52MS5FeGVtcHRIABImCgdmYWlsdXJlGAYgASgLMhMucG9zdGVybi52MS5GYWlsdXJlSAASEAoId2FybmluZ3MYByADKAkSRAoRYXVkaXRfYW5ub3RhdGlvbnMYCCADKAsyKS5wb3N0ZXJuLnYxLk91dGNvbWUuQXVkaXRBbm5vdGF0aW9uc0VudHJ5GjcKFUF1ZGl0QW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgkKB3ZlcmRpY3QiBwoFQWxsb3ciNgoERGVueRIQCghtZXNzYWdlcxgBIAMoCRIMCgRjb2RlGAIgASgNEg4KBnJlYXNvbhgDIAEoCSIbCgVQYXRjaBISCgpqc29uX3BhdGNoGAEgASgMIhYKBFNraXASDgoGcmVhc29uGAEgASgJIhsKBkV4ZW1wdBIRCglleGNlcHRpb24YASABKAkiOwoHRmFpbHVyZRINCgVjYXVzZRgBIAEoCRIMCgRjb2RlGAIgASgNEhMKC2luX2FueV9tb2RlGAMgASgIIpUBCg1IYW5kbGVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEiYKB2JpbmRpbmcYAiABKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbhIoCglvcGVyYXRpb24YAyABKA4yFS5wb3N0ZXJuLnYxLk9wZXJhdGlvbhIOCgZvYmplY3QYBCABKAwSEAoIZmFpbHVyZXMYBSABKA0iSQoOSGFuZGxlUmVzcG9uc2USJAoHaGFuZGxlZBgBIAEoCzITLnBvc3Rlcm4udjEuSGFuZGxlZBIRCglnZW5lcmF0ZWQYAiADKAwibQoPRmluYWxpemVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEiYKB2JpbmRpbmcYAiABKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbhIOCgZvYmplY3QYAyABKAwSEAoIZmFpbHVyZXMYBCABKA0iOAoQRmluYWxpemVSZXNwb25zZRIkCgdoYW5kbGVkGAEgASgLMhMucG9zdGVybi52MS5IYW5kbGVkIk0KClJ1blJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSEAoIc2NoZWR1bGUYAiABKAkSCwoDZHVlGAMgASgJEg4KBm51bWJlchgEIAEoBCIzCgtSdW5SZXNwb25zZRIkCgdoYW5kbGVkGAEgASgLMhMucG9zdGVybi52MS5IYW5kbGVkIqUBCgdIYW5kbGVkEiAKBGRvbmUYASABKAsyEC5wb3N0ZXJuLnYxLkRvbmVIABIgCgRza2lwGAIgASgLMhAucG9zdGVybi52MS5Ta2lwSAASJAoGZXhlbXB0GAMgASgLMhIucG9zdGVybi52MS5FeGVtcHRIABImCgdmYWlsdXJlGAQgASgLMhMucG9zdGVybi52MS5GYWlsdXJlSABCCAoGcmVzdWx0IiIKBERvbmUSGgoSYWdhaW5fYWZ0ZXJfbWlsbGlzGAEgASgEMtwDCglFdmFsdWF0b3ISRQoIRGVzY3JpYmUSGy5wb3N0ZXJuLnYxLkRlc2NyaWJlUmVxdWVzdBocLnBvc3Rlcm4udjEuRGVzY3JpYmVSZXNwb25zZRI/CgZNdXRhdGUSGS5wb3N0ZXJuLnYxLk11dGF0ZVJlcXVlc3QaGi5wb3N0ZXJuLnYxLk11dGF0ZVJlc3BvbnNlEkUKCFZhbGlkYXRlEhsucG9zdGVybi52MS5WYWxpZGF0ZVJlcXVlc3QaHC5wb3N0ZXJuLnYxLlZhbGlkYXRlUmVzcG9uc2USQAoFQWRtaXQSGC5wb3N0ZXJuLnYxLkFkbWl0UmVxdWVzdBoZLnBvc3Rlcm4udjEuQWRtaXRSZXNwb25zZSgBMAESPwoGSGFuZGxlEhkucG9zdGVybi52MS5IYW5kbGVSZXF1ZXN0GhoucG9zdGVybi52MS5IYW5kbGVSZXNwb25zZRJFCghGaW5hbGl6ZRIbLnBvc3Rlcm4udjEuRmluYWxpemVSZXF1ZXN0GhwucG9zdGVybi52MS5GaW5hbGl6ZVJlc3BvbnNlEjYKA1J1bhIWLnBvc3Rlcm4udjEuUnVuUmVxdWVzdBoXLnBvc3Rlcm4udjEuUnVuUmVzcG9uc2ViBnByb3RvMw", [file_postern_v1_description]);
 
 /**
  * Asks what a backend offers.
@@ -91,6 +91,13 @@ export type DescribeResponse = Message<"postern.v1.DescribeResponse"> & {
    * @generated from field: repeated postern.v1.AccessRule access = 7;
    */
   access: AccessRule[];
+
+  /**
+   * Whether this replica serves `Admit`. Say so in every answer, also when the revision is known.
+   *
+   * @generated from field: bool admits_on_stream = 8;
+   */
+  admitsOnStream: boolean;
 };
 
 /**
@@ -225,6 +232,114 @@ export const ValidateResponseSchema: GenMessage<ValidateResponse> = /*@__PURE__*
   messageDesc(file_postern_v1_evaluator, 5);
 
 /**
+ * One call on the `Admit` stream.
+ *
+ * @generated from message postern.v1.AdmitRequest
+ */
+export type AdmitRequest = Message<"postern.v1.AdmitRequest"> & {
+  /**
+   * Above zero, and used once on this stream.
+   *
+   * @generated from field: uint64 id = 1;
+   */
+  id: bigint;
+
+  /**
+   * The time left, as `grpc-timeout` would give it.
+   *
+   * @generated from field: uint32 timeout_millis = 2;
+   */
+  timeoutMillis: number;
+
+  /**
+   * The W3C trace context, as the metadata of this name would give it.
+   *
+   * @generated from field: string traceparent = 3;
+   */
+  traceparent: string;
+
+  /**
+   * Likewise. Often empty.
+   *
+   * @generated from field: string tracestate = 4;
+   */
+  tracestate: string;
+
+  /**
+   * Required.
+   *
+   * @generated from oneof postern.v1.AdmitRequest.call
+   */
+  call: {
+    /**
+     * As for `Mutate`.
+     *
+     * @generated from field: postern.v1.MutateRequest mutate = 5;
+     */
+    value: MutateRequest;
+    case: "mutate";
+  } | {
+    /**
+     * As for `Validate`.
+     *
+     * @generated from field: postern.v1.ValidateRequest validate = 6;
+     */
+    value: ValidateRequest;
+    case: "validate";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message postern.v1.AdmitRequest.
+ * Use `create(AdmitRequestSchema)` to create a new message.
+ */
+export const AdmitRequestSchema: GenMessage<AdmitRequest> = /*@__PURE__*/
+  messageDesc(file_postern_v1_evaluator, 6);
+
+/**
+ * The answer to one call on the `Admit` stream, or a notice.
+ *
+ * @generated from message postern.v1.AdmitResponse
+ */
+export type AdmitResponse = Message<"postern.v1.AdmitResponse"> & {
+  /**
+   * The request's. Zero is the notice that the replica is shutting down, on which the caller ends
+   * its side of the stream. Calls that cross the notice are still owed an answer.
+   *
+   * @generated from field: uint64 id = 1;
+   */
+  id: bigint;
+
+  /**
+   * As in `MutateResponse` and `ValidateResponse`.
+   *
+   * @generated from field: repeated postern.v1.Outcome outcomes = 2;
+   */
+  outcomes: Outcome[];
+
+  /**
+   * The gRPC status code with which the unary call would have ended. Zero is OK.
+   *
+   * @generated from field: int32 code = 3;
+   */
+  code: number;
+
+  /**
+   * The message of that status.
+   *
+   * @generated from field: string message = 4;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message postern.v1.AdmitResponse.
+ * Use `create(AdmitResponseSchema)` to create a new message.
+ */
+export const AdmitResponseSchema: GenMessage<AdmitResponse> = /*@__PURE__*/
+  messageDesc(file_postern_v1_evaluator, 7);
+
+/**
  * A binding whose `Filter` matched, and that no unconditional exception exempts.
  *
  * @generated from message postern.v1.Selection
@@ -258,7 +373,7 @@ export type Selection = Message<"postern.v1.Selection"> & {
  * Use `create(SelectionSchema)` to create a new message.
  */
 export const SelectionSchema: GenMessage<Selection> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 6);
+  messageDesc(file_postern_v1_evaluator, 8);
 
 /**
  * What one binding found.
@@ -342,7 +457,7 @@ export type Outcome = Message<"postern.v1.Outcome"> & {
  * Use `create(OutcomeSchema)` to create a new message.
  */
 export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 7);
+  messageDesc(file_postern_v1_evaluator, 9);
 
 /**
  * No objection.
@@ -357,7 +472,7 @@ export type Allow = Message<"postern.v1.Allow"> & {
  * Use `create(AllowSchema)` to create a new message.
  */
 export const AllowSchema: GenMessage<Allow> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 8);
+  messageDesc(file_postern_v1_evaluator, 10);
 
 /**
  * An objection.
@@ -392,7 +507,7 @@ export type Deny = Message<"postern.v1.Deny"> & {
  * Use `create(DenySchema)` to create a new message.
  */
 export const DenySchema: GenMessage<Deny> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 9);
+  messageDesc(file_postern_v1_evaluator, 11);
 
 /**
  * A change.
@@ -413,7 +528,7 @@ export type Patch = Message<"postern.v1.Patch"> & {
  * Use `create(PatchSchema)` to create a new message.
  */
 export const PatchSchema: GenMessage<Patch> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 10);
+  messageDesc(file_postern_v1_evaluator, 12);
 
 /**
  * Not applicable.
@@ -434,7 +549,7 @@ export type Skip = Message<"postern.v1.Skip"> & {
  * Use `create(SkipSchema)` to create a new message.
  */
 export const SkipSchema: GenMessage<Skip> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 11);
+  messageDesc(file_postern_v1_evaluator, 13);
 
 /**
  * Exempted.
@@ -455,7 +570,7 @@ export type Exempt = Message<"postern.v1.Exempt"> & {
  * Use `create(ExemptSchema)` to create a new message.
  */
 export const ExemptSchema: GenMessage<Exempt> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 12);
+  messageDesc(file_postern_v1_evaluator, 14);
 
 /**
  * An error, which is not a verdict.
@@ -491,7 +606,7 @@ export type Failure = Message<"postern.v1.Failure"> & {
  * Use `create(FailureSchema)` to create a new message.
  */
 export const FailureSchema: GenMessage<Failure> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 13);
+  messageDesc(file_postern_v1_evaluator, 15);
 
 /**
  * Brings news of an object.
@@ -540,7 +655,7 @@ export type HandleRequest = Message<"postern.v1.HandleRequest"> & {
  * Use `create(HandleRequestSchema)` to create a new message.
  */
 export const HandleRequestSchema: GenMessage<HandleRequest> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 14);
+  messageDesc(file_postern_v1_evaluator, 16);
 
 /**
  * What came of it.
@@ -569,7 +684,7 @@ export type HandleResponse = Message<"postern.v1.HandleResponse"> & {
  * Use `create(HandleResponseSchema)` to create a new message.
  */
 export const HandleResponseSchema: GenMessage<HandleResponse> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 15);
+  messageDesc(file_postern_v1_evaluator, 17);
 
 /**
  * Brings an object that is being deleted.
@@ -611,7 +726,7 @@ export type FinalizeRequest = Message<"postern.v1.FinalizeRequest"> & {
  * Use `create(FinalizeRequestSchema)` to create a new message.
  */
 export const FinalizeRequestSchema: GenMessage<FinalizeRequest> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 16);
+  messageDesc(file_postern_v1_evaluator, 18);
 
 /**
  * What came of it.
@@ -632,7 +747,7 @@ export type FinalizeResponse = Message<"postern.v1.FinalizeResponse"> & {
  * Use `create(FinalizeResponseSchema)` to create a new message.
  */
 export const FinalizeResponseSchema: GenMessage<FinalizeResponse> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 17);
+  messageDesc(file_postern_v1_evaluator, 19);
 
 /**
  * Says that a schedule is due.
@@ -674,7 +789,7 @@ export type RunRequest = Message<"postern.v1.RunRequest"> & {
  * Use `create(RunRequestSchema)` to create a new message.
  */
 export const RunRequestSchema: GenMessage<RunRequest> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 18);
+  messageDesc(file_postern_v1_evaluator, 20);
 
 /**
  * What came of it.
@@ -695,7 +810,7 @@ export type RunResponse = Message<"postern.v1.RunResponse"> & {
  * Use `create(RunResponseSchema)` to create a new message.
  */
 export const RunResponseSchema: GenMessage<RunResponse> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 19);
+  messageDesc(file_postern_v1_evaluator, 21);
 
 /**
  * What came of a delivery.
@@ -748,7 +863,7 @@ export type Handled = Message<"postern.v1.Handled"> & {
  * Use `create(HandledSchema)` to create a new message.
  */
 export const HandledSchema: GenMessage<Handled> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 20);
+  messageDesc(file_postern_v1_evaluator, 22);
 
 /**
  * Success.
@@ -770,7 +885,7 @@ export type Done = Message<"postern.v1.Done"> & {
  * Use `create(DoneSchema)` to create a new message.
  */
 export const DoneSchema: GenMessage<Done> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 21);
+  messageDesc(file_postern_v1_evaluator, 23);
 
 /**
  * A policy backend. Implement `Describe` and the calls that your bindings need, in any language,
@@ -829,6 +944,21 @@ export const Evaluator: GenService<{
     methodKind: "unary";
     input: typeof ValidateRequestSchema;
     output: typeof ValidateResponseSchema;
+  },
+  /**
+   * Optional: carries many `Mutate` and `Validate` calls on one stream, which costs less than a gRPC
+   * call for each. It is opened only to a replica that sets `admits_on_stream`. The unary calls are
+   * still made: while the stream opens, for large reviews, and for what it leaves unanswered.
+   *
+   * Send the response headers at once. Run the calls concurrently, answer them in any order, and end
+   * the stream once the caller has ended its side and every call has its answer.
+   *
+   * @generated from rpc postern.v1.Evaluator.Admit
+   */
+  admit: {
+    methodKind: "bidi_streaming";
+    input: typeof AdmitRequestSchema;
+    output: typeof AdmitResponseSchema;
   },
   /**
    * Delivers one object to one watching or reconciling binding. Delivery is at least once, so a

@@ -277,6 +277,7 @@ fn a_setting_without_effect_loads_with_a_warning() {
     let beside = |kind, spec: &str| warnings(&(rules.clone() + &document(kind, "a", spec)));
     for blank in [
         "when: {namespaces: []}",
+        "when: {kind: Pod, subresources: []}",
         "when: {condition: }",
         "when: {labels: {}}",
         "when: {}, expires: ",

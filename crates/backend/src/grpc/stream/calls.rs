@@ -1,0 +1,137 @@
+//! The caller's side of the stream.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use postern_proto::v1;
+use postern_proto::v1::evaluator_client::EvaluatorClient;
+use postern_runtime::grpc::{Channel, is_unavailable};
+use tokio::sync::{mpsc, oneshot};
+use tonic::{Code, Status};
+
+use super::CLOSING;
+
+/// Calls that may wait for a slow connection. The rest go as unary calls.
+const QUEUE: usize = 128;
+/// A larger review would hold up those behind it.
+const LARGEST_CALL: usize = 256 << 10;
+const OPEN_TIMEOUT: Duration = Duration::from_secs(5);
+
+type Answer = Result<Vec<v1::Outcome>, Status>;
+
+/// The stream to one replica, opened when it is wanted. Calls never wait for that.
+pub(in crate::grpc) struct AdmitStream {
+    client: EvaluatorClient<Channel>,
+    shared: Arc<Mutex<Shared>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Set by each description and spent by each attempt, which paces attempts that fail.
+    may_open: bool,
+    /// A stream is opening, open or ending. There is one at a time.
+    in_use: bool,
+    /// While it takes calls. Dropping this ends our side of it.
+    sender: Option<mpsc::Sender<v1::AdmitRequest>>,
+    last_id: u64,
+    waiting: BTreeMap<u64, oneshot::Sender<Answer>>,
+}
+
+impl AdmitStream {
+    pub(in crate::grpc) fn new(client: EvaluatorClient<Channel>) -> Self {
+        Self { client, shared: Arc::default() }
+    }
+
+    /// Takes note of whether the replica's last description offered the stream.
+    pub(in crate::grpc) fn set_offered(&self, offered: bool) {
+        lock(&self.shared).may_open = offered;
+    }
+
+    /// Makes a call of this size. With no answer, the caller must make the unary call.
+    pub(in crate::grpc) async fn call(
+        &self,
+        bytes: usize,
+        request: impl FnOnce() -> v1::AdmitRequest,
+    ) -> Option<Answer> {
+        let (id, answer) = (bytes <= LARGEST_CALL).then(|| self.send(request))??;
+        let _waiting = Waiting { shared: &self.shared, id };
+        answer.await.ok()
+    }
+
+    fn send(
+        &self,
+        request: impl FnOnce() -> v1::AdmitRequest,
+    ) -> Option<(u64, oneshot::Receiver<Answer>)> {
+        let shared = &mut *lock(&self.shared);
+        if !shared.in_use && std::mem::take(&mut shared.may_open) {
+            shared.in_use = true;
+            tokio::spawn(run(self.client.clone(), Arc::downgrade(&self.shared)));
+        }
+        let place = shared.sender.as_ref()?.try_reserve().ok()?;
+        shared.last_id += 1;
+        let (id, (sender, receiver)) = (shared.last_id, oneshot::channel());
+        shared.waiting.insert(id, sender);
+        place.send(v1::AdmitRequest { id, ..request() });
+        Some((id, receiver))
+    }
+}
+
+/// Forgets a call whose caller has given up.
+struct Waiting<'a> {
+    shared: &'a Mutex<Shared>,
+    id: u64,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        lock(self.shared).waiting.remove(&self.id);
+    }
+}
+
+/// One stream, from its opening to its end.
+async fn run(client: EvaluatorClient<Channel>, shared: Weak<Mutex<Shared>>) {
+    let ended = pass_answers(client, &shared).await;
+    let Some(shared) = shared.upgrade() else { return };
+    let mut shared = lock(&shared);
+    (shared.in_use, shared.sender) = (false, None);
+    let unanswered = std::mem::take(&mut shared.waiting);
+    // Any other end says nothing of the replica, as when a proxy limits how long a stream may last.
+    if let Some(status) = ended.err().filter(is_unavailable) {
+        unanswered.into_values().for_each(|caller| _ = caller.send(Err(status.clone())));
+    }
+}
+
+async fn pass_answers(
+    mut client: EvaluatorClient<Channel>,
+    shared: &Weak<Mutex<Shared>>,
+) -> Result<(), Status> {
+    let (sender, mut queue) = mpsc::channel(QUEUE);
+    let calls = futures::stream::poll_fn(move |context| queue.poll_recv(context));
+    let Ok(opened) = tokio::time::timeout(OPEN_TIMEOUT, client.admit(calls)).await else {
+        return Ok(());
+    };
+    let mut answers = opened?.into_inner();
+    match shared.upgrade() {
+        Some(shared) => lock(&shared).sender = Some(sender),
+        None => return Ok(()),
+    }
+    while let Some(v1::AdmitResponse { id, outcomes, code, message }) = answers.message().await?
+        && let Some(shared) = shared.upgrade()
+    {
+        let mut shared = lock(&shared);
+        if id == CLOSING {
+            shared.sender = None;
+        } else if let Some(caller) = shared.waiting.remove(&id) {
+            let _ = caller.send(match Code::from(code) {
+                Code::Ok => Ok(outcomes),
+                code => Err(Status::new(code, message)),
+            });
+        }
+    }
+    Ok(())
+}
+
+fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
