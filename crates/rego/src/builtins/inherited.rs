@@ -32,10 +32,6 @@ pub(super) const BUILTINS: &[Builtin] = &inherited![
     "json.remove" / 2,
     "object.filter" / 2,
     "object.remove" / 2,
-    "time.clock" / 1,
-    "time.date" / 1,
-    "time.diff" / 2,
-    "time.weekday" / 1,
 ];
 
 thread_local! {

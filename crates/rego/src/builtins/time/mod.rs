@@ -1,14 +1,17 @@
 //! Times, as nanoseconds since 1970.
 
+mod layout;
+mod reading;
+mod writing;
+
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, Zoned, civil};
 use regorus::Value;
 
 use super::arithmetic::Ratio;
-use super::{Builtin, inherited, integer, patterns, string};
+use super::{Builtin, built, integer, string};
 use crate::meter;
 
-const RFC_3339: &str = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d([.,]\d+)?(Z|[+-]\d\d:\d\d)$";
 const DAY: i64 = 86_400_000_000_000;
 const UNITS: [(&str, i64); 11] = [
     ("ns", 1),
@@ -29,47 +32,54 @@ pub(super) const BUILTINS: &[Builtin] = &[
         let now = i64::try_from(Timestamp::now().as_nanosecond()).ok()?;
         Some(meter::remember(|memory| *memory.now_ns.get_or_insert(now)).into())
     }),
-    ("time.parse_rfc3339_ns", 1, |a| {
-        patterns::is_match(RFC_3339, &a[0]).filter(|fits| *fits == true.into())?;
-        nanoseconds(string(&a[0])?.parse().ok()?)
-    }),
-    ("time.parse_ns", 2, |a| {
-        patterns::is_match(&leading_fields(string(&a[0])?), &a[1])
-            .filter(|fits| *fits == true.into())?;
-        inherited::call("time.parse_ns", a)
-    }),
+    ("time.parse_rfc3339_ns", 1, |a| parse(&layout::RFC_3339.into(), &a[0])),
+    ("time.parse_ns", 2, |a| parse(&a[0], &a[1])),
     ("time.parse_duration_ns", 1, |a| duration(string(&a[0])?).map(Value::from)),
     ("time.add_date", 4, add_date),
-    ("time.format", 1, |a| match a[0].as_array().ok().and_then(|parts| parts.get(2)) {
-        Some(layout) if !matches!(string(layout)?, "" | "RFC3339Nano") => {
-            inherited::call("time.format", a)
-        }
-        _ => {
-            let time = zoned(&a[0])?;
-            let layout = if time.offset().is_zero() { "%FT%T%.fZ" } else { "%FT%T%.f%:z" };
-            jiff::fmt::strtime::format(layout, &time).ok().map(Value::from)
-        }
-    }),
+    ("time.format", 1, |a| format(&a[0])),
+    ("time.date", 1, |a| Some(numbers(&fields(&zoned(&a[0])?)[..3]))),
+    ("time.clock", 1, |a| Some(numbers(&fields(&zoned(&a[0])?)[3..]))),
+    ("time.weekday", 1, |a| Some(writing::weekday(&zoned(&a[0])?).into())),
+    ("time.diff", 2, |a| Some(numbers(&difference(zoned(&a[0])?, &zoned(&a[1])?)))),
 ];
 
-/// A pattern for the numbers that a layout begins with. Go wants their leading zeros; regorus does not.
-fn leading_fields(mut layout: &str) -> String {
-    if layout.starts_with("RFC3339") {
-        return RFC_3339.into();
+fn parse(layout: &Value, text: &Value) -> Option<Value> {
+    [layout, text].into_iter().try_for_each(meter::weigh)?;
+    nanoseconds(reading::read(string(layout)?, string(text)?)?)
+}
+
+/// A time, or an array of one with its zone and a layout.
+fn format(value: &Value) -> Option<Value> {
+    meter::weigh(value)?;
+    let given = value.as_array().ok().and_then(|parts| parts.get(2)).map_or(Some(""), string)?;
+    let layout = if given.is_empty() { layout::RFC_3339_NANO } else { given };
+    built(writing::write(layout, &zoned(value)?).into())
+}
+
+/// From the year to the second.
+fn fields(time: &Zoned) -> [i64; 6] {
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i64::from);
+    [time.year().into(), month, day, hour, minute, second]
+}
+
+fn numbers(values: &[i64]) -> Value {
+    values.iter().copied().map(Value::from).collect::<Vec<_>>().into()
+}
+
+/// Field by field, in the first one's zone. A month that is borrowed is as long as the earlier time's.
+fn difference(one: Zoned, other: &Zoned) -> [i64; 6] {
+    let mut times = [other.with_time_zone(one.time_zone().clone()), one];
+    times.sort();
+    let [earlier, later] = times.each_ref().map(fields);
+    let sizes = [0, 12, times[0].days_in_month().into(), 24, 60, 60];
+    let (mut difference, mut borrowed) = ([0; 6], 0);
+    for at in (0..6).rev() {
+        let step = later[at] - earlier[at] - borrowed;
+        borrowed = i64::from(step < 0);
+        difference[at] = step + borrowed * sizes[at];
     }
-    let mut pattern = String::from("^");
-    let padded =
-        ["2006", "01", "02", "03", "04", "05", "06"].map(|it| (it, format!(r"\d{{{}}}", it.len())));
-    let others = [("15", r"\d\d?"), ("-", "-"), (":", ":"), ("/", "/"), ("T", "T"), (" ", " *")];
-    let fields: Vec<_> =
-        padded.iter().map(|(it, digits)| (*it, digits.as_str())).chain(others).collect();
-    while let Some((field, fits)) =
-        fields.iter().find(|(it, _)| layout.starts_with(it) && !layout.starts_with("-07"))
-    {
-        pattern += fits;
-        layout = &layout[field.len()..];
-    }
-    pattern
+    difference
 }
 
 fn nanoseconds(time: Timestamp) -> Option<Value> {
