@@ -14,6 +14,7 @@ use hyper_util::rt::TokioIo;
 use postern_tests::{PATIENCE, client_tls};
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio_rustls::TlsConnector;
 
 use crate::engine::Running;
@@ -78,11 +79,10 @@ pub async fn run(
     let connections = try_join_all((0..connections).map(|_| connect(running, &tls))).await?;
 
     let (cpu_before, start, mut peak_bytes) = (family.cpu()?, Instant::now(), 0);
-    let (gap, count) = (rate.map(|rate| Duration::from_secs_f64(1.0 / rate)), connections.len());
-    let loops = connections.into_iter().zip(0..).map(|(each, first)| {
-        let turns = (first..).step_by(count).map(move |turn: u32| Some(start + gap? * turn));
-        repeat(each, (&request, review), turns, start + duration)
-    });
+    let mut turns = rate.map(|rate| pace(start, rate, connections.len())).unwrap_or_default();
+    let loops = connections
+        .into_iter()
+        .map(|each| repeat(each, (&request, review), turns.pop(), start + duration));
     let latencies = tokio::select! {
         done = tokio::time::timeout(duration + PATIENCE, try_join_all(loops)) => {
             done.context("it stopped answering")??.concat()
@@ -110,22 +110,37 @@ async fn connect(running: &Running, tls: &TlsConnector) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Deals turns to the connections by the clock, until none listens. It has a thread of its own,
+/// because tokio's timers fire up to 2 ms late, which would count as latency.
+fn pace(start: Instant, rate: f64, connections: usize) -> Vec<UnboundedReceiver<Instant>> {
+    let (senders, receivers): (Vec<_>, _) = (0..connections).map(|_| unbounded_channel()).unzip();
+    std::thread::spawn(move || {
+        for (sender, number) in senders.iter().cycle().zip(0_u32..) {
+            let turn = start + Duration::from_secs_f64(f64::from(number) / rate);
+            std::thread::sleep(turn.saturating_duration_since(Instant::now()));
+            if sender.send(turn).is_err() && senders.iter().all(|it| it.is_closed()) {
+                return;
+            }
+        }
+    });
+    receivers
+}
+
 /// Gives the latency of each request, in milliseconds. One that has a turn counts from then, so
 /// that a slow answer cannot hide the wait of those behind it.
 async fn repeat(
     mut connection: Connection,
     (request, review): (&Request<Full<Bytes>>, &Review),
-    mut turns: impl Iterator<Item = Option<Instant>>,
+    mut turns: Option<UnboundedReceiver<Instant>>,
     deadline: Instant,
 ) -> Result<Vec<f64>> {
     let (mut latencies, mut last_checked) = (Vec::new(), None);
     loop {
         connection.ready().await?;
-        let turn = turns.next().flatten();
-        if let Some(turn) = turn {
-            tokio::time::sleep_until(turn.into()).await;
-        }
-        let sent = turn.unwrap_or_else(Instant::now);
+        let sent = match &mut turns {
+            Some(turns) => turns.recv().await.context("the clock has stopped")?,
+            None => Instant::now(),
+        };
         let response = connection.send_request(request.clone()).await?;
         let answer = (response.status().as_u16(), response.collect().await?.to_bytes());
         let received = Instant::now();
