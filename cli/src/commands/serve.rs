@@ -58,6 +58,12 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         let bind =
             || flags.store.bind((&engine.policies.paths(), &live.files.module), grpc, &stages);
         let embedded = (!watcher.is_given()).then(bind).transpose()?;
+        if watcher.is_given() && flags.store.is_placed() {
+            tracing::warn!(
+                "--store-file and --store-listen have no effect, since the store is the watcher's; \
+                 for an embedded one, drop --watcher and unset POSTERN_WATCHER"
+            );
+        }
         let store = match &embedded {
             Some(embedded) => (Some(embedded.url()), Some(embedded.client())),
             None => (watcher.url().map(str::to_owned), watcher.store(grpc)?),

@@ -108,6 +108,11 @@ pub struct EmbeddedStore {
 }
 
 impl EmbeddedFlags {
+    /// Whether the user has said where the store is to be.
+    pub fn is_placed(&self) -> bool {
+        self.store_file.is_some() || self.store_listen.port() != 0
+    }
+
     /// The store of the module at `paths`. Its file is not touched yet.
     pub fn open(&self, paths: &[PathBuf]) -> Arc<Store> {
         let file = self.store_file.clone().unwrap_or_else(|| default_file(paths));

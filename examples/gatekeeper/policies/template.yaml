@@ -4,6 +4,7 @@ metadata:
   name: hostowners
   annotations:
     description: An Ingress uses only allowed domains, and no host that another namespace has.
+    metadata.gatekeeper.sh/requires-sync-data: '[[{"groups": ["networking.k8s.io"], "versions": ["v1"], "kinds": ["Ingress"]}]]'
 spec:
   crd:
     spec:

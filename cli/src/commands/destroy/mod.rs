@@ -65,10 +65,10 @@ async fn destroy(flags: Flags) -> anyhow::Result<ExitCode> {
 
     // Each step can be made again, so a second run finishes one that was cut short.
     removal::webhooks_for_good(&cluster, &release).await?;
-    say("Removed the webhooks.");
+    say("The webhooks are gone.");
     helm.uninstall(&release).await?;
     removal::leftovers(&cluster, &release).await?;
-    say("Removed the release.");
+    say("The release is gone.");
 
     // A module that is nothing but a Pepr module is named after its UUID.
     let deployments = installed.iter().flat_map(|installed| &installed.deployments);

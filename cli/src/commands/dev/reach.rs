@@ -27,7 +27,7 @@ pub struct Probe<'a> {
 impl Probe<'_> {
     pub async fn check(&self, url: &str, trust: &Trust) -> anyhow::Result<()> {
         // Success alone could mean that the probe is not in use yet, so it is first made to fail.
-        self.register(&format!("{url}/validate/wrong"), trust).await?;
+        self.register(&format!("{url}/no-such-route"), trust).await?;
         let is_in_use = self.wait(true).await.is_some();
         self.register(&format!("{url}/validate/{}", trust.token), trust).await?;
         let failure = if is_in_use { self.wait(false).await } else { None };

@@ -43,8 +43,11 @@ pub async fn export(
     file: Option<PathBuf>,
 ) -> anyhow::Result<Report> {
     let (capabilities, unreadable) = match capability {
-        // Only an administrator may ask for the count, which is the whole store's.
-        Some(name) => (vec![name], client.usage().await.map_or(0, |usage| usage.unreadable)),
+        Some(name) => match client.usage().await {
+            // Only an administrator may ask for the count, which is the whole store's.
+            Err(postern_store_client::Error::Denied(_)) => (vec![name], 0),
+            usage => (vec![name], usage?.unreadable),
+        },
         None => {
             let usage = client.usage().await?;
             (usage.capabilities.into_iter().map(|it| it.name).collect(), usage.unreadable)

@@ -136,7 +136,7 @@ impl Supervisor {
             if began.elapsed() >= SILENCE && !std::mem::replace(&mut told, true) {
                 let limit = humantime::format_duration(self.start_timeout);
                 self.warn(&format!(
-                    "does not answer at {} yet ({cause}); it has {limit}",
+                    "is still starting, and has {limit} to answer at {} ({cause})",
                     self.port.address
                 ));
             }
