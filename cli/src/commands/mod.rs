@@ -25,7 +25,6 @@ mod watcher;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "one is made per process")]
 pub enum Command {
     /// Start a module, in YAML or in the language of an SDK
