@@ -14,15 +14,22 @@ fn main() {
         return;
     }
     // Puts the code that a gateway and an evaluator run side by side.
-    let order = format!("-T{}/link/order.ld", variable("CARGO_MANIFEST_DIR"));
+    // Cargo keeps this path when a checkout moves, and mends it only within OUT_DIR.
+    let script = format!("{}/order.ld", variable("OUT_DIR"));
+    let _ = std::fs::copy("link/order.ld", &script);
+    let order = format!("-T{script}");
     // Shrinks a table that is read at each start from 2.7 MB to 35 kB. It needs glibc 2.36.
     let packed = "-Wl,-z,pack-relative-relocs";
-    for option in [&order, packed].into_iter().filter(|option| works(option)) {
-        println!("cargo::rustc-link-arg-bins={option}");
+    for option in [&order, packed] {
+        if works(option) {
+            println!("cargo::rustc-link-arg-bins={option}");
+        } else {
+            println!("cargo::warning=linking without {option}; the services will take more memory");
+        }
     }
 }
 
-/// Whether an empty program links with `option`, and then runs.
+/// Whether a small program links with `option`, and then runs.
 fn works(option: &str) -> bool {
     let program = PathBuf::from(variable("OUT_DIR")).join("trial");
     let source = program.with_extension("rs");
@@ -34,7 +41,8 @@ fn works(option: &str) -> bool {
         .arg(&source)
         .arg("-o")
         .arg(&program);
-    std::fs::write(&source, "fn main() {}").is_ok()
+    // The script places its sections by `.rodata`, so there must be one.
+    std::fs::write(&source, "fn main() { std::hint::black_box(&[7_u8; 99]); }").is_ok()
         && succeeds(&mut link)
         && succeeds(&mut Command::new(&program))
 }

@@ -32,6 +32,8 @@ WHOLE = [
     "*crt*.o",
     "*/libc_*.a:*",
 ]
+# Large tables that no service reads, in crates of which it runs a little.
+UNREAD = ["*(.rodata._ZN15postern_starter* .rodata._ZN11encoding_rs*)"]
 PATIENCE_SECONDS = 120
 CONCURRENCY = 16
 # A pattern may take in this many bytes that did not run, and a fifth of those that did. That keeps
@@ -165,8 +167,9 @@ def linker_script(
         [
             "/* Written by scripts/order_code.py. */\n",
             output_section(".text.both", "AFTER .text", whole + parts[0]),
-            output_section(".text.gateway", "BEFORE .text.both", parts[1]),
-            output_section(".text.evaluator", "AFTER .text.both", parts[2]),
+            output_section(".text.gateway", "AFTER .text", parts[1]),
+            output_section(".text.evaluator", "AFTER .plt", parts[2]),
+            output_section(".rodata.unread", "BEFORE .rodata", UNREAD),
             output_section(".rodata.both", "AFTER .rodata", constants),
         ]
     )

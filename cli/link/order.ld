@@ -65,7 +65,7 @@ SECTIONS { .text.both : {
 .text*
 )
 */libchrono-*.rlib:*(
-.text._R*
+.text*
 )
 */libclap_builder-*.rlib:*(
 .text._R*
@@ -1560,7 +1560,6 @@ SECTIONS { .text.gateway : {
 */libh2-*.rlib:*(
 .text._ZN2h25proto7streams10prioritize10Prioritize25*
 .text._ZN2h25proto7streams4recv4Recv13*
-.text._ZN2h25proto7streams4recv4Recv2*
 .text._ZN2h26*
 .text._ZN5*
 .text._ZN75*
@@ -1924,7 +1923,6 @@ SECTIONS { .text.gateway : {
 .text._ZN4core3ptr23*
 .text._ZN4core3ptr243*
 .text._ZN4core3ptr245*
-.text._ZN4core3ptr253*
 .text._ZN4core3ptr321*
 .text._ZN4core3ptr329drop_in_place$LT$f*
 .text._ZN4core3ptr43*
@@ -2087,6 +2085,7 @@ SECTIONS { .text.gateway : {
 )
 */libtokio-*.rlib:*(
 .text._ZN5tokio3net4a*
+.text._ZN5tokio7runtime2io6driver6Handle6*
 )
 */libtonic-*.rlib:*(
 .text._ZN4core3ptr25*
@@ -2166,7 +2165,7 @@ SECTIONS { .text.gateway : {
 .text._ZN90_$LT$postern..commands..g*
 .text.unlikely._ZN9*
 )
-} } INSERT BEFORE .text.both;
+} } INSERT AFTER .text;
 SECTIONS { .text.evaluator : {
 */libaho_corasick-*.rlib:*(
 .text.u*
@@ -2640,11 +2639,10 @@ SECTIONS { .text.evaluator : {
 .text._ZN4core3ptr51*
 .text._ZN4core3ptr53*
 .text._ZN4core3ptr54*
-.text._ZN4core3ptr55*
+.text._ZN4core3ptr55drop_in_place$LT$p*
 .text._ZN4core3ptr56*
 .text._ZN4core3ptr57*
 .text._ZN4core3ptr58*
-.text._ZN4core3ptr59*
 .text._ZN4core3ptr61*
 .text._ZN4core3ptr62*
 .text._ZN4core3ptr63*
@@ -2998,12 +2996,21 @@ SECTIONS { .text.evaluator : {
 .text._ZN4core3ptr317*
 .text._ZN4core3ptr46drop_in_place$LT$a*
 .text._ZN4core3ptr49drop_in_place$LT$a*
+.text._ZN4core3ptr49drop_in_place$LT$p*
 .text._ZN4core3ptr50drop_in_place$LT$t*
-.text._ZN4core3ptr51d*
+.text._ZN4core3ptr51*
 .text._ZN4core3ptr52drop_in_place$LT$m*
+.text._ZN4core3ptr54drop_in_place$LT$postern_c*
+.text._ZN4core3ptr55drop_in_place$LT$p*
 .text._ZN4core3ptr56drop_in_place$LT$t*
+.text._ZN4core3ptr59drop_in_place$LT$postern_c*
+.text._ZN4core3ptr62drop_in_place$LT$a*
+.text._ZN4core3ptr65*
 .text._ZN4core3ptr69*
+.text._ZN4core3ptr74*
+.text._ZN4core3ptr76drop_in_place$LT$alloc..v*
 .text._ZN4core3ptr80drop_in_place$LT$$*
+.text._ZN4core3ptr82drop_in_place$LT$a*
 .text._ZN4core3ptr84drop_in_place$LT$t*
 .text._ZN4core3ptr93drop_in_place$LT$a*
 .text._ZN4core4h*
@@ -3372,7 +3379,10 @@ SECTIONS { .text.evaluator : {
 .text._ZN92_$LT$postern.*
 .text._ZN99_$LT$p*
 )
-} } INSERT AFTER .text.both;
+} } INSERT AFTER .plt;
+SECTIONS { .rodata.unread : {
+*(.rodata._ZN15postern_starter* .rodata._ZN11encoding_rs*)
+} } INSERT BEFORE .rodata;
 SECTIONS { .rodata.both : {
 */libring-*.rlib:*(.rodata .rodata.*)
 */liblibmimalloc_sys-*.rlib:*(.rodata .rodata.*)

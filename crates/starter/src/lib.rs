@@ -34,8 +34,13 @@ pub enum Language {
     Go,
 }
 
+/// In a static, whose name lets the linker keep it away from what the services read.
 macro_rules! packed {
-    ($language:literal) => {
+    ($language:literal) => {{
+    static ARCHIVE: [u8; packed!(bytes $language).len()] = *packed!(bytes $language);
+        &ARCHIVE
+    }};
+    (bytes $language:literal) => {
         include_bytes!(concat!(env!("OUT_DIR"), "/", $language, ".tar.gz"))
     };
 }

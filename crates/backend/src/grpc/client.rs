@@ -73,16 +73,15 @@ impl Evaluator for Client {
     }
 
     async fn evaluate(&self, call: Call) -> Result<Vec<Outcome>, CallError> {
-        let left = time_left(call.deadline)?;
+        time_left(call.deadline)?;
         let bytes = call.review.bytes().len() + call.object.as_ref().map_or(0, Bytes::len);
         let request = || v1::AdmitRequest {
-            id: 0,
-            timeout_millis: left.as_millis().max(1).try_into().unwrap_or(u32::MAX),
             traceparent: call.trace.traceparent().unwrap_or_default(),
             tracestate: call.trace.tracestate().unwrap_or_default().to_owned(),
             call: Some(encode_call(&call)),
+            ..v1::AdmitRequest::default()
         };
-        let outcomes = match self.stream.call(bytes, request).await {
+        let outcomes = match self.stream.call(bytes, call.deadline, request).await {
             Some(answer) => answer.map_err(|status| timed_error(status, call.deadline))?,
             // Boxed, or every call would carry the size of its future.
             None => Box::pin(self.call_alone(&call)).await?,

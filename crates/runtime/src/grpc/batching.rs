@@ -87,8 +87,9 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Batching<S> {
             ready!(self.poll_send(context))?;
         }
         if is_large {
+            let written = ready!(Pin::new(&mut self.stream).poll_write_vectored(context, slices));
             (self.unflushed, self.grown) = (true, true);
-            return Pin::new(&mut self.stream).poll_write_vectored(context, slices);
+            return Poll::Ready(written);
         }
         let before = self.held.len();
         slices.iter().for_each(|slice| self.held.extend_from_slice(slice));
@@ -115,6 +116,11 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Batching<S> {
 
 #[cfg(test)]
 mod tests {
+    use std::pin::pin;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::task::Wake;
+
     use futures::FutureExt;
     use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter, duplex};
 
@@ -131,6 +137,24 @@ mod tests {
         assert!(far.read(&mut seen).now_or_never().is_none());
         tokio::spawn(async move { near.read_u8().await });
         assert_eq!(far.read(&mut seen).await.unwrap(), 6);
+    }
+
+    #[test]
+    fn a_write_that_waits_for_a_full_stream_asks_for_no_other_poll() {
+        struct Woken(AtomicBool);
+        impl Wake for Woken {
+            fn wake(self: Arc<Self>) {
+                self.0.store(true, Ordering::Relaxed);
+            }
+        }
+        let (mut near, _far) = duplex(1);
+        near.write_u8(0).now_or_never().unwrap().unwrap();
+        let (mut near, woken) = (pin!(Batching::new(near)), Arc::new(Woken(false.into())));
+        let waker = woken.clone().into();
+        let context = &mut Context::from_waker(&waker);
+        assert!(near.as_mut().poll_write(context, &[0; LARGE_WRITE]).is_pending());
+        assert!(near.poll_read(context, &mut ReadBuf::new(&mut [0])).is_pending());
+        assert!(!woken.0.load(Ordering::Relaxed));
     }
 
     #[tokio::test]

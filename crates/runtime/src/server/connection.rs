@@ -135,7 +135,7 @@ fn http_builder() -> Builder<TokioExecutor> {
         .auto_date_header(false)
         .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
         .max_pending_accept_reset_streams(10_000)
-        .initial_stream_window_size(1 << 20)
+        .initial_stream_window_size(512 << 10)
         .initial_connection_window_size(4 << 20)
         // Each frame costs its sender a flush, and its reader a wake-up.
         .max_frame_size(128 << 10)

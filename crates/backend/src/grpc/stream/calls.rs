@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::Duration;
+use std::task::{Poll, ready};
+use std::time::{Duration, Instant};
 
+use futures::stream::{Stream, poll_fn};
 use postern_proto::v1;
 use postern_proto::v1::evaluator_client::EvaluatorClient;
-use postern_runtime::grpc::{Channel, is_unavailable};
+use postern_runtime::grpc::Channel;
 use tokio::sync::{mpsc, oneshot};
 use tonic::{Code, Status};
 
@@ -19,6 +21,8 @@ const LARGEST_CALL: usize = 256 << 10;
 const OPEN_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Answer = Result<Vec<v1::Outcome>, Status>;
+/// A call, and its deadline.
+type Queued = (v1::AdmitRequest, Instant);
 
 /// The stream to one replica, opened when it is wanted. Calls never wait for that.
 pub(in crate::grpc) struct AdmitStream {
@@ -33,7 +37,7 @@ struct Shared {
     /// A stream is opening, open or ending. There is one at a time.
     in_use: bool,
     /// While it takes calls. Dropping this ends our side of it.
-    sender: Option<mpsc::Sender<v1::AdmitRequest>>,
+    sender: Option<mpsc::Sender<Queued>>,
     last_id: u64,
     waiting: BTreeMap<u64, oneshot::Sender<Answer>>,
 }
@@ -52,15 +56,17 @@ impl AdmitStream {
     pub(in crate::grpc) async fn call(
         &self,
         bytes: usize,
+        deadline: Instant,
         request: impl FnOnce() -> v1::AdmitRequest,
     ) -> Option<Answer> {
-        let (id, answer) = (bytes <= LARGEST_CALL).then(|| self.send(request))??;
+        let (id, answer) = (bytes <= LARGEST_CALL).then(|| self.send(deadline, request))??;
         let _waiting = Waiting { shared: &self.shared, id };
         answer.await.ok()
     }
 
     fn send(
         &self,
+        deadline: Instant,
         request: impl FnOnce() -> v1::AdmitRequest,
     ) -> Option<(u64, oneshot::Receiver<Answer>)> {
         let shared = &mut *lock(&self.shared);
@@ -72,7 +78,7 @@ impl AdmitStream {
         shared.last_id += 1;
         let (id, (sender, receiver)) = (shared.last_id, oneshot::channel());
         shared.waiting.insert(id, sender);
-        place.send(v1::AdmitRequest { id, ..request() });
+        place.send((v1::AdmitRequest { id, ..request() }, deadline));
         Some((id, receiver))
     }
 }
@@ -91,23 +97,41 @@ impl Drop for Waiting<'_> {
 
 /// One stream, from its opening to its end.
 async fn run(client: EvaluatorClient<Channel>, shared: Weak<Mutex<Shared>>) {
-    let ended = pass_answers(client, &shared).await;
-    let Some(shared) = shared.upgrade() else { return };
-    let mut shared = lock(&shared);
-    (shared.in_use, shared.sender) = (false, None);
-    let unanswered = std::mem::take(&mut shared.waiting);
-    // Any other end says nothing of the replica, as when a proxy limits how long a stream may last.
-    if let Some(status) = ended.err().filter(is_unavailable) {
-        unanswered.into_values().for_each(|caller| _ = caller.send(Err(status.clone())));
+    // Its end says nothing of the replica, since a proxy may have retired the connection. The unary
+    // calls that repeat the unanswered ones will tell.
+    if let Err(status) = pass_answers(client, &shared).await {
+        tracing::debug!(cause = status.message(), "a backend's stream has ended");
     }
+    if let Some(shared) = shared.upgrade() {
+        let mut shared = lock(&shared);
+        (shared.in_use, shared.sender) = (false, None);
+        shared.waiting.clear();
+    }
+}
+
+/// The calls that are still wanted when the connection is ready for them, with the time then left.
+fn outgoing(
+    mut queue: mpsc::Receiver<Queued>,
+    shared: Weak<Mutex<Shared>>,
+) -> impl Stream<Item = v1::AdmitRequest> {
+    poll_fn(move |context| {
+        while let Some((request, deadline)) = ready!(queue.poll_recv(context)) {
+            if shared.upgrade().is_some_and(|it| lock(&it).waiting.contains_key(&request.id)) {
+                let left = deadline.saturating_duration_since(Instant::now());
+                let timeout_millis = left.as_millis().max(1).try_into().unwrap_or(u32::MAX);
+                return Poll::Ready(Some(v1::AdmitRequest { timeout_millis, ..request }));
+            }
+        }
+        Poll::Ready(None)
+    })
 }
 
 async fn pass_answers(
     mut client: EvaluatorClient<Channel>,
     shared: &Weak<Mutex<Shared>>,
 ) -> Result<(), Status> {
-    let (sender, mut queue) = mpsc::channel(QUEUE);
-    let calls = futures::stream::poll_fn(move |context| queue.poll_recv(context));
+    let (sender, queue) = mpsc::channel(QUEUE);
+    let calls = outgoing(queue, shared.clone());
     let Ok(opened) = tokio::time::timeout(OPEN_TIMEOUT, client.admit(calls)).await else {
         return Ok(());
     };

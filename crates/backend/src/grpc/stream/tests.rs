@@ -1,8 +1,10 @@
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use futures::future::{join, join_all};
 use postern_core::{Description, Outcome, Phase, Review, Verdict};
 use postern_proto::v1;
@@ -12,6 +14,7 @@ use postern_proto::v1::evaluator_server::{self, EvaluatorServer};
 use postern_runtime::Lifecycle;
 use postern_runtime::grpc::{Channel, Dialer, GrpcFlags, Server};
 use postern_runtime::trace::TraceContext;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, Semaphore};
 use tonic::codegen::BoxStream;
 use tonic::{Code, Request, Response, Status, Streaming};
@@ -53,11 +56,19 @@ impl Evaluator for Scripted {
     }
 }
 
-async fn serve(server: Server, lifecycle: &Lifecycle) -> Channel {
+async fn serve(server: Server, lifecycle: &Lifecycle) -> SocketAddr {
     let listener = GrpcFlags::default().listen(([127, 0, 0, 1], 0).into()).unwrap();
-    let target = format!("http://{}", listener.address()).parse().unwrap();
+    let address = listener.address();
     server.serve(listener, lifecycle).await.unwrap();
-    Dialer::default().channel(&target, None).unwrap()
+    address
+}
+
+fn channel_to(address: SocketAddr) -> Channel {
+    Dialer::default().channel(&format!("http://{address}").parse().unwrap(), None).unwrap()
+}
+
+fn later() -> Instant {
+    Instant::now() + PATIENCE
 }
 
 fn request(revision: &str) -> v1::AdmitRequest {
@@ -73,7 +84,7 @@ fn request(revision: &str) -> v1::AdmitRequest {
 struct Rig {
     backend: Arc<Scripted>,
     lifecycle: Lifecycle,
-    channel: Channel,
+    address: SocketAddr,
     stream: AdmitStream,
 }
 
@@ -82,15 +93,15 @@ impl Rig {
         let backend = Arc::new(Scripted { holding: Notify::new(), released: Semaphore::new(0) });
         let lifecycle = Lifecycle::default();
         let offered = server(backend.clone(), ReviewLimits::default(), &lifecycle);
-        let channel = serve(offered, &lifecycle).await;
-        let stream = AdmitStream::new(EvaluatorClient::new(channel.clone()));
-        let rig = Self { backend, lifecycle, channel, stream };
+        let address = serve(offered, &lifecycle).await;
+        let stream = AdmitStream::new(EvaluatorClient::new(channel_to(address)));
+        let rig = Self { backend, lifecycle, address, stream };
         rig.until_open(true).await;
         rig
     }
 
     async fn ask(&self, revision: &str) -> Option<Result<Vec<String>, Code>> {
-        let answer = self.stream.call(0, || request(revision)).await?;
+        let answer = self.stream.call(0, later(), || request(revision)).await?;
         Some(answer.map(|mut it| it.remove(0).warnings).map_err(|status| status.code()))
     }
 
@@ -116,9 +127,9 @@ async fn each_call_gets_its_own_answer_while_an_earlier_one_waits() {
             assert_eq!(answer.unwrap().unwrap(), [name, PARENT, "a=1"]);
         }
         assert_eq!(rig.ask("stale").await, Some(Err(Code::FailedPrecondition)));
-        let empty = rig.stream.call(0, Default::default).await.unwrap();
+        let empty = rig.stream.call(0, later(), Default::default).await.unwrap();
         assert_eq!(empty.unwrap_err().code(), Code::InvalidArgument);
-        assert!(rig.stream.call(1 << 20, || request("large")).await.is_none());
+        assert!(rig.stream.call(1 << 20, later(), || request("large")).await.is_none());
         rig.backend.released.add_permits(1);
     };
     assert_eq!(join(rig.ask("hold"), others).await.0.unwrap().unwrap()[0], "hold");
@@ -127,11 +138,34 @@ async fn each_call_gets_its_own_answer_while_an_earlier_one_waits() {
 #[tokio::test]
 async fn a_call_ends_at_its_deadline() {
     let rig = Rig::start().await;
-    let short = || v1::AdmitRequest { timeout_millis: 1, ..request("hold") };
-    assert_eq!(
-        rig.stream.call(0, short).await.unwrap().unwrap_err().code(),
-        Code::DeadlineExceeded
-    );
+    let answer = rig.stream.call(0, Instant::now(), || request("hold")).await;
+    assert_eq!(answer.unwrap().unwrap_err().code(), Code::DeadlineExceeded);
+}
+
+#[tokio::test]
+async fn a_call_that_is_given_up_in_the_queue_is_never_sent() {
+    let rig = Rig::start().await;
+    assert!(rig.ask("hold").now_or_never().is_none());
+    assert!(rig.ask("any").await.is_some());
+    assert!(rig.backend.holding.notified().now_or_never().is_none());
+}
+
+#[tokio::test]
+async fn a_connection_that_a_proxy_closes_leaves_its_calls_to_be_repeated() {
+    let rig = Rig::start().await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let stream = AdmitStream::new(EvaluatorClient::new(channel_to(listener.local_addr().unwrap())));
+    let rig = Rig { stream, ..rig };
+    let proxy = async {
+        let (mut near, _) = listener.accept().await.unwrap();
+        let mut far = TcpStream::connect(rig.address).await.unwrap();
+        tokio::select! {
+            _ = tokio::io::copy_bidirectional(&mut near, &mut far) => {}
+            () = rig.backend.holding.notified() => {}
+        }
+    };
+    let call = rig.until_open(true).then(|()| rig.ask("hold"));
+    assert_eq!(join(call, proxy).await.0, None);
 }
 
 #[tokio::test]
@@ -151,7 +185,8 @@ async fn a_shutdown_answers_what_has_begun_and_takes_no_more() {
 #[tokio::test]
 async fn a_caller_that_ignores_the_notice_does_not_hold_up_the_shutdown() {
     let rig = Rig::start().await;
-    let opened = EvaluatorClient::new(rig.channel.clone()).admit(futures::stream::pending()).await;
+    let opened =
+        EvaluatorClient::new(channel_to(rig.address)).admit(futures::stream::pending()).await;
     tokio::time::timeout(PATIENCE, rig.lifecycle.drain()).await.unwrap();
     assert_eq!(opened.unwrap().into_inner().message().await.unwrap().unwrap().id, super::CLOSING);
 }
@@ -201,7 +236,10 @@ async fn the_stream_is_tried_once_for_each_offer_and_its_refusal_fails_no_call()
         let backend = Arc::new(UnaryOnly { offers, attempts: AtomicUsize::new(0) });
         let service = EvaluatorServer::from_arc(backend.clone());
         let offered = Server::new(postern_proto::DESCRIPTORS).with_service(service);
-        let client = Client::new(serve(offered, &Lifecycle::default()).await, Default::default());
+        let client = Client::new(
+            channel_to(serve(offered, &Lifecycle::default()).await),
+            Default::default(),
+        );
         client.describe("1").await.unwrap();
         for _ in 0..20 {
             let call = Call {
@@ -210,7 +248,7 @@ async fn the_stream_is_tried_once_for_each_offer_and_its_refusal_fails_no_call()
                 review: Arc::new(Review::parse(REVIEW.into()).unwrap()),
                 object: None,
                 bindings: Vec::new(),
-                deadline: Instant::now() + PATIENCE,
+                deadline: later(),
                 trace: TraceContext::default(),
             };
             assert_eq!(client.evaluate(call).await.unwrap().len(), 0);

@@ -92,8 +92,11 @@ fn zoned(value: &Value) -> Option<Zoned> {
         Value::Array(parts) => (parts.first()?, parts.get(1).map_or(Some(""), string)?),
         time => (time, ""),
     };
-    let zone =
-        if matches!(zone, "" | "Local") { TimeZone::UTC } else { TimeZone::get(zone).ok()? };
+    let zone = match zone {
+        "" | "Local" => TimeZone::UTC,
+        // Go, unlike jiff, minds the case.
+        name => TimeZone::get(name).ok().filter(|zone| zone.iana_name() == Some(name))?,
+    };
     Some(Timestamp::from_nanosecond(integer(time)?.into()).ok()?.to_zoned(zone))
 }
 

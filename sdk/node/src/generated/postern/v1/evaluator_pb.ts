@@ -951,7 +951,8 @@ export const Evaluator: GenService<{
    * still made: while the stream opens, for large reviews, and for what it leaves unanswered.
    *
    * Send the response headers at once. Run the calls concurrently, answer them in any order, and end
-   * the stream once the caller has ended its side and every call has its answer.
+   * the stream once the caller has ended its side and every call has its answer. No call is
+   * cancelled: one that was sent may run until its timeout, though its caller has given up.
    *
    * @generated from rpc postern.v1.Evaluator.Admit
    */
