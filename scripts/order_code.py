@@ -2,8 +2,7 @@
 """Rewrites cli/link/order.ld from the functions that a gateway and an evaluator really run.
 
 Usage: scripts/order_code.py target/release/postern WORKLOAD_FOLDER
-Build that with `cargo rustc --release -p postern --bin postern -- -C save-temps`, which keeps its
-object file. It needs valgrind, nm, openssl and curl.
+docs/development.md says how to build that. It needs valgrind, nm, openssl and curl.
 """
 
 import os
@@ -29,7 +28,8 @@ WHOLE = [
     "*/libring-*.rlib:*",
     "*/liblibmimalloc_sys-*.rlib:*",
     "*/rustlib/*:*",
-    "*crt*.o",
+    "*crt1.o",
+    "*/crt*.o",
     "*/libc_*.a:*",
 ]
 # Large tables that no service reads, in crates of which it runs a little.
@@ -128,7 +128,7 @@ def functions_by_input(binary: Path) -> dict[str, dict[str, Section]]:
     for file in [*binary.parent.glob("deps/lib*.rlib"), *binary.parent.glob("deps/postern-*.o")]:
         name = file.name.split("-")[0]
         kept = {key: section for key, section in functions_in(file).items() if key in linked}
-        inputs[f"*/{name}-*.rlib:*" if file.suffix == ".rlib" else f"*/{name}-*.o"] |= kept
+        inputs[f"*/{name}-*.rlib:*" if file.suffix == ".rlib" else "*.postern.*.o"] |= kept
     return inputs
 
 
