@@ -140,9 +140,6 @@ fn next_batch<'b, 'm>(bindings: &'b [&'m Match<'m>]) -> &'b [&'m Match<'m>] {
 
 impl Object<'_> {
     fn json(&self) -> Option<Bytes> {
-        self.draft
-            .as_ref()
-            .filter(|_| self.changed)
-            .map(|draft| draft.to_value().to_string().into())
+        self.draft.as_ref().filter(|_| self.changed).map(Draft::to_json)
     }
 }

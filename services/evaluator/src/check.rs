@@ -135,8 +135,8 @@ impl<'a> Mutated<'a> {
     }
 
     fn changed_object(&self) -> Option<Node<'_>> {
-        let snapshot =
-            || self.changed.then(|| Document::from_value(&self.draft.to_value()).ok()).flatten();
+        let parse = || Document::parse_with_depth(self.draft.to_json(), usize::MAX).ok();
+        let snapshot = || self.changed.then(parse).flatten();
         self.snapshot.get_or_init(snapshot).as_ref().map(Document::root)
     }
 }

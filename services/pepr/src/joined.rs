@@ -116,5 +116,5 @@ fn patched(call: &Call, outcomes: &[Outcome]) -> Option<Bytes> {
             draft.apply(patch).ok()?;
         }
     }
-    Some(draft.to_value().to_string().into())
+    Some(draft.to_json())
 }

@@ -1,10 +1,13 @@
 //! An object in the course of mutation.
 
+mod overlay;
 mod paths;
 #[cfg(test)]
 mod tests;
 
+use bytes::Bytes;
 use json_patch::{Patch, PatchOperation};
+use overlay::Overlay;
 pub use paths::Paths;
 use postern_json::Node;
 use serde_json::{Map, Value};
@@ -70,15 +73,21 @@ impl<'a> Draft<'a> {
     pub fn to_value(&self) -> Value {
         self.excerpt(&Paths::Whole)
     }
+
+    /// The same, as text.
+    pub fn to_json(&self) -> Bytes {
+        let Self { original, working, copied } = self;
+        // Its keys are all strings, so writing it to memory cannot fail.
+        let json = serde_json::to_vec(&Overlay { original: Some(*original), working, copied });
+        json.unwrap_or_default().into()
+    }
 }
 
 /// Takes the `wanted` parts from `working` where they were copied, and otherwise from `original`.
 fn read(original: Option<Node<'_>>, working: &Value, copied: &Paths, wanted: &Paths) -> Value {
     match (copied, wanted) {
         (_, Paths::Whole) => {
-            let mut value = original.map(Node::to_value).unwrap_or_default();
-            overlay(&mut value, working, copied);
-            value
+            serde_json::to_value(Overlay { original, working, copied }).unwrap_or_default()
         }
         (Paths::Whole, _) => wanted.of_value(working),
         (Paths::Members(copied), Paths::Members(wanted)) => {
@@ -126,19 +135,5 @@ fn copy(original: Node<'_>, wanted: &Paths, working: &mut Value, copied: &mut Pa
                 .for_each(|(key, original)| copy_member(key, Some(original), &Paths::Whole));
             *copied = Paths::Whole;
         }
-    }
-}
-
-fn overlay(object: &mut Value, working: &Value, copied: &Paths) {
-    let (Value::Object(members), Value::Object(changed)) = (&mut *object, working) else {
-        return object.clone_from(working);
-    };
-    members.retain(|key, _| copied.member(key).is_none() || changed.contains_key(key));
-    for (key, value) in changed {
-        overlay(
-            members.entry(key).or_insert(Value::Null),
-            value,
-            copied.member(key).unwrap_or(&Paths::Whole),
-        );
     }
 }

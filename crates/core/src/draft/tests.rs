@@ -23,7 +23,7 @@ fn members_keep_their_order() {
     let patch =
         json!([{"op": "remove", "path": "/z/y"}, {"op": "add", "path": "/z/b", "value": 4}]);
     draft.apply(&from_value(patch).unwrap()).unwrap();
-    assert_eq!(draft.to_value().to_string(), r#"{"z":{"x":2,"w":3,"b":4},"a":1}"#);
+    assert_eq!(draft.to_json(), r#"{"z":{"x":2,"w":3,"b":4},"a":1}"#);
 }
 
 /// Few keys, so that patches and objects meet often. Two of them need escaping in a pointer.
@@ -75,6 +75,7 @@ proptest! {
             }
         }
         prop_assert_eq!(&draft.to_value(), &mutated);
+        prop_assert_eq!(&serde_json::from_slice::<Value>(&draft.to_json()).unwrap(), &mutated);
         let mut patched = input;
         json_patch::patch(&mut patched, &draft.patch()).unwrap();
         prop_assert_eq!(patched, mutated);
