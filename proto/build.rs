@@ -5,7 +5,7 @@ use std::{env, error, fs};
 
 use prost::Message;
 
-const SERVICES: [&str; 4] = ["cluster", "decisions", "evaluator", "store"];
+const SERVICES: [&str; 5] = ["cluster", "decisions", "evaluator", "operator", "store"];
 
 fn main() -> Result<(), Box<dyn error::Error>> {
     println!("cargo::rerun-if-changed=postern");

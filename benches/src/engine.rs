@@ -38,6 +38,20 @@ pub enum Engine {
     ServeGatekeeper,
     /// `split`, on benches/gatekeeper
     SplitGatekeeper,
+    /// `serve`, with the backend in rust/
+    ServeRust,
+    /// `serve`, with the backend in go/
+    ServeGo,
+    /// `serve`, with the backend in typescript/
+    ServeTypescript,
+    /// `serve`, with the backend in python/, which reads dictionaries
+    ServePython,
+    /// `serve`, with the backend in python-typed/, which reads a `V1Pod`
+    ServePythonTyped,
+    /// The webhook in controller-runtime/
+    ControllerRuntime,
+    /// The webhook in kopf/
+    Kopf,
 }
 
 impl fmt::Display for Engine {
@@ -71,9 +85,9 @@ impl Running {
     }
 
     pub fn path(&self, case: Case) -> String {
-        match (self.engine, case) {
-            (Engine::Opa, _) => "/".into(),
-            (_, Case::Mutate) => format!("/mutate/{}", Admission::TOKEN),
+        match self.engine {
+            Engine::Opa => "/".into(),
+            _ if case.mutates() => format!("/mutate/{}", Admission::TOKEN),
             _ => format!("/validate/{}", Admission::TOKEN),
         }
     }
@@ -86,7 +100,9 @@ impl Running {
 impl Engine {
     /// Only some forms of the workload have its mutations.
     pub fn runs(self, case: Case) -> bool {
-        case != Case::Mutate || self.runs_node() || matches!(self, Self::Serve | Self::Split)
+        use Engine::{Opa, ServeGatekeeper, ServeVap, SplitGatekeeper, SplitVap};
+        !case.mutates()
+            || !matches!(self, Opa | ServeVap | SplitVap | ServeGatekeeper | SplitGatekeeper)
     }
 
     /// Node compiles hot code as it runs, and takes longer to reach its speed.
@@ -95,7 +111,7 @@ impl Engine {
     }
 
     fn runs_node(self) -> bool {
-        matches!(self, Self::Pepr | Self::ServePepr | Self::SplitPepr)
+        matches!(self, Self::Pepr | Self::ServePepr | Self::SplitPepr | Self::ServeTypescript)
     }
 
     pub fn start(self, workload: &Path, binary: &Path) -> Running {
@@ -118,6 +134,22 @@ impl Engine {
                 let project = PeprProject::copy_of(&rules);
                 self.start_split(binary, project.path(), &Tuning::default()).needing(project)
             }
+            Self::ControllerRuntime | Self::Kopf => {
+                let cluster = pepr::cluster();
+                prepare(&rules);
+                let running = self.start_peer("/healthz", |port, identity| {
+                    webhook(&rules, &cluster.kubeconfig, port, identity)
+                });
+                running.needing(cluster)
+            }
+            Self::ServeRust
+            | Self::ServeGo
+            | Self::ServeTypescript
+            | Self::ServePython
+            | Self::ServePythonTyped => {
+                prepare(&rules);
+                self.start_postern(service(binary, "serve").arg("-p").arg(rules), None)
+            }
             Self::Serve | Self::ServeVap | Self::ServeGatekeeper => {
                 self.start_postern(service(binary, "serve").arg("-p").arg(rules), None)
             }
@@ -128,6 +160,7 @@ impl Engine {
     }
 
     pub fn rules(self, workload: &Path) -> PathBuf {
+        let program = |name| workload.join(name);
         match self {
             Self::Opa => workload.join("policy.rego"),
             Self::Pepr | Self::ServePepr | Self::SplitPepr => workload.join("pepr"),
@@ -136,6 +169,13 @@ impl Engine {
             Self::ServeGatekeeper | Self::SplitGatekeeper => {
                 workspace_root().join("benches/gatekeeper")
             }
+            Self::ServeRust => program("rust"),
+            Self::ServeGo => program("go"),
+            Self::ServeTypescript => program("typescript"),
+            Self::ServePython => program("python"),
+            Self::ServePythonTyped => program("python-typed"),
+            Self::ControllerRuntime => program("controller-runtime"),
+            Self::Kopf => program("kopf"),
         }
     }
 
@@ -192,6 +232,19 @@ pub fn service(binary: &Path, command: &str) -> Postern {
         .args([command, "--admin-listen", "127.0.0.1:0"])
         // Pepr's own watch process is not measured either.
         .env("POSTERN_PEPR_WATCHES", "false")
+}
+
+/// Installs and builds a program of the workload, so that its start waits for neither.
+fn prepare(folder: &Path) {
+    let status = Command::new(folder.join("prepare")).current_dir(folder).status();
+    assert!(status.is_ok_and(|it| it.success()), "{}/prepare failed", folder.display());
+}
+
+fn webhook(folder: &Path, kubeconfig: impl AsRef<Path>, port: u16, identity: &Identity) -> Command {
+    let mut command = Command::new(folder.join("run"));
+    command.current_dir(folder).env("KUBECONFIG", kubeconfig.as_ref());
+    command.args([&port.to_string(), &identity.cert_file, &identity.key_file, Admission::TOKEN]);
+    command
 }
 
 fn opa(policy: &Path, port: u16, identity: &Identity) -> Command {

@@ -12,14 +12,17 @@ pub type Results = BTreeMap<(Case, Engine), Measurement>;
 fn target(case: Case, engine: Engine) -> Option<(&'static [Engine], f64)> {
     Some(match (engine, case) {
         (Serve, Case::Allowed) | (Split, Case::Large) => (&[Opa, Pepr], 1.0 / 15.0),
-        (Split, Case::Allowed | Case::Mutate) => (&[Opa, Pepr], 1.0 / 8.0),
+        (Split, Case::Allowed | Case::Mutate | Case::MutateLarge) => (&[Opa, Pepr], 1.0 / 8.0),
         (Serve, _) => (&[Opa, Pepr], 0.1),
         (Split, Case::Denied) => (&[Opa, Pepr], 0.2),
-        (ServePepr | SplitPepr, _) => (&[Pepr], 1.0),
+        (ServePepr, Case::Mutate | Case::MutateLarge) | (ServePython, _) => (&[Pepr], 0.5),
+        (ServePepr | SplitPepr | ServePythonTyped, _) => (&[Pepr], 1.0),
+        (ServeTypescript | ServeGo, _) => (&[Pepr], 1.0 / 3.0),
+        (ServeRust, _) => (&[Pepr], 1.0 / 6.0),
         (ServeVap, _) => (&[Serve], 1.5),
         (SplitVap, _) => (&[Split], 1.5),
         (ServeGatekeeper | SplitGatekeeper, _) => (&[Opa], 0.5),
-        (Opa | Pepr, _) => return None,
+        (Opa | Pepr | ControllerRuntime | Kopf, _) => return None,
     })
 }
 

@@ -20,6 +20,14 @@ pub enum Case {
     Large,
     /// Mutate pod-allowed.json
     Mutate,
+    /// Mutate pod-large.json
+    MutateLarge,
+}
+
+impl Case {
+    pub fn mutates(self) -> bool {
+        matches!(self, Self::Mutate | Self::MutateLarge)
+    }
 }
 
 impl fmt::Display for Case {
@@ -49,7 +57,7 @@ impl Review {
         let body = read(match case {
             Case::Allowed | Case::Mutate => "pod-allowed.json",
             Case::Denied => "pod-denied.json",
-            Case::Large => "pod-large.json",
+            Case::Large | Case::MutateLarge => "pod-large.json",
         })?;
         let messages = denial_messages(&read("RULES.md")?);
         ensure!(
@@ -98,7 +106,7 @@ impl Review {
             Case::Denied => {
                 self.check_messages(response["status"]["message"].as_str().unwrap_or(""))
             }
-            Case::Mutate => {
+            Case::Mutate | Case::MutateLarge => {
                 self.check_patch(response["patch"].as_str().context("there is no patch")?)
             }
         }

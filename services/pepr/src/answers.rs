@@ -111,6 +111,7 @@ impl From<Outcome> for postern_core::Outcome {
                 code: it.code(),
                 cause: it.cause,
                 in_any_mode: it.in_any_mode,
+                permanent: false,
             })
         });
         let deny = deny.map(|it| {

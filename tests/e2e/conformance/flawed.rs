@@ -255,7 +255,7 @@ impl Evaluator for Flawed {
     async fn handle(&self, request: Request<v1::HandleRequest>) -> Answer<v1::HandleResponse> {
         let call = request.into_inner();
         let handled = self.work(&call.revision, &call.binding.unwrap().id, &call.object)?;
-        Ok(Response::new(v1::HandleResponse { handled, generated: Vec::new() }))
+        Ok(Response::new(v1::HandleResponse { handled, ..Default::default() }))
     }
 
     async fn finalize(

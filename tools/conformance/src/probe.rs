@@ -79,7 +79,7 @@ impl Probe {
             Errand::Finalize(it) => self.answer(client.finalize(self.request(it))).await?.handled,
             Errand::Run(it) => self.answer(client.run(self.request(it))).await?.handled,
         };
-        Ok(v1::HandleResponse { handled, generated: Vec::new() })
+        Ok(v1::HandleResponse { handled, ..Default::default() })
     }
 
     /// Waits for a call until the deadline.

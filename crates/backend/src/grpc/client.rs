@@ -118,7 +118,14 @@ impl Evaluator for Client {
             Task::Handle { binding, operation, object, failures } => {
                 let (binding, operation) =
                     (Some(encode_selection(&binding)), encode_operation(operation).into());
-                let message = v1::HandleRequest { revision, binding, operation, object, failures };
+                let message = v1::HandleRequest {
+                    revision,
+                    binding,
+                    operation,
+                    object,
+                    failures,
+                    ..Default::default()
+                };
                 let answer =
                     client.handle(Request::from_parts(metadata, Extensions::new(), message)).await;
                 answer.map(Response::into_inner).map(|answer| (answer.handled, answer.generated))

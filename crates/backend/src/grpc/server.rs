@@ -94,7 +94,7 @@ impl evaluator_server::Evaluator for Adapter {
     ) -> Result<Response<v1::HandleResponse>, Status> {
         let (handled, generated) =
             self.deliver("postern.v1.Evaluator/Handle", request, decode_handle).await?;
-        Ok(Response::new(v1::HandleResponse { handled, generated }))
+        Ok(Response::new(v1::HandleResponse { handled, generated, ..Default::default() }))
     }
 
     async fn finalize(

@@ -58,7 +58,14 @@ impl Job<'_> {
             }
             _ => {
                 let operation = operation.into();
-                Errand::Handle(v1::HandleRequest { revision, binding, operation, object, failures })
+                Errand::Handle(v1::HandleRequest {
+                    revision,
+                    binding,
+                    operation,
+                    object,
+                    failures,
+                    ..Default::default()
+                })
             }
         }
     }

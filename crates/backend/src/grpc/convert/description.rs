@@ -28,7 +28,7 @@ pub(crate) fn encode_description(description: &Description) -> v1::DescribeRespo
         reads: description.needs.reads.iter().map(encode_kind).collect(),
         uses_authorizer: description.needs.authorizer,
         access: description.needs.access.iter().map(encode_access).collect(),
-        admits_on_stream: false,
+        ..Default::default()
     }
 }
 

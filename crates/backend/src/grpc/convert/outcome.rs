@@ -6,7 +6,12 @@ use postern_proto::v1::outcome::Verdict as Wire;
 
 pub(crate) fn encode_outcome(outcome: Outcome) -> v1::Outcome {
     let failure = |cause, code: Option<u16>, in_any_mode| {
-        Wire::Failure(v1::Failure { cause, code: code.unwrap_or(0).into(), in_any_mode })
+        Wire::Failure(v1::Failure {
+            cause,
+            code: code.unwrap_or(0).into(),
+            in_any_mode,
+            permanent: false,
+        })
     };
     let verdict = match outcome.verdict {
         Verdict::Allowed => Wire::Allow(v1::Allow {}),
@@ -49,7 +54,7 @@ pub fn decode_outcome(message: v1::Outcome) -> Outcome {
         Some(Wire::Patch(patch)) => decode_patch(patch),
         Some(Wire::Skip(skip)) => Verdict::Skipped(skip.reason),
         Some(Wire::Exempt(exempt)) => Verdict::Exempt(exempt.exception),
-        Some(Wire::Failure(v1::Failure { cause, code, in_any_mode })) => {
+        Some(Wire::Failure(v1::Failure { cause, code, in_any_mode, .. })) => {
             Verdict::Failed(Failure { cause, code: error_code(code), in_any_mode })
         }
         None => Verdict::failed("the backend gave no verdict"),

@@ -27,6 +27,9 @@ fn binding(number: i32, filter: &v1::Filter) -> v1::Binding {
         reinvoke: number == 3,
         strict: number % 2 == 0,
         judges_scale_by_parent: number % 2 == 1,
+        owns: Vec::new(),
+        writes_status: false,
+        updates: 0,
         queue: if number == 3 { v1::Queue::Kind.into() } else { 0 },
         generates: (number == 3).then(|| v1::Generates {
             kind: Some(kind()),
@@ -107,6 +110,9 @@ fn description() -> v1::DescribeResponse {
         reads: vec![kind()],
         uses_authorizer: true,
         admits_on_stream: false,
+        cancels_on_stream: false,
+        definitions: Vec::new(),
+        field_manager: String::new(),
         access: vec![v1::AccessRule {
             api_groups: vec!["apps".into()],
             resources: vec!["deployments".into()],
@@ -154,7 +160,12 @@ fn outcomes_survive_the_round_trip() {
         patch(&format!(r#"[{{"op":"add","path":"/a","value":{deep}}}]"#)),
         Wire::Skip(v1::Skip { reason: "condition".into() }),
         Wire::Exempt(v1::Exempt { exception: "old".into() }),
-        Wire::Failure(v1::Failure { cause: "broke".into(), code: 503, in_any_mode: true }),
+        Wire::Failure(v1::Failure {
+            cause: "broke".into(),
+            code: 503,
+            in_any_mode: true,
+            permanent: false,
+        }),
     ] {
         let message = v1::Outcome {
             verdict: Some(verdict),

@@ -105,7 +105,7 @@ fn panicked(_: tokio::task::JoinError) -> Status {
 }
 
 fn answer(admitter: Admitter, call: v1::AdmitRequest) -> impl Future<Output = v1::AdmitResponse> {
-    let v1::AdmitRequest { id, timeout_millis, traceparent, tracestate, call } = call;
+    let v1::AdmitRequest { id, timeout_millis, traceparent, tracestate, call, .. } = call;
     let timeout = (timeout_millis > 0).then(|| Duration::from_millis(timeout_millis.into()));
     let trace = TraceContext::from_texts(&traceparent, &tracestate);
     let admission = call.map(|asked| Admission::new(asked, timeout, trace));
