@@ -21,6 +21,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Which updates of an object wake a binding. The start of a deletion always does, and so does an
+// update that makes the object match the binding's filter.
+type Updates int32
+
+const (
+	// For `PHASE_RECONCILE`, all but those in which only the status changed, and the backend changed
+	// it: through `Operator.UpdateStatus`, or as `DescribeResponse.field_manager`. For `PHASE_WATCH`,
+	// all.
+	Updates_UPDATES_UNSPECIFIED Updates = 0
+	// All.
+	Updates_UPDATES_ALL Updates = 1
+	// Those that change `metadata.generation`. For a kind that has none, as `UPDATES_UNSPECIFIED`.
+	Updates_UPDATES_GENERATION Updates = 2
+)
+
+// Enum value maps for Updates.
+var (
+	Updates_name = map[int32]string{
+		0: "UPDATES_UNSPECIFIED",
+		1: "UPDATES_ALL",
+		2: "UPDATES_GENERATION",
+	}
+	Updates_value = map[string]int32{
+		"UPDATES_UNSPECIFIED": 0,
+		"UPDATES_ALL":         1,
+		"UPDATES_GENERATION":  2,
+	}
+)
+
+func (x Updates) Enum() *Updates {
+	p := new(Updates)
+	*p = x
+	return p
+}
+
+func (x Updates) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Updates) Descriptor() protoreflect.EnumDescriptor {
+	return file_postern_v1_description_proto_enumTypes[0].Descriptor()
+}
+
+func (Updates) Type() protoreflect.EnumType {
+	return &file_postern_v1_description_proto_enumTypes[0]
+}
+
+func (x Updates) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Updates.Descriptor instead.
+func (Updates) EnumDescriptor() ([]byte, []int) {
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{0}
+}
+
 // Which deliveries of a capability's reconciling bindings run one at a time, in order. Different
 // queues run concurrently.
 type Queue int32
@@ -67,11 +123,11 @@ func (x Queue) String() string {
 }
 
 func (Queue) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[0].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[1].Descriptor()
 }
 
 func (Queue) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[0]
+	return &file_postern_v1_description_proto_enumTypes[1]
 }
 
 func (x Queue) Number() protoreflect.EnumNumber {
@@ -80,7 +136,7 @@ func (x Queue) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Queue.Descriptor instead.
 func (Queue) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{0}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{1}
 }
 
 // What becomes of a generated object that is no longer asked for.
@@ -121,11 +177,11 @@ func (x DeletionPolicy) String() string {
 }
 
 func (DeletionPolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[1].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[2].Descriptor()
 }
 
 func (DeletionPolicy) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[1]
+	return &file_postern_v1_description_proto_enumTypes[2]
 }
 
 func (x DeletionPolicy) Number() protoreflect.EnumNumber {
@@ -134,7 +190,7 @@ func (x DeletionPolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use DeletionPolicy.Descriptor instead.
 func (DeletionPolicy) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{1}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{2}
 }
 
 // When a binding runs.
@@ -186,11 +242,11 @@ func (x Phase) String() string {
 }
 
 func (Phase) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[2].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[3].Descriptor()
 }
 
 func (Phase) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[2]
+	return &file_postern_v1_description_proto_enumTypes[3]
 }
 
 func (x Phase) Number() protoreflect.EnumNumber {
@@ -199,7 +255,7 @@ func (x Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Phase.Descriptor instead.
 func (Phase) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{2}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{3}
 }
 
 // How far a binding's findings count.
@@ -243,11 +299,11 @@ func (x Mode) String() string {
 }
 
 func (Mode) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[3].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[4].Descriptor()
 }
 
 func (Mode) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[3]
+	return &file_postern_v1_description_proto_enumTypes[4]
 }
 
 func (x Mode) Number() protoreflect.EnumNumber {
@@ -256,7 +312,7 @@ func (x Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Mode.Descriptor instead.
 func (Mode) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{3}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{4}
 }
 
 // What an error does to a request.
@@ -300,11 +356,11 @@ func (x OnError) String() string {
 }
 
 func (OnError) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[4].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[5].Descriptor()
 }
 
 func (OnError) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[4]
+	return &file_postern_v1_description_proto_enumTypes[5]
 }
 
 func (x OnError) Number() protoreflect.EnumNumber {
@@ -313,7 +369,7 @@ func (x OnError) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OnError.Descriptor instead.
 func (OnError) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{4}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{5}
 }
 
 // An admission request's operation, or the change that a watch saw.
@@ -361,11 +417,11 @@ func (x Operation) String() string {
 }
 
 func (Operation) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[5].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[6].Descriptor()
 }
 
 func (Operation) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[5]
+	return &file_postern_v1_description_proto_enumTypes[6]
 }
 
 func (x Operation) Number() protoreflect.EnumNumber {
@@ -374,7 +430,7 @@ func (x Operation) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation.Descriptor instead.
 func (Operation) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{5}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{6}
 }
 
 // What happens to a request while its backend is out of reach.
@@ -414,11 +470,11 @@ func (x FailurePolicy) String() string {
 }
 
 func (FailurePolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[6].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[7].Descriptor()
 }
 
 func (FailurePolicy) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[6]
+	return &file_postern_v1_description_proto_enumTypes[7]
 }
 
 func (x FailurePolicy) Number() protoreflect.EnumNumber {
@@ -427,7 +483,7 @@ func (x FailurePolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FailurePolicy.Descriptor instead.
 func (FailurePolicy) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{6}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{7}
 }
 
 // A named group of bindings.
@@ -561,7 +617,14 @@ type Binding struct {
 	// the watcher writes have objects converted to these.
 	PreferredTargets []*Target `protobuf:"bytes,15,rep,name=preferred_targets,json=preferredTargets,proto3" json:"preferred_targets,omitempty"`
 	// What it needs of the watcher beyond the usual.
-	Handling      *Handling `protobuf:"bytes,27,opt,name=handling,proto3" json:"handling,omitempty"`
+	Handling *Handling `protobuf:"bytes,27,opt,name=handling,proto3" json:"handling,omitempty"`
+	// For `PHASE_RECONCILE`: the kinds of its children. See `Operator.ApplyChildren`. When an object
+	// of one of these kinds changes or goes, its controlling owner is delivered again.
+	Owns []*ClusterKind `protobuf:"bytes,28,rep,name=owns,proto3" json:"owns,omitempty"`
+	// For `PHASE_RECONCILE` and `PHASE_FINALIZE`: it calls `Operator.UpdateStatus`.
+	WritesStatus bool `protobuf:"varint,29,opt,name=writes_status,json=writesStatus,proto3" json:"writes_status,omitempty"`
+	// For `PHASE_WATCH` and `PHASE_RECONCILE`: which updates are delivered.
+	Updates       Updates `protobuf:"varint,30,opt,name=updates,proto3,enum=postern.v1.Updates" json:"updates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -699,6 +762,27 @@ func (x *Binding) GetHandling() *Handling {
 		return x.Handling
 	}
 	return nil
+}
+
+func (x *Binding) GetOwns() []*ClusterKind {
+	if x != nil {
+		return x.Owns
+	}
+	return nil
+}
+
+func (x *Binding) GetWritesStatus() bool {
+	if x != nil {
+		return x.WritesStatus
+	}
+	return false
+}
+
+func (x *Binding) GetUpdates() Updates {
+	if x != nil {
+		return x.Updates
+	}
+	return Updates_UPDATES_UNSPECIFIED
 }
 
 // How the watcher treats a binding that was written for another framework's watches.
@@ -1686,7 +1770,7 @@ const file_postern_v1_description_proto_rawDesc = "" +
 	"\bbindings\x18\x04 \x03(\v2\x13.postern.v1.BindingR\bbindings\x122\n" +
 	"\tschedules\x18\x05 \x03(\v2\x14.postern.v1.ScheduleR\tschedules\x12\x1d\n" +
 	"\n" +
-	"uses_store\x18\x06 \x01(\bR\tusesStore\"\xf5\x04\n" +
+	"uses_store\x18\x06 \x01(\bR\tusesStore\"\xf6\x05\n" +
 	"\aBinding\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x11.postern.v1.PhaseR\x05phase\x12*\n" +
@@ -1704,7 +1788,10 @@ const file_postern_v1_description_proto_rawDesc = "" +
 	"\x06strict\x18\f \x01(\bR\x06strict\x123\n" +
 	"\x16judges_scale_by_parent\x18\r \x01(\bR\x13judgesScaleByParent\x12?\n" +
 	"\x11preferred_targets\x18\x0f \x03(\v2\x12.postern.v1.TargetR\x10preferredTargets\x120\n" +
-	"\bhandling\x18\x1b \x01(\v2\x14.postern.v1.HandlingR\bhandling\"\xe4\x01\n" +
+	"\bhandling\x18\x1b \x01(\v2\x14.postern.v1.HandlingR\bhandling\x12+\n" +
+	"\x04owns\x18\x1c \x03(\v2\x17.postern.v1.ClusterKindR\x04owns\x12#\n" +
+	"\rwrites_status\x18\x1d \x01(\bR\fwritesStatus\x12-\n" +
+	"\aupdates\x18\x1e \x01(\x0e2\x13.postern.v1.UpdatesR\aupdates\"\xe4\x01\n" +
 	"\bHandling\x12!\n" +
 	"\fevery_change\x18\x01 \x01(\bR\veveryChange\x12-\n" +
 	"\x12ignores_finalizers\x18\x02 \x01(\bR\x11ignoresFinalizers\x12\x1f\n" +
@@ -1792,7 +1879,11 @@ const file_postern_v1_description_proto_rawDesc = "" +
 	"\x11judge_kube_system\x18\x12 \x01(\bR\x0fjudgeKubeSystem\x1a]\n" +
 	"\x14FailurePoliciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x19.postern.v1.FailurePolicyR\x05value:\x028\x01*p\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x19.postern.v1.FailurePolicyR\x05value:\x028\x01*K\n" +
+	"\aUpdates\x12\x17\n" +
+	"\x13UPDATES_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vUPDATES_ALL\x10\x01\x12\x16\n" +
+	"\x12UPDATES_GENERATION\x10\x02*p\n" +
 	"\x05Queue\x12\x15\n" +
 	"\x11QUEUE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fQUEUE_OBJECT\x10\x01\x12\x1c\n" +
@@ -1848,60 +1939,63 @@ func file_postern_v1_description_proto_rawDescGZIP() []byte {
 	return file_postern_v1_description_proto_rawDescData
 }
 
-var file_postern_v1_description_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_postern_v1_description_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
 var file_postern_v1_description_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_postern_v1_description_proto_goTypes = []any{
-	(Queue)(0),          // 0: postern.v1.Queue
-	(DeletionPolicy)(0), // 1: postern.v1.DeletionPolicy
-	(Phase)(0),          // 2: postern.v1.Phase
-	(Mode)(0),           // 3: postern.v1.Mode
-	(OnError)(0),        // 4: postern.v1.OnError
-	(Operation)(0),      // 5: postern.v1.Operation
-	(FailurePolicy)(0),  // 6: postern.v1.FailurePolicy
-	(*Capability)(nil),  // 7: postern.v1.Capability
-	(*Binding)(nil),     // 8: postern.v1.Binding
-	(*Handling)(nil),    // 9: postern.v1.Handling
-	(*Mark)(nil),        // 10: postern.v1.Mark
-	(*Generates)(nil),   // 11: postern.v1.Generates
-	(*ClusterKind)(nil), // 12: postern.v1.ClusterKind
-	(*Freshness)(nil),   // 13: postern.v1.Freshness
-	(*AccessRule)(nil),  // 14: postern.v1.AccessRule
-	(*Schedule)(nil),    // 15: postern.v1.Schedule
-	(*Filter)(nil),      // 16: postern.v1.Filter
-	(*Target)(nil),      // 17: postern.v1.Target
-	(*Exception)(nil),   // 18: postern.v1.Exception
-	(*Settings)(nil),    // 19: postern.v1.Settings
-	nil,                 // 20: postern.v1.Filter.LabelsEntry
-	nil,                 // 21: postern.v1.Filter.AnnotationsEntry
-	nil,                 // 22: postern.v1.Settings.FailurePoliciesEntry
+	(Updates)(0),        // 0: postern.v1.Updates
+	(Queue)(0),          // 1: postern.v1.Queue
+	(DeletionPolicy)(0), // 2: postern.v1.DeletionPolicy
+	(Phase)(0),          // 3: postern.v1.Phase
+	(Mode)(0),           // 4: postern.v1.Mode
+	(OnError)(0),        // 5: postern.v1.OnError
+	(Operation)(0),      // 6: postern.v1.Operation
+	(FailurePolicy)(0),  // 7: postern.v1.FailurePolicy
+	(*Capability)(nil),  // 8: postern.v1.Capability
+	(*Binding)(nil),     // 9: postern.v1.Binding
+	(*Handling)(nil),    // 10: postern.v1.Handling
+	(*Mark)(nil),        // 11: postern.v1.Mark
+	(*Generates)(nil),   // 12: postern.v1.Generates
+	(*ClusterKind)(nil), // 13: postern.v1.ClusterKind
+	(*Freshness)(nil),   // 14: postern.v1.Freshness
+	(*AccessRule)(nil),  // 15: postern.v1.AccessRule
+	(*Schedule)(nil),    // 16: postern.v1.Schedule
+	(*Filter)(nil),      // 17: postern.v1.Filter
+	(*Target)(nil),      // 18: postern.v1.Target
+	(*Exception)(nil),   // 19: postern.v1.Exception
+	(*Settings)(nil),    // 20: postern.v1.Settings
+	nil,                 // 21: postern.v1.Filter.LabelsEntry
+	nil,                 // 22: postern.v1.Filter.AnnotationsEntry
+	nil,                 // 23: postern.v1.Settings.FailurePoliciesEntry
 }
 var file_postern_v1_description_proto_depIdxs = []int32{
-	8,  // 0: postern.v1.Capability.bindings:type_name -> postern.v1.Binding
-	15, // 1: postern.v1.Capability.schedules:type_name -> postern.v1.Schedule
-	2,  // 2: postern.v1.Binding.phase:type_name -> postern.v1.Phase
-	16, // 3: postern.v1.Binding.filter:type_name -> postern.v1.Filter
-	3,  // 4: postern.v1.Binding.mode:type_name -> postern.v1.Mode
-	4,  // 5: postern.v1.Binding.on_error:type_name -> postern.v1.OnError
-	0,  // 6: postern.v1.Binding.queue:type_name -> postern.v1.Queue
-	11, // 7: postern.v1.Binding.generates:type_name -> postern.v1.Generates
-	17, // 8: postern.v1.Binding.preferred_targets:type_name -> postern.v1.Target
-	9,  // 9: postern.v1.Binding.handling:type_name -> postern.v1.Handling
-	10, // 10: postern.v1.Handling.mark:type_name -> postern.v1.Mark
-	12, // 11: postern.v1.Generates.kind:type_name -> postern.v1.ClusterKind
-	1,  // 12: postern.v1.Generates.deletion_policy:type_name -> postern.v1.DeletionPolicy
-	17, // 13: postern.v1.Filter.targets:type_name -> postern.v1.Target
-	20, // 14: postern.v1.Filter.labels:type_name -> postern.v1.Filter.LabelsEntry
-	21, // 15: postern.v1.Filter.annotations:type_name -> postern.v1.Filter.AnnotationsEntry
-	5,  // 16: postern.v1.Target.operations:type_name -> postern.v1.Operation
-	16, // 17: postern.v1.Exception.filter:type_name -> postern.v1.Filter
-	4,  // 18: postern.v1.Settings.on_error:type_name -> postern.v1.OnError
-	22, // 19: postern.v1.Settings.failure_policies:type_name -> postern.v1.Settings.FailurePoliciesEntry
-	6,  // 20: postern.v1.Settings.FailurePoliciesEntry.value:type_name -> postern.v1.FailurePolicy
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	9,  // 0: postern.v1.Capability.bindings:type_name -> postern.v1.Binding
+	16, // 1: postern.v1.Capability.schedules:type_name -> postern.v1.Schedule
+	3,  // 2: postern.v1.Binding.phase:type_name -> postern.v1.Phase
+	17, // 3: postern.v1.Binding.filter:type_name -> postern.v1.Filter
+	4,  // 4: postern.v1.Binding.mode:type_name -> postern.v1.Mode
+	5,  // 5: postern.v1.Binding.on_error:type_name -> postern.v1.OnError
+	1,  // 6: postern.v1.Binding.queue:type_name -> postern.v1.Queue
+	12, // 7: postern.v1.Binding.generates:type_name -> postern.v1.Generates
+	18, // 8: postern.v1.Binding.preferred_targets:type_name -> postern.v1.Target
+	10, // 9: postern.v1.Binding.handling:type_name -> postern.v1.Handling
+	13, // 10: postern.v1.Binding.owns:type_name -> postern.v1.ClusterKind
+	0,  // 11: postern.v1.Binding.updates:type_name -> postern.v1.Updates
+	11, // 12: postern.v1.Handling.mark:type_name -> postern.v1.Mark
+	13, // 13: postern.v1.Generates.kind:type_name -> postern.v1.ClusterKind
+	2,  // 14: postern.v1.Generates.deletion_policy:type_name -> postern.v1.DeletionPolicy
+	18, // 15: postern.v1.Filter.targets:type_name -> postern.v1.Target
+	21, // 16: postern.v1.Filter.labels:type_name -> postern.v1.Filter.LabelsEntry
+	22, // 17: postern.v1.Filter.annotations:type_name -> postern.v1.Filter.AnnotationsEntry
+	6,  // 18: postern.v1.Target.operations:type_name -> postern.v1.Operation
+	17, // 19: postern.v1.Exception.filter:type_name -> postern.v1.Filter
+	5,  // 20: postern.v1.Settings.on_error:type_name -> postern.v1.OnError
+	23, // 21: postern.v1.Settings.failure_policies:type_name -> postern.v1.Settings.FailurePoliciesEntry
+	7,  // 22: postern.v1.Settings.FailurePoliciesEntry.value:type_name -> postern.v1.FailurePolicy
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_postern_v1_description_proto_init() }
@@ -1919,7 +2013,7 @@ func file_postern_v1_description_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postern_v1_description_proto_rawDesc), len(file_postern_v1_description_proto_rawDesc)),
-			NumEnums:      7,
+			NumEnums:      8,
 			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -151,8 +151,16 @@ type DescribeResponse struct {
 	Access []*AccessRule `protobuf:"bytes,7,rep,name=access,proto3" json:"access,omitempty"`
 	// Whether this replica serves `Admit`. Say so in every answer, also when the revision is known.
 	AdmitsOnStream bool `protobuf:"varint,8,opt,name=admits_on_stream,json=admitsOnStream,proto3" json:"admits_on_stream,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Whether this replica heeds `AdmitRequest.cancel`. Say so in every answer too.
+	CancelsOnStream bool `protobuf:"varint,9,opt,name=cancels_on_stream,json=cancelsOnStream,proto3" json:"cancels_on_stream,omitempty"`
+	// The CustomResourceDefinitions that it brings, each in JSON. `postern dev` and the chart install
+	// and upgrade them, and never delete them.
+	Definitions [][]byte `protobuf:"bytes,10,rep,name=definitions,proto3" json:"definitions,omitempty"`
+	// The field manager that the API server records for the writes of its own client. That is the
+	// part of its `User-Agent` before the first `/`, unless a write names another. See `Updates`.
+	FieldManager  string `protobuf:"bytes,11,opt,name=field_manager,json=fieldManager,proto3" json:"field_manager,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
@@ -239,6 +247,27 @@ func (x *DescribeResponse) GetAdmitsOnStream() bool {
 		return x.AdmitsOnStream
 	}
 	return false
+}
+
+func (x *DescribeResponse) GetCancelsOnStream() bool {
+	if x != nil {
+		return x.CancelsOnStream
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetDefinitions() [][]byte {
+	if x != nil {
+		return x.Definitions
+	}
+	return nil
+}
+
+func (x *DescribeResponse) GetFieldManager() string {
+	if x != nil {
+		return x.FieldManager
+	}
+	return ""
 }
 
 // Asks for changes to an object. It is never sent without a binding to run.
@@ -478,7 +507,7 @@ func (x *ValidateResponse) GetOutcomes() []*Outcome {
 // One call on the `Admit` stream.
 type AdmitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Above zero, and used once on this stream.
+	// Above zero, and used for one call on this stream. A `cancel` repeats its call's.
 	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The time left, as `grpc-timeout` would give it.
 	TimeoutMillis uint32 `protobuf:"varint,2,opt,name=timeout_millis,json=timeoutMillis,proto3" json:"timeout_millis,omitempty"`
@@ -486,13 +515,17 @@ type AdmitRequest struct {
 	Traceparent string `protobuf:"bytes,3,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// Likewise. Often empty.
 	Tracestate string `protobuf:"bytes,4,opt,name=tracestate,proto3" json:"tracestate,omitempty"`
-	// Required.
+	// Required, unless this is a `cancel`.
 	//
 	// Types that are valid to be assigned to Call:
 	//
 	//	*AdmitRequest_Mutate
 	//	*AdmitRequest_Validate
-	Call          isAdmitRequest_Call `protobuf_oneof:"call"`
+	Call isAdmitRequest_Call `protobuf_oneof:"call"`
+	// The caller has given up on the call of this `id`. Start none of its remaining bindings, and tell
+	// those that run to stop. The call needs no answer, and one that comes is dropped. Ignore this if
+	// the call has ended. It is sent only to a replica that sets `cancels_on_stream`.
+	Cancel        bool `protobuf:"varint,7,opt,name=cancel,proto3" json:"cancel,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +611,13 @@ func (x *AdmitRequest) GetValidate() *ValidateRequest {
 		}
 	}
 	return nil
+}
+
+func (x *AdmitRequest) GetCancel() bool {
+	if x != nil {
+		return x.Cancel
+	}
+	return false
 }
 
 type isAdmitRequest_Call interface {
@@ -1168,7 +1208,10 @@ type Failure struct {
 	Code uint32 `protobuf:"varint,2,opt,name=code,proto3" json:"code,omitempty"`
 	// Follow `on_error` even in the modes warn and audit, which otherwise never refuse a request.
 	// Kubernetes treats an admission policy whose parameters are missing in this way.
-	InAnyMode     bool `protobuf:"varint,3,opt,name=in_any_mode,json=inAnyMode,proto3" json:"in_any_mode,omitempty"`
+	InAnyMode bool `protobuf:"varint,3,opt,name=in_any_mode,json=inAnyMode,proto3" json:"in_any_mode,omitempty"`
+	// From `Handle` or `Finalize`: trying again would not help. The watcher records the Event, and
+	// delivers the object again only when something wakes the binding. A finalizer stays.
+	Permanent     bool `protobuf:"varint,4,opt,name=permanent,proto3" json:"permanent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1224,6 +1267,13 @@ func (x *Failure) GetInAnyMode() bool {
 	return false
 }
 
+func (x *Failure) GetPermanent() bool {
+	if x != nil {
+		return x.Permanent
+	}
+	return false
+}
+
 // Brings news of an object.
 type HandleRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1236,7 +1286,11 @@ type HandleRequest struct {
 	// The object in JSON, with `apiVersion` and `kind`. After a deletion, its last known state.
 	Object []byte `protobuf:"bytes,4,opt,name=object,proto3" json:"object,omitempty"`
 	// How many times in a row this binding has failed on this object.
-	Failures      uint32 `protobuf:"varint,5,opt,name=failures,proto3" json:"failures,omitempty"`
+	Failures uint32 `protobuf:"varint,5,opt,name=failures,proto3" json:"failures,omitempty"`
+	// With `OPERATION_UPDATE`: the object before the change, or before the first of the changes that
+	// became this delivery. Empty if the object itself has not changed, as when a child woke the
+	// binding, or if the watcher never saw the earlier state.
+	OldObject     []byte `protobuf:"bytes,6,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1306,6 +1360,13 @@ func (x *HandleRequest) GetFailures() uint32 {
 	return 0
 }
 
+func (x *HandleRequest) GetOldObject() []byte {
+	if x != nil {
+		return x.OldObject
+	}
+	return nil
+}
+
 // What came of it.
 type HandleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1313,7 +1374,10 @@ type HandleResponse struct {
 	Handled *Handled `protobuf:"bytes,1,opt,name=handled,proto3" json:"handled,omitempty"`
 	// For a binding with `generates`, when it is `Done`: in JSON, the objects that should exist
 	// because of this one. The watcher writes them, repairs them, and deletes those no longer listed.
-	Generated     [][]byte `protobuf:"bytes,2,rep,name=generated,proto3" json:"generated,omitempty"`
+	Generated [][]byte `protobuf:"bytes,2,rep,name=generated,proto3" json:"generated,omitempty"`
+	// When it is `Done`: objects to reconcile because of this one. A mapping from related objects is
+	// a `PHASE_WATCH` binding that answers with these.
+	Enqueue       []*Enqueue `protobuf:"bytes,3,rep,name=enqueue,proto3" json:"enqueue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1362,6 +1426,78 @@ func (x *HandleResponse) GetGenerated() [][]byte {
 	return nil
 }
 
+func (x *HandleResponse) GetEnqueue() []*Enqueue {
+	if x != nil {
+		return x.Enqueue
+	}
+	return nil
+}
+
+// Asks for an object to be delivered again, with `OPERATION_UPDATE` and whatever operations the
+// binding's filter has. One that does not exist, or that the filter otherwise leaves out, is ignored.
+type Enqueue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `CAPABILITY/BINDING`: a `PHASE_RECONCILE` binding of the same backend.
+	Binding string `protobuf:"bytes,1,opt,name=binding,proto3" json:"binding,omitempty"`
+	// Empty for a cluster-scoped object.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The object's name.
+	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Enqueue) Reset() {
+	*x = Enqueue{}
+	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Enqueue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Enqueue) ProtoMessage() {}
+
+func (x *Enqueue) ProtoReflect() protoreflect.Message {
+	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Enqueue.ProtoReflect.Descriptor instead.
+func (*Enqueue) Descriptor() ([]byte, []int) {
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Enqueue) GetBinding() string {
+	if x != nil {
+		return x.Binding
+	}
+	return ""
+}
+
+func (x *Enqueue) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *Enqueue) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // Brings an object that is being deleted.
 type FinalizeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1379,7 +1515,7 @@ type FinalizeRequest struct {
 
 func (x *FinalizeRequest) Reset() {
 	*x = FinalizeRequest{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1527,7 @@ func (x *FinalizeRequest) String() string {
 func (*FinalizeRequest) ProtoMessage() {}
 
 func (x *FinalizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[18]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1540,7 @@ func (x *FinalizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinalizeRequest.ProtoReflect.Descriptor instead.
 func (*FinalizeRequest) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{18}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FinalizeRequest) GetRevision() string {
@@ -1446,7 +1582,7 @@ type FinalizeResponse struct {
 
 func (x *FinalizeResponse) Reset() {
 	*x = FinalizeResponse{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1594,7 @@ func (x *FinalizeResponse) String() string {
 func (*FinalizeResponse) ProtoMessage() {}
 
 func (x *FinalizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[19]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1607,7 @@ func (x *FinalizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinalizeResponse.ProtoReflect.Descriptor instead.
 func (*FinalizeResponse) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{19}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FinalizeResponse) GetHandled() *Handled {
@@ -1498,7 +1634,7 @@ type RunRequest struct {
 
 func (x *RunRequest) Reset() {
 	*x = RunRequest{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1646,7 @@ func (x *RunRequest) String() string {
 func (*RunRequest) ProtoMessage() {}
 
 func (x *RunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[20]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1659,7 @@ func (x *RunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRequest.ProtoReflect.Descriptor instead.
 func (*RunRequest) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{20}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RunRequest) GetRevision() string {
@@ -1565,7 +1701,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1577,7 +1713,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[21]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1590,7 +1726,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{21}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RunResponse) GetHandled() *Handled {
@@ -1618,7 +1754,7 @@ type Handled struct {
 
 func (x *Handled) Reset() {
 	*x = Handled{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[22]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1766,7 @@ func (x *Handled) String() string {
 func (*Handled) ProtoMessage() {}
 
 func (x *Handled) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[22]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1779,7 @@ func (x *Handled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Handled.ProtoReflect.Descriptor instead.
 func (*Handled) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{22}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Handled) GetResult() isHandled_Result {
@@ -1709,7 +1845,8 @@ type Handled_Exempt struct {
 }
 
 type Handled_Failure struct {
-	// The handler failed. The watcher records a Kubernetes Event, and tries again with backoff.
+	// The handler failed. The watcher records a Kubernetes Event, and tries again with backoff
+	// unless the failure is `permanent`.
 	Failure *Failure `protobuf:"bytes,4,opt,name=failure,proto3,oneof"`
 }
 
@@ -1733,7 +1870,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_postern_v1_evaluator_proto_msgTypes[23]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1882,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_postern_v1_evaluator_proto_msgTypes[23]
+	mi := &file_postern_v1_evaluator_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1895,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{23}
+	return file_postern_v1_evaluator_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Done) GetAgainAfterMillis() uint64 {
@@ -1775,7 +1912,7 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x1apostern/v1/evaluator.proto\x12\n" +
 	"postern.v1\x1a\x1cpostern/v1/description.proto\"8\n" +
 	"\x0fDescribeRequest\x12%\n" +
-	"\x0eknown_revision\x18\x01 \x01(\tR\rknownRevision\"\x85\x03\n" +
+	"\x0eknown_revision\x18\x01 \x01(\tR\rknownRevision\"\xf8\x03\n" +
 	"\x10DescribeResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12:\n" +
 	"\fcapabilities\x18\x02 \x03(\v2\x16.postern.v1.CapabilityR\fcapabilities\x125\n" +
@@ -1786,7 +1923,11 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x05reads\x18\x05 \x03(\v2\x17.postern.v1.ClusterKindR\x05reads\x12'\n" +
 	"\x0fuses_authorizer\x18\x06 \x01(\bR\x0eusesAuthorizer\x12.\n" +
 	"\x06access\x18\a \x03(\v2\x16.postern.v1.AccessRuleR\x06access\x12(\n" +
-	"\x10admits_on_stream\x18\b \x01(\bR\x0eadmitsOnStream\"\x8e\x01\n" +
+	"\x10admits_on_stream\x18\b \x01(\bR\x0eadmitsOnStream\x12*\n" +
+	"\x11cancels_on_stream\x18\t \x01(\bR\x0fcancelsOnStream\x12 \n" +
+	"\vdefinitions\x18\n" +
+	" \x03(\fR\vdefinitions\x12#\n" +
+	"\rfield_manager\x18\v \x01(\tR\ffieldManager\"\x8e\x01\n" +
 	"\rMutateRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
 	"\x06review\x18\x02 \x01(\fR\x06review\x121\n" +
@@ -1799,7 +1940,7 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x06review\x18\x02 \x01(\fR\x06review\x121\n" +
 	"\bbindings\x18\x03 \x03(\v2\x15.postern.v1.SelectionR\bbindings\"C\n" +
 	"\x10ValidateResponse\x12/\n" +
-	"\boutcomes\x18\x01 \x03(\v2\x13.postern.v1.OutcomeR\boutcomes\"\xff\x01\n" +
+	"\boutcomes\x18\x01 \x03(\v2\x13.postern.v1.OutcomeR\boutcomes\"\x97\x02\n" +
 	"\fAdmitRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12%\n" +
 	"\x0etimeout_millis\x18\x02 \x01(\rR\rtimeoutMillis\x12 \n" +
@@ -1808,7 +1949,8 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"tracestate\x18\x04 \x01(\tR\n" +
 	"tracestate\x123\n" +
 	"\x06mutate\x18\x05 \x01(\v2\x19.postern.v1.MutateRequestH\x00R\x06mutate\x129\n" +
-	"\bvalidate\x18\x06 \x01(\v2\x1b.postern.v1.ValidateRequestH\x00R\bvalidateB\x06\n" +
+	"\bvalidate\x18\x06 \x01(\v2\x1b.postern.v1.ValidateRequestH\x00R\bvalidate\x12\x16\n" +
+	"\x06cancel\x18\a \x01(\bR\x06cancelB\x06\n" +
 	"\x04call\"~\n" +
 	"\rAdmitResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12/\n" +
@@ -1846,20 +1988,28 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x04Skip\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"&\n" +
 	"\x06Exempt\x12\x1c\n" +
-	"\texception\x18\x01 \x01(\tR\texception\"S\n" +
+	"\texception\x18\x01 \x01(\tR\texception\"q\n" +
 	"\aFailure\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\rR\x04code\x12\x1e\n" +
-	"\vin_any_mode\x18\x03 \x01(\bR\tinAnyMode\"\xc5\x01\n" +
+	"\vin_any_mode\x18\x03 \x01(\bR\tinAnyMode\x12\x1c\n" +
+	"\tpermanent\x18\x04 \x01(\bR\tpermanent\"\xe4\x01\n" +
 	"\rHandleRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12/\n" +
 	"\abinding\x18\x02 \x01(\v2\x15.postern.v1.SelectionR\abinding\x123\n" +
 	"\toperation\x18\x03 \x01(\x0e2\x15.postern.v1.OperationR\toperation\x12\x16\n" +
 	"\x06object\x18\x04 \x01(\fR\x06object\x12\x1a\n" +
-	"\bfailures\x18\x05 \x01(\rR\bfailures\"]\n" +
+	"\bfailures\x18\x05 \x01(\rR\bfailures\x12\x1d\n" +
+	"\n" +
+	"old_object\x18\x06 \x01(\fR\toldObject\"\x8c\x01\n" +
 	"\x0eHandleResponse\x12-\n" +
 	"\ahandled\x18\x01 \x01(\v2\x13.postern.v1.HandledR\ahandled\x12\x1c\n" +
-	"\tgenerated\x18\x02 \x03(\fR\tgenerated\"\x92\x01\n" +
+	"\tgenerated\x18\x02 \x03(\fR\tgenerated\x12-\n" +
+	"\aenqueue\x18\x03 \x03(\v2\x13.postern.v1.EnqueueR\aenqueue\"U\n" +
+	"\aEnqueue\x12\x18\n" +
+	"\abinding\x18\x01 \x01(\tR\abinding\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\x92\x01\n" +
 	"\x0fFinalizeRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12/\n" +
 	"\abinding\x18\x02 \x01(\v2\x15.postern.v1.SelectionR\abinding\x12\x16\n" +
@@ -1913,7 +2063,7 @@ func file_postern_v1_evaluator_proto_rawDescGZIP() []byte {
 }
 
 var file_postern_v1_evaluator_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_postern_v1_evaluator_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_postern_v1_evaluator_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_postern_v1_evaluator_proto_goTypes = []any{
 	(Grounds)(0),             // 0: postern.v1.Grounds
 	(*DescribeRequest)(nil),  // 1: postern.v1.DescribeRequest
@@ -1934,26 +2084,27 @@ var file_postern_v1_evaluator_proto_goTypes = []any{
 	(*Failure)(nil),          // 16: postern.v1.Failure
 	(*HandleRequest)(nil),    // 17: postern.v1.HandleRequest
 	(*HandleResponse)(nil),   // 18: postern.v1.HandleResponse
-	(*FinalizeRequest)(nil),  // 19: postern.v1.FinalizeRequest
-	(*FinalizeResponse)(nil), // 20: postern.v1.FinalizeResponse
-	(*RunRequest)(nil),       // 21: postern.v1.RunRequest
-	(*RunResponse)(nil),      // 22: postern.v1.RunResponse
-	(*Handled)(nil),          // 23: postern.v1.Handled
-	(*Done)(nil),             // 24: postern.v1.Done
-	nil,                      // 25: postern.v1.Outcome.AuditAnnotationsEntry
-	(*Capability)(nil),       // 26: postern.v1.Capability
-	(*Exception)(nil),        // 27: postern.v1.Exception
-	(*Settings)(nil),         // 28: postern.v1.Settings
-	(*ClusterKind)(nil),      // 29: postern.v1.ClusterKind
-	(*AccessRule)(nil),       // 30: postern.v1.AccessRule
-	(Operation)(0),           // 31: postern.v1.Operation
+	(*Enqueue)(nil),          // 19: postern.v1.Enqueue
+	(*FinalizeRequest)(nil),  // 20: postern.v1.FinalizeRequest
+	(*FinalizeResponse)(nil), // 21: postern.v1.FinalizeResponse
+	(*RunRequest)(nil),       // 22: postern.v1.RunRequest
+	(*RunResponse)(nil),      // 23: postern.v1.RunResponse
+	(*Handled)(nil),          // 24: postern.v1.Handled
+	(*Done)(nil),             // 25: postern.v1.Done
+	nil,                      // 26: postern.v1.Outcome.AuditAnnotationsEntry
+	(*Capability)(nil),       // 27: postern.v1.Capability
+	(*Exception)(nil),        // 28: postern.v1.Exception
+	(*Settings)(nil),         // 29: postern.v1.Settings
+	(*ClusterKind)(nil),      // 30: postern.v1.ClusterKind
+	(*AccessRule)(nil),       // 31: postern.v1.AccessRule
+	(Operation)(0),           // 32: postern.v1.Operation
 }
 var file_postern_v1_evaluator_proto_depIdxs = []int32{
-	26, // 0: postern.v1.DescribeResponse.capabilities:type_name -> postern.v1.Capability
-	27, // 1: postern.v1.DescribeResponse.exceptions:type_name -> postern.v1.Exception
-	28, // 2: postern.v1.DescribeResponse.settings:type_name -> postern.v1.Settings
-	29, // 3: postern.v1.DescribeResponse.reads:type_name -> postern.v1.ClusterKind
-	30, // 4: postern.v1.DescribeResponse.access:type_name -> postern.v1.AccessRule
+	27, // 0: postern.v1.DescribeResponse.capabilities:type_name -> postern.v1.Capability
+	28, // 1: postern.v1.DescribeResponse.exceptions:type_name -> postern.v1.Exception
+	29, // 2: postern.v1.DescribeResponse.settings:type_name -> postern.v1.Settings
+	30, // 3: postern.v1.DescribeResponse.reads:type_name -> postern.v1.ClusterKind
+	31, // 4: postern.v1.DescribeResponse.access:type_name -> postern.v1.AccessRule
 	9,  // 5: postern.v1.MutateRequest.bindings:type_name -> postern.v1.Selection
 	10, // 6: postern.v1.MutateResponse.outcomes:type_name -> postern.v1.Outcome
 	9,  // 7: postern.v1.ValidateRequest.bindings:type_name -> postern.v1.Selection
@@ -1967,37 +2118,38 @@ var file_postern_v1_evaluator_proto_depIdxs = []int32{
 	14, // 15: postern.v1.Outcome.skip:type_name -> postern.v1.Skip
 	15, // 16: postern.v1.Outcome.exempt:type_name -> postern.v1.Exempt
 	16, // 17: postern.v1.Outcome.failure:type_name -> postern.v1.Failure
-	25, // 18: postern.v1.Outcome.audit_annotations:type_name -> postern.v1.Outcome.AuditAnnotationsEntry
+	26, // 18: postern.v1.Outcome.audit_annotations:type_name -> postern.v1.Outcome.AuditAnnotationsEntry
 	0,  // 19: postern.v1.Outcome.grounds:type_name -> postern.v1.Grounds
 	9,  // 20: postern.v1.HandleRequest.binding:type_name -> postern.v1.Selection
-	31, // 21: postern.v1.HandleRequest.operation:type_name -> postern.v1.Operation
-	23, // 22: postern.v1.HandleResponse.handled:type_name -> postern.v1.Handled
-	9,  // 23: postern.v1.FinalizeRequest.binding:type_name -> postern.v1.Selection
-	23, // 24: postern.v1.FinalizeResponse.handled:type_name -> postern.v1.Handled
-	23, // 25: postern.v1.RunResponse.handled:type_name -> postern.v1.Handled
-	24, // 26: postern.v1.Handled.done:type_name -> postern.v1.Done
-	14, // 27: postern.v1.Handled.skip:type_name -> postern.v1.Skip
-	15, // 28: postern.v1.Handled.exempt:type_name -> postern.v1.Exempt
-	16, // 29: postern.v1.Handled.failure:type_name -> postern.v1.Failure
-	1,  // 30: postern.v1.Evaluator.Describe:input_type -> postern.v1.DescribeRequest
-	3,  // 31: postern.v1.Evaluator.Mutate:input_type -> postern.v1.MutateRequest
-	5,  // 32: postern.v1.Evaluator.Validate:input_type -> postern.v1.ValidateRequest
-	7,  // 33: postern.v1.Evaluator.Admit:input_type -> postern.v1.AdmitRequest
-	17, // 34: postern.v1.Evaluator.Handle:input_type -> postern.v1.HandleRequest
-	19, // 35: postern.v1.Evaluator.Finalize:input_type -> postern.v1.FinalizeRequest
-	21, // 36: postern.v1.Evaluator.Run:input_type -> postern.v1.RunRequest
-	2,  // 37: postern.v1.Evaluator.Describe:output_type -> postern.v1.DescribeResponse
-	4,  // 38: postern.v1.Evaluator.Mutate:output_type -> postern.v1.MutateResponse
-	6,  // 39: postern.v1.Evaluator.Validate:output_type -> postern.v1.ValidateResponse
-	8,  // 40: postern.v1.Evaluator.Admit:output_type -> postern.v1.AdmitResponse
-	18, // 41: postern.v1.Evaluator.Handle:output_type -> postern.v1.HandleResponse
-	20, // 42: postern.v1.Evaluator.Finalize:output_type -> postern.v1.FinalizeResponse
-	22, // 43: postern.v1.Evaluator.Run:output_type -> postern.v1.RunResponse
-	37, // [37:44] is the sub-list for method output_type
-	30, // [30:37] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	32, // 21: postern.v1.HandleRequest.operation:type_name -> postern.v1.Operation
+	24, // 22: postern.v1.HandleResponse.handled:type_name -> postern.v1.Handled
+	19, // 23: postern.v1.HandleResponse.enqueue:type_name -> postern.v1.Enqueue
+	9,  // 24: postern.v1.FinalizeRequest.binding:type_name -> postern.v1.Selection
+	24, // 25: postern.v1.FinalizeResponse.handled:type_name -> postern.v1.Handled
+	24, // 26: postern.v1.RunResponse.handled:type_name -> postern.v1.Handled
+	25, // 27: postern.v1.Handled.done:type_name -> postern.v1.Done
+	14, // 28: postern.v1.Handled.skip:type_name -> postern.v1.Skip
+	15, // 29: postern.v1.Handled.exempt:type_name -> postern.v1.Exempt
+	16, // 30: postern.v1.Handled.failure:type_name -> postern.v1.Failure
+	1,  // 31: postern.v1.Evaluator.Describe:input_type -> postern.v1.DescribeRequest
+	3,  // 32: postern.v1.Evaluator.Mutate:input_type -> postern.v1.MutateRequest
+	5,  // 33: postern.v1.Evaluator.Validate:input_type -> postern.v1.ValidateRequest
+	7,  // 34: postern.v1.Evaluator.Admit:input_type -> postern.v1.AdmitRequest
+	17, // 35: postern.v1.Evaluator.Handle:input_type -> postern.v1.HandleRequest
+	20, // 36: postern.v1.Evaluator.Finalize:input_type -> postern.v1.FinalizeRequest
+	22, // 37: postern.v1.Evaluator.Run:input_type -> postern.v1.RunRequest
+	2,  // 38: postern.v1.Evaluator.Describe:output_type -> postern.v1.DescribeResponse
+	4,  // 39: postern.v1.Evaluator.Mutate:output_type -> postern.v1.MutateResponse
+	6,  // 40: postern.v1.Evaluator.Validate:output_type -> postern.v1.ValidateResponse
+	8,  // 41: postern.v1.Evaluator.Admit:output_type -> postern.v1.AdmitResponse
+	18, // 42: postern.v1.Evaluator.Handle:output_type -> postern.v1.HandleResponse
+	21, // 43: postern.v1.Evaluator.Finalize:output_type -> postern.v1.FinalizeResponse
+	23, // 44: postern.v1.Evaluator.Run:output_type -> postern.v1.RunResponse
+	38, // [38:45] is the sub-list for method output_type
+	31, // [31:38] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_postern_v1_evaluator_proto_init() }
@@ -2018,7 +2170,7 @@ func file_postern_v1_evaluator_proto_init() {
 		(*Outcome_Exempt)(nil),
 		(*Outcome_Failure)(nil),
 	}
-	file_postern_v1_evaluator_proto_msgTypes[22].OneofWrappers = []any{
+	file_postern_v1_evaluator_proto_msgTypes[23].OneofWrappers = []any{
 		(*Handled_Done)(nil),
 		(*Handled_Skip)(nil),
 		(*Handled_Exempt)(nil),
@@ -2030,7 +2182,7 @@ func file_postern_v1_evaluator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postern_v1_evaluator_proto_rawDesc), len(file_postern_v1_evaluator_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

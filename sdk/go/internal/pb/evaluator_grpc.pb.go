@@ -68,8 +68,7 @@ type EvaluatorClient interface {
 	// still made: while the stream opens, for large reviews, and for what it leaves unanswered.
 	//
 	// Send the response headers at once. Run the calls concurrently, answer them in any order, and end
-	// the stream once the caller has ended its side and every call has its answer. No call is
-	// cancelled: one that was sent may run until its timeout, though its caller has given up.
+	// the stream once the caller has ended its side and every call has its answer or is cancelled.
 	Admit(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AdmitRequest, AdmitResponse], error)
 	// Delivers one object to one watching or reconciling binding. Delivery is at least once, so a
 	// handler must be safe to repeat. Answer only when its work is done, store writes included.
@@ -202,8 +201,7 @@ type EvaluatorServer interface {
 	// still made: while the stream opens, for large reviews, and for what it leaves unanswered.
 	//
 	// Send the response headers at once. Run the calls concurrently, answer them in any order, and end
-	// the stream once the caller has ended its side and every call has its answer. No call is
-	// cancelled: one that was sent may run until its timeout, though its caller has given up.
+	// the stream once the caller has ended its side and every call has its answer or is cancelled.
 	Admit(grpc.BidiStreamingServer[AdmitRequest, AdmitResponse]) error
 	// Delivers one object to one watching or reconciling binding. Delivery is at least once, so a
 	// handler must be safe to repeat. Answer only when its work is done, store writes included.
