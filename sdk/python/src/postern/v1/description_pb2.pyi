@@ -7,6 +7,12 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Updates(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    UPDATES_UNSPECIFIED: _ClassVar[Updates]
+    UPDATES_ALL: _ClassVar[Updates]
+    UPDATES_GENERATION: _ClassVar[Updates]
+
 class Queue(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     QUEUE_UNSPECIFIED: _ClassVar[Queue]
@@ -57,6 +63,9 @@ class FailurePolicy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     FAILURE_POLICY_UNSPECIFIED: _ClassVar[FailurePolicy]
     FAILURE_POLICY_FAIL: _ClassVar[FailurePolicy]
     FAILURE_POLICY_IGNORE: _ClassVar[FailurePolicy]
+UPDATES_UNSPECIFIED: Updates
+UPDATES_ALL: Updates
+UPDATES_GENERATION: Updates
 QUEUE_UNSPECIFIED: Queue
 QUEUE_OBJECT: Queue
 QUEUE_KIND_AND_NAMESPACE: Queue
@@ -105,7 +114,7 @@ class Capability(_message.Message):
     def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., bindings: _Optional[_Iterable[_Union[Binding, _Mapping]]] = ..., schedules: _Optional[_Iterable[_Union[Schedule, _Mapping]]] = ..., uses_store: _Optional[bool] = ...) -> None: ...
 
 class Binding(_message.Message):
-    __slots__ = ("name", "phase", "filter", "mode", "on_error", "skip_finalizer_removal", "also_audit", "reinvoke", "queue", "finalizer", "generates", "strict", "judges_scale_by_parent", "preferred_targets", "handling")
+    __slots__ = ("name", "phase", "filter", "mode", "on_error", "skip_finalizer_removal", "also_audit", "reinvoke", "queue", "finalizer", "generates", "strict", "judges_scale_by_parent", "preferred_targets", "handling", "owns", "writes_status", "updates")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
@@ -121,6 +130,9 @@ class Binding(_message.Message):
     JUDGES_SCALE_BY_PARENT_FIELD_NUMBER: _ClassVar[int]
     PREFERRED_TARGETS_FIELD_NUMBER: _ClassVar[int]
     HANDLING_FIELD_NUMBER: _ClassVar[int]
+    OWNS_FIELD_NUMBER: _ClassVar[int]
+    WRITES_STATUS_FIELD_NUMBER: _ClassVar[int]
+    UPDATES_FIELD_NUMBER: _ClassVar[int]
     name: str
     phase: Phase
     filter: Filter
@@ -136,7 +148,10 @@ class Binding(_message.Message):
     judges_scale_by_parent: bool
     preferred_targets: _containers.RepeatedCompositeFieldContainer[Target]
     handling: Handling
-    def __init__(self, name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., mode: _Optional[_Union[Mode, str]] = ..., on_error: _Optional[_Union[OnError, str]] = ..., skip_finalizer_removal: _Optional[bool] = ..., also_audit: _Optional[bool] = ..., reinvoke: _Optional[bool] = ..., queue: _Optional[_Union[Queue, str]] = ..., finalizer: _Optional[str] = ..., generates: _Optional[_Union[Generates, _Mapping]] = ..., strict: _Optional[bool] = ..., judges_scale_by_parent: _Optional[bool] = ..., preferred_targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., handling: _Optional[_Union[Handling, _Mapping]] = ...) -> None: ...
+    owns: _containers.RepeatedCompositeFieldContainer[ClusterKind]
+    writes_status: bool
+    updates: Updates
+    def __init__(self, name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., mode: _Optional[_Union[Mode, str]] = ..., on_error: _Optional[_Union[OnError, str]] = ..., skip_finalizer_removal: _Optional[bool] = ..., also_audit: _Optional[bool] = ..., reinvoke: _Optional[bool] = ..., queue: _Optional[_Union[Queue, str]] = ..., finalizer: _Optional[str] = ..., generates: _Optional[_Union[Generates, _Mapping]] = ..., strict: _Optional[bool] = ..., judges_scale_by_parent: _Optional[bool] = ..., preferred_targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., handling: _Optional[_Union[Handling, _Mapping]] = ..., owns: _Optional[_Iterable[_Union[ClusterKind, _Mapping]]] = ..., writes_status: _Optional[bool] = ..., updates: _Optional[_Union[Updates, str]] = ...) -> None: ...
 
 class Handling(_message.Message):
     __slots__ = ("every_change", "ignores_finalizers", "queue_group", "replays", "follows_labels", "mark")

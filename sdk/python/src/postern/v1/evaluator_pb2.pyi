@@ -26,7 +26,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, known_revision: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("revision", "capabilities", "exceptions", "settings", "reads", "uses_authorizer", "access", "admits_on_stream")
+    __slots__ = ("revision", "capabilities", "exceptions", "settings", "reads", "uses_authorizer", "access", "admits_on_stream", "cancels_on_stream", "definitions", "field_manager")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     EXCEPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +35,9 @@ class DescribeResponse(_message.Message):
     USES_AUTHORIZER_FIELD_NUMBER: _ClassVar[int]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
     ADMITS_ON_STREAM_FIELD_NUMBER: _ClassVar[int]
+    CANCELS_ON_STREAM_FIELD_NUMBER: _ClassVar[int]
+    DEFINITIONS_FIELD_NUMBER: _ClassVar[int]
+    FIELD_MANAGER_FIELD_NUMBER: _ClassVar[int]
     revision: str
     capabilities: _containers.RepeatedCompositeFieldContainer[_description_pb2.Capability]
     exceptions: _containers.RepeatedCompositeFieldContainer[_description_pb2.Exception]
@@ -43,7 +46,10 @@ class DescribeResponse(_message.Message):
     uses_authorizer: bool
     access: _containers.RepeatedCompositeFieldContainer[_description_pb2.AccessRule]
     admits_on_stream: bool
-    def __init__(self, revision: _Optional[str] = ..., capabilities: _Optional[_Iterable[_Union[_description_pb2.Capability, _Mapping]]] = ..., exceptions: _Optional[_Iterable[_Union[_description_pb2.Exception, _Mapping]]] = ..., settings: _Optional[_Union[_description_pb2.Settings, _Mapping]] = ..., reads: _Optional[_Iterable[_Union[_description_pb2.ClusterKind, _Mapping]]] = ..., uses_authorizer: _Optional[bool] = ..., access: _Optional[_Iterable[_Union[_description_pb2.AccessRule, _Mapping]]] = ..., admits_on_stream: _Optional[bool] = ...) -> None: ...
+    cancels_on_stream: bool
+    definitions: _containers.RepeatedScalarFieldContainer[bytes]
+    field_manager: str
+    def __init__(self, revision: _Optional[str] = ..., capabilities: _Optional[_Iterable[_Union[_description_pb2.Capability, _Mapping]]] = ..., exceptions: _Optional[_Iterable[_Union[_description_pb2.Exception, _Mapping]]] = ..., settings: _Optional[_Union[_description_pb2.Settings, _Mapping]] = ..., reads: _Optional[_Iterable[_Union[_description_pb2.ClusterKind, _Mapping]]] = ..., uses_authorizer: _Optional[bool] = ..., access: _Optional[_Iterable[_Union[_description_pb2.AccessRule, _Mapping]]] = ..., admits_on_stream: _Optional[bool] = ..., cancels_on_stream: _Optional[bool] = ..., definitions: _Optional[_Iterable[bytes]] = ..., field_manager: _Optional[str] = ...) -> None: ...
 
 class MutateRequest(_message.Message):
     __slots__ = ("revision", "review", "bindings", "object")
@@ -80,20 +86,22 @@ class ValidateResponse(_message.Message):
     def __init__(self, outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ...) -> None: ...
 
 class AdmitRequest(_message.Message):
-    __slots__ = ("id", "timeout_millis", "traceparent", "tracestate", "mutate", "validate")
+    __slots__ = ("id", "timeout_millis", "traceparent", "tracestate", "mutate", "validate", "cancel")
     ID_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_MILLIS_FIELD_NUMBER: _ClassVar[int]
     TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
     TRACESTATE_FIELD_NUMBER: _ClassVar[int]
     MUTATE_FIELD_NUMBER: _ClassVar[int]
     VALIDATE_FIELD_NUMBER: _ClassVar[int]
+    CANCEL_FIELD_NUMBER: _ClassVar[int]
     id: int
     timeout_millis: int
     traceparent: str
     tracestate: str
     mutate: MutateRequest
     validate: ValidateRequest
-    def __init__(self, id: _Optional[int] = ..., timeout_millis: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., mutate: _Optional[_Union[MutateRequest, _Mapping]] = ..., validate: _Optional[_Union[ValidateRequest, _Mapping]] = ...) -> None: ...
+    cancel: bool
+    def __init__(self, id: _Optional[int] = ..., timeout_millis: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., mutate: _Optional[_Union[MutateRequest, _Mapping]] = ..., validate: _Optional[_Union[ValidateRequest, _Mapping]] = ..., cancel: _Optional[bool] = ...) -> None: ...
 
 class AdmitResponse(_message.Message):
     __slots__ = ("id", "outcomes", "code", "message")
@@ -179,36 +187,52 @@ class Exempt(_message.Message):
     def __init__(self, exception: _Optional[str] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("cause", "code", "in_any_mode")
+    __slots__ = ("cause", "code", "in_any_mode", "permanent")
     CAUSE_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     IN_ANY_MODE_FIELD_NUMBER: _ClassVar[int]
+    PERMANENT_FIELD_NUMBER: _ClassVar[int]
     cause: str
     code: int
     in_any_mode: bool
-    def __init__(self, cause: _Optional[str] = ..., code: _Optional[int] = ..., in_any_mode: _Optional[bool] = ...) -> None: ...
+    permanent: bool
+    def __init__(self, cause: _Optional[str] = ..., code: _Optional[int] = ..., in_any_mode: _Optional[bool] = ..., permanent: _Optional[bool] = ...) -> None: ...
 
 class HandleRequest(_message.Message):
-    __slots__ = ("revision", "binding", "operation", "object", "failures")
+    __slots__ = ("revision", "binding", "operation", "object", "failures", "old_object")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     BINDING_FIELD_NUMBER: _ClassVar[int]
     OPERATION_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     FAILURES_FIELD_NUMBER: _ClassVar[int]
+    OLD_OBJECT_FIELD_NUMBER: _ClassVar[int]
     revision: str
     binding: Selection
     operation: _description_pb2.Operation
     object: bytes
     failures: int
-    def __init__(self, revision: _Optional[str] = ..., binding: _Optional[_Union[Selection, _Mapping]] = ..., operation: _Optional[_Union[_description_pb2.Operation, str]] = ..., object: _Optional[bytes] = ..., failures: _Optional[int] = ...) -> None: ...
+    old_object: bytes
+    def __init__(self, revision: _Optional[str] = ..., binding: _Optional[_Union[Selection, _Mapping]] = ..., operation: _Optional[_Union[_description_pb2.Operation, str]] = ..., object: _Optional[bytes] = ..., failures: _Optional[int] = ..., old_object: _Optional[bytes] = ...) -> None: ...
 
 class HandleResponse(_message.Message):
-    __slots__ = ("handled", "generated")
+    __slots__ = ("handled", "generated", "enqueue")
     HANDLED_FIELD_NUMBER: _ClassVar[int]
     GENERATED_FIELD_NUMBER: _ClassVar[int]
+    ENQUEUE_FIELD_NUMBER: _ClassVar[int]
     handled: Handled
     generated: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, handled: _Optional[_Union[Handled, _Mapping]] = ..., generated: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    enqueue: _containers.RepeatedCompositeFieldContainer[Enqueue]
+    def __init__(self, handled: _Optional[_Union[Handled, _Mapping]] = ..., generated: _Optional[_Iterable[bytes]] = ..., enqueue: _Optional[_Iterable[_Union[Enqueue, _Mapping]]] = ...) -> None: ...
+
+class Enqueue(_message.Message):
+    __slots__ = ("binding", "namespace", "name")
+    BINDING_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    binding: str
+    namespace: str
+    name: str
+    def __init__(self, binding: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class FinalizeRequest(_message.Message):
     __slots__ = ("revision", "binding", "object", "failures")
