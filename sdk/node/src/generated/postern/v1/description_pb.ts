@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file postern/v1/description.proto.
  */
 export const file_postern_v1_description: GenFile = /*@__PURE__*/
-  fileDesc("Chxwb3N0ZXJuL3YxL2Rlc2NyaXB0aW9uLnByb3RvEgpwb3N0ZXJuLnYxIqcBCgpDYXBhYmlsaXR5EgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSEgoKbmFtZXNwYWNlcxgDIAMoCRIlCghiaW5kaW5ncxgEIAMoCzITLnBvc3Rlcm4udjEuQmluZGluZxInCglzY2hlZHVsZXMYBSADKAsyFC5wb3N0ZXJuLnYxLlNjaGVkdWxlEhIKCnVzZXNfc3RvcmUYBiABKAgi0AMKB0JpbmRpbmcSDAoEbmFtZRgBIAEoCRIgCgVwaGFzZRgCIAEoDjIRLnBvc3Rlcm4udjEuUGhhc2USIgoGZmlsdGVyGAMgASgLMhIucG9zdGVybi52MS5GaWx0ZXISHgoEbW9kZRgEIAEoDjIQLnBvc3Rlcm4udjEuTW9kZRIlCghvbl9lcnJvchgFIAEoDjITLnBvc3Rlcm4udjEuT25FcnJvchIeChZza2lwX2ZpbmFsaXplcl9yZW1vdmFsGAYgASgIEhIKCmFsc29fYXVkaXQYByABKAgSEAoIcmVpbnZva2UYCCABKAgSIAoFcXVldWUYCSABKA4yES5wb3N0ZXJuLnYxLlF1ZXVlEhEKCWZpbmFsaXplchgKIAEoCRIoCglnZW5lcmF0ZXMYCyABKAsyFS5wb3N0ZXJuLnYxLkdlbmVyYXRlcxIOCgZzdHJpY3QYDCABKAgSHgoWanVkZ2VzX3NjYWxlX2J5X3BhcmVudBgNIAEoCBItChFwcmVmZXJyZWRfdGFyZ2V0cxgPIAMoCzISLnBvc3Rlcm4udjEuVGFyZ2V0EiYKCGhhbmRsaW5nGBsgASgLMhQucG9zdGVybi52MS5IYW5kbGluZyKaAQoISGFuZGxpbmcSFAoMZXZlcnlfY2hhbmdlGAEgASgIEhoKEmlnbm9yZXNfZmluYWxpemVycxgCIAEoCBITCgtxdWV1ZV9ncm91cBgDIAEoCRIPCgdyZXBsYXlzGAQgASgIEhYKDmZvbGxvd3NfbGFiZWxzGAUgASgIEh4KBG1hcmsYBiABKAsyEC5wb3N0ZXJuLnYxLk1hcmsiQgoETWFyaxINCgVvd25lchgBIAEoCRIOCgZkb21haW4YAiABKAkSDAoEbmFtZRgDIAEoCRINCgV2YWx1ZRgEIAEoCSKKAQoJR2VuZXJhdGVzEiUKBGtpbmQYASABKAsyFy5wb3N0ZXJuLnYxLkNsdXN0ZXJLaW5kEhIKCm5hbWVzcGFjZXMYAiADKAkSDQoFYWRvcHQYAyABKAgSMwoPZGVsZXRpb25fcG9saWN5GAQgASgOMhoucG9zdGVybi52MS5EZWxldGlvblBvbGljeSJNCgtDbHVzdGVyS2luZBINCgVncm91cBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEgwKBGtpbmQYAyABKAkSEAoIcmVzb3VyY2UYBCABKAkiNwoJRnJlc2huZXNzEhQKDGZyZXNoX21pbGxpcxgBIAEoBBIUCgxzdGFsZV9taWxsaXMYAiABKAQiWgoKQWNjZXNzUnVsZRISCgphcGlfZ3JvdXBzGAEgAygJEhEKCXJlc291cmNlcxgCIAMoCRINCgV2ZXJicxgDIAMoCRIWCg5yZXNvdXJjZV9uYW1lcxgEIAMoCSJ0CghTY2hlZHVsZRIMCgRuYW1lGAEgASgJEhcKDWV2ZXJ5X3NlY29uZHMYAiABKARIABIOCgRjcm9uGAMgASgJSAASEgoKc3RhcnRfdGltZRgEIAEoCRITCgtjb21wbGV0aW9ucxgFIAEoBEIICgZ0aW1pbmci8gIKBkZpbHRlchIjCgd0YXJnZXRzGAEgAygLMhIucG9zdGVybi52MS5UYXJnZXQSDQoFbmFtZXMYAiADKAkSFAoMbmFtZV9yZWdleGVzGAMgAygJEhIKCm5hbWVzcGFjZXMYBCADKAkSGQoRbmFtZXNwYWNlX3JlZ2V4ZXMYBSADKAkSLgoGbGFiZWxzGAYgAygLMh4ucG9zdGVybi52MS5GaWx0ZXIuTGFiZWxzRW50cnkSOAoLYW5ub3RhdGlvbnMYByADKAsyIy5wb3N0ZXJuLnYxLkZpbHRlci5Bbm5vdGF0aW9uc0VudHJ5EhUKCGRlbGV0aW5nGAggASgISACIAQEaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARoyChBBbm5vdGF0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCwoJX2RlbGV0aW5nIogBCgZUYXJnZXQSDQoFZ3JvdXAYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIMCgRraW5kGAMgASgJEhAKCHJlc291cmNlGAQgASgJEhMKC3N1YnJlc291cmNlGAUgASgJEikKCm9wZXJhdGlvbnMYBiADKA4yFS5wb3N0ZXJuLnYxLk9wZXJhdGlvbiKFAQoJRXhjZXB0aW9uEgwKBG5hbWUYASABKAkSEAoIYmluZGluZ3MYAiADKAkSIgoGZmlsdGVyGAMgASgLMhIucG9zdGVybi52MS5GaWx0ZXISDgoGcmVhc29uGAQgASgJEg8KB2V4cGlyZXMYBSABKAkSEwoLY29uZGl0aW9uYWwYBiABKAgiywIKCFNldHRpbmdzEg4KBm1vZHVsZRgBIAEoCRIlCghvbl9lcnJvchgCIAEoDjITLnBvc3Rlcm4udjEuT25FcnJvchIXCg90aW1lb3V0X3NlY29uZHMYAyABKA0SGgoSaWdub3JlZF9uYW1lc3BhY2VzGAQgAygJEkMKEGZhaWx1cmVfcG9saWNpZXMYBSADKAsyKS5wb3N0ZXJuLnYxLlNldHRpbmdzLkZhaWx1cmVQb2xpY2llc0VudHJ5EiAKGHdhdGNoX2lnbm9yZWRfbmFtZXNwYWNlcxgGIAMoCRIZChFqdWRnZV9rdWJlX3N5c3RlbRgSIAEoCBpRChRGYWlsdXJlUG9saWNpZXNFbnRyeRILCgNrZXkYASABKAkSKAoFdmFsdWUYAiABKA4yGS5wb3N0ZXJuLnYxLkZhaWx1cmVQb2xpY3k6AjgBKnAKBVF1ZXVlEhUKEVFVRVVFX1VOU1BFQ0lGSUVEEAASEAoMUVVFVUVfT0JKRUNUEAESHAoYUVVFVUVfS0lORF9BTkRfTkFNRVNQQUNFEAISDgoKUVVFVUVfS0lORBADEhAKDFFVRVVFX0dMT0JBTBAEKmcKDkRlbGV0aW9uUG9saWN5Eh8KG0RFTEVUSU9OX1BPTElDWV9VTlNQRUNJRklFRBAAEhoKFkRFTEVUSU9OX1BPTElDWV9ERUxFVEUQARIYChRERUxFVElPTl9QT0xJQ1lfS0VFUBACKn4KBVBoYXNlEhUKEVBIQVNFX1VOU1BFQ0lGSUVEEAASEAoMUEhBU0VfTVVUQVRFEAESEgoOUEhBU0VfVkFMSURBVEUQAhIPCgtQSEFTRV9XQVRDSBADEhMKD1BIQVNFX1JFQ09OQ0lMRRAEEhIKDlBIQVNFX0ZJTkFMSVpFEAUqTQoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASEAoMTU9ERV9FTkZPUkNFEAESDQoJTU9ERV9XQVJOEAISDgoKTU9ERV9BVURJVBADKmEKB09uRXJyb3ISGAoUT05fRVJST1JfVU5TUEVDSUZJRUQQABITCg9PTl9FUlJPUl9SRUpFQ1QQARISCg5PTl9FUlJPUl9BVURJVBACEhMKD09OX0VSUk9SX0lHTk9SRRADKn8KCU9wZXJhdGlvbhIZChVPUEVSQVRJT05fVU5TUEVDSUZJRUQQABIUChBPUEVSQVRJT05fQ1JFQVRFEAESFAoQT1BFUkFUSU9OX1VQREFURRACEhQKEE9QRVJBVElPTl9ERUxFVEUQAxIVChFPUEVSQVRJT05fQ09OTkVDVBAEKmMKDUZhaWx1cmVQb2xpY3kSHgoaRkFJTFVSRV9QT0xJQ1lfVU5TUEVDSUZJRUQQABIXChNGQUlMVVJFX1BPTElDWV9GQUlMEAESGQoVRkFJTFVSRV9QT0xJQ1lfSUdOT1JFEAJiBnByb3RvMw");
+  fileDesc("Chxwb3N0ZXJuL3YxL2Rlc2NyaXB0aW9uLnByb3RvEgpwb3N0ZXJuLnYxIqcBCgpDYXBhYmlsaXR5EgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSEgoKbmFtZXNwYWNlcxgDIAMoCRIlCghiaW5kaW5ncxgEIAMoCzITLnBvc3Rlcm4udjEuQmluZGluZxInCglzY2hlZHVsZXMYBSADKAsyFC5wb3N0ZXJuLnYxLlNjaGVkdWxlEhIKCnVzZXNfc3RvcmUYBiABKAgitAQKB0JpbmRpbmcSDAoEbmFtZRgBIAEoCRIgCgVwaGFzZRgCIAEoDjIRLnBvc3Rlcm4udjEuUGhhc2USIgoGZmlsdGVyGAMgASgLMhIucG9zdGVybi52MS5GaWx0ZXISHgoEbW9kZRgEIAEoDjIQLnBvc3Rlcm4udjEuTW9kZRIlCghvbl9lcnJvchgFIAEoDjITLnBvc3Rlcm4udjEuT25FcnJvchIeChZza2lwX2ZpbmFsaXplcl9yZW1vdmFsGAYgASgIEhIKCmFsc29fYXVkaXQYByABKAgSEAoIcmVpbnZva2UYCCABKAgSIAoFcXVldWUYCSABKA4yES5wb3N0ZXJuLnYxLlF1ZXVlEhEKCWZpbmFsaXplchgKIAEoCRIoCglnZW5lcmF0ZXMYCyABKAsyFS5wb3N0ZXJuLnYxLkdlbmVyYXRlcxIOCgZzdHJpY3QYDCABKAgSHgoWanVkZ2VzX3NjYWxlX2J5X3BhcmVudBgNIAEoCBItChFwcmVmZXJyZWRfdGFyZ2V0cxgPIAMoCzISLnBvc3Rlcm4udjEuVGFyZ2V0EiYKCGhhbmRsaW5nGBsgASgLMhQucG9zdGVybi52MS5IYW5kbGluZxIlCgRvd25zGBwgAygLMhcucG9zdGVybi52MS5DbHVzdGVyS2luZBIVCg13cml0ZXNfc3RhdHVzGB0gASgIEiQKB3VwZGF0ZXMYHiABKA4yEy5wb3N0ZXJuLnYxLlVwZGF0ZXMimgEKCEhhbmRsaW5nEhQKDGV2ZXJ5X2NoYW5nZRgBIAEoCBIaChJpZ25vcmVzX2ZpbmFsaXplcnMYAiABKAgSEwoLcXVldWVfZ3JvdXAYAyABKAkSDwoHcmVwbGF5cxgEIAEoCBIWCg5mb2xsb3dzX2xhYmVscxgFIAEoCBIeCgRtYXJrGAYgASgLMhAucG9zdGVybi52MS5NYXJrIkIKBE1hcmsSDQoFb3duZXIYASABKAkSDgoGZG9tYWluGAIgASgJEgwKBG5hbWUYAyABKAkSDQoFdmFsdWUYBCABKAkiigEKCUdlbmVyYXRlcxIlCgRraW5kGAEgASgLMhcucG9zdGVybi52MS5DbHVzdGVyS2luZBISCgpuYW1lc3BhY2VzGAIgAygJEg0KBWFkb3B0GAMgASgIEjMKD2RlbGV0aW9uX3BvbGljeRgEIAEoDjIaLnBvc3Rlcm4udjEuRGVsZXRpb25Qb2xpY3kiTQoLQ2x1c3RlcktpbmQSDQoFZ3JvdXAYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIMCgRraW5kGAMgASgJEhAKCHJlc291cmNlGAQgASgJIjcKCUZyZXNobmVzcxIUCgxmcmVzaF9taWxsaXMYASABKAQSFAoMc3RhbGVfbWlsbGlzGAIgASgEIloKCkFjY2Vzc1J1bGUSEgoKYXBpX2dyb3VwcxgBIAMoCRIRCglyZXNvdXJjZXMYAiADKAkSDQoFdmVyYnMYAyADKAkSFgoOcmVzb3VyY2VfbmFtZXMYBCADKAkidAoIU2NoZWR1bGUSDAoEbmFtZRgBIAEoCRIXCg1ldmVyeV9zZWNvbmRzGAIgASgESAASDgoEY3JvbhgDIAEoCUgAEhIKCnN0YXJ0X3RpbWUYBCABKAkSEwoLY29tcGxldGlvbnMYBSABKARCCAoGdGltaW5nIvICCgZGaWx0ZXISIwoHdGFyZ2V0cxgBIAMoCzISLnBvc3Rlcm4udjEuVGFyZ2V0Eg0KBW5hbWVzGAIgAygJEhQKDG5hbWVfcmVnZXhlcxgDIAMoCRISCgpuYW1lc3BhY2VzGAQgAygJEhkKEW5hbWVzcGFjZV9yZWdleGVzGAUgAygJEi4KBmxhYmVscxgGIAMoCzIeLnBvc3Rlcm4udjEuRmlsdGVyLkxhYmVsc0VudHJ5EjgKC2Fubm90YXRpb25zGAcgAygLMiMucG9zdGVybi52MS5GaWx0ZXIuQW5ub3RhdGlvbnNFbnRyeRIVCghkZWxldGluZxgIIAEoCEgAiAEBGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQQW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9kZWxldGluZyKIAQoGVGFyZ2V0Eg0KBWdyb3VwGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDAoEa2luZBgDIAEoCRIQCghyZXNvdXJjZRgEIAEoCRITCgtzdWJyZXNvdXJjZRgFIAEoCRIpCgpvcGVyYXRpb25zGAYgAygOMhUucG9zdGVybi52MS5PcGVyYXRpb24ihQEKCUV4Y2VwdGlvbhIMCgRuYW1lGAEgASgJEhAKCGJpbmRpbmdzGAIgAygJEiIKBmZpbHRlchgDIAEoCzISLnBvc3Rlcm4udjEuRmlsdGVyEg4KBnJlYXNvbhgEIAEoCRIPCgdleHBpcmVzGAUgASgJEhMKC2NvbmRpdGlvbmFsGAYgASgIIssCCghTZXR0aW5ncxIOCgZtb2R1bGUYASABKAkSJQoIb25fZXJyb3IYAiABKA4yEy5wb3N0ZXJuLnYxLk9uRXJyb3ISFwoPdGltZW91dF9zZWNvbmRzGAMgASgNEhoKEmlnbm9yZWRfbmFtZXNwYWNlcxgEIAMoCRJDChBmYWlsdXJlX3BvbGljaWVzGAUgAygLMikucG9zdGVybi52MS5TZXR0aW5ncy5GYWlsdXJlUG9saWNpZXNFbnRyeRIgChh3YXRjaF9pZ25vcmVkX25hbWVzcGFjZXMYBiADKAkSGQoRanVkZ2Vfa3ViZV9zeXN0ZW0YEiABKAgaUQoURmFpbHVyZVBvbGljaWVzRW50cnkSCwoDa2V5GAEgASgJEigKBXZhbHVlGAIgASgOMhkucG9zdGVybi52MS5GYWlsdXJlUG9saWN5OgI4ASpLCgdVcGRhdGVzEhcKE1VQREFURVNfVU5TUEVDSUZJRUQQABIPCgtVUERBVEVTX0FMTBABEhYKElVQREFURVNfR0VORVJBVElPThACKnAKBVF1ZXVlEhUKEVFVRVVFX1VOU1BFQ0lGSUVEEAASEAoMUVVFVUVfT0JKRUNUEAESHAoYUVVFVUVfS0lORF9BTkRfTkFNRVNQQUNFEAISDgoKUVVFVUVfS0lORBADEhAKDFFVRVVFX0dMT0JBTBAEKmcKDkRlbGV0aW9uUG9saWN5Eh8KG0RFTEVUSU9OX1BPTElDWV9VTlNQRUNJRklFRBAAEhoKFkRFTEVUSU9OX1BPTElDWV9ERUxFVEUQARIYChRERUxFVElPTl9QT0xJQ1lfS0VFUBACKn4KBVBoYXNlEhUKEVBIQVNFX1VOU1BFQ0lGSUVEEAASEAoMUEhBU0VfTVVUQVRFEAESEgoOUEhBU0VfVkFMSURBVEUQAhIPCgtQSEFTRV9XQVRDSBADEhMKD1BIQVNFX1JFQ09OQ0lMRRAEEhIKDlBIQVNFX0ZJTkFMSVpFEAUqTQoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASEAoMTU9ERV9FTkZPUkNFEAESDQoJTU9ERV9XQVJOEAISDgoKTU9ERV9BVURJVBADKmEKB09uRXJyb3ISGAoUT05fRVJST1JfVU5TUEVDSUZJRUQQABITCg9PTl9FUlJPUl9SRUpFQ1QQARISCg5PTl9FUlJPUl9BVURJVBACEhMKD09OX0VSUk9SX0lHTk9SRRADKn8KCU9wZXJhdGlvbhIZChVPUEVSQVRJT05fVU5TUEVDSUZJRUQQABIUChBPUEVSQVRJT05fQ1JFQVRFEAESFAoQT1BFUkFUSU9OX1VQREFURRACEhQKEE9QRVJBVElPTl9ERUxFVEUQAxIVChFPUEVSQVRJT05fQ09OTkVDVBAEKmMKDUZhaWx1cmVQb2xpY3kSHgoaRkFJTFVSRV9QT0xJQ1lfVU5TUEVDSUZJRUQQABIXChNGQUlMVVJFX1BPTElDWV9GQUlMEAESGQoVRkFJTFVSRV9QT0xJQ1lfSUdOT1JFEAJiBnByb3RvMw");
 
 /**
  * A named group of bindings.
@@ -186,6 +186,28 @@ export type Binding = Message<"postern.v1.Binding"> & {
    * @generated from field: postern.v1.Handling handling = 27;
    */
   handling?: Handling | undefined;
+
+  /**
+   * For `PHASE_RECONCILE`: the kinds of its children. See `Operator.ApplyChildren`. When an object
+   * of one of these kinds changes or goes, its controlling owner is delivered again.
+   *
+   * @generated from field: repeated postern.v1.ClusterKind owns = 28;
+   */
+  owns: ClusterKind[];
+
+  /**
+   * For `PHASE_RECONCILE` and `PHASE_FINALIZE`: it calls `Operator.UpdateStatus`.
+   *
+   * @generated from field: bool writes_status = 29;
+   */
+  writesStatus: boolean;
+
+  /**
+   * For `PHASE_WATCH` and `PHASE_RECONCILE`: which updates are delivered.
+   *
+   * @generated from field: postern.v1.Updates updates = 30;
+   */
+  updates: Updates;
 };
 
 /**
@@ -777,6 +799,43 @@ export const SettingsSchema: GenMessage<Settings> = /*@__PURE__*/
   messageDesc(file_postern_v1_description, 12);
 
 /**
+ * Which updates of an object wake a binding. The start of a deletion always does, and so does an
+ * update that makes the object match the binding's filter.
+ *
+ * @generated from enum postern.v1.Updates
+ */
+export enum Updates {
+  /**
+   * For `PHASE_RECONCILE`, all but those in which only the status changed, and the backend changed
+   * it: through `Operator.UpdateStatus`, or as `DescribeResponse.field_manager`. For `PHASE_WATCH`,
+   * all.
+   *
+   * @generated from enum value: UPDATES_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * All.
+   *
+   * @generated from enum value: UPDATES_ALL = 1;
+   */
+  ALL = 1,
+
+  /**
+   * Those that change `metadata.generation`. For a kind that has none, as `UPDATES_UNSPECIFIED`.
+   *
+   * @generated from enum value: UPDATES_GENERATION = 2;
+   */
+  GENERATION = 2,
+}
+
+/**
+ * Describes the enum postern.v1.Updates.
+ */
+export const UpdatesSchema: GenEnum<Updates> = /*@__PURE__*/
+  enumDesc(file_postern_v1_description, 0);
+
+/**
  * Which deliveries of a capability's reconciling bindings run one at a time, in order. Different
  * queues run concurrently.
  *
@@ -823,7 +882,7 @@ export enum Queue {
  * Describes the enum postern.v1.Queue.
  */
 export const QueueSchema: GenEnum<Queue> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 0);
+  enumDesc(file_postern_v1_description, 1);
 
 /**
  * What becomes of a generated object that is no longer asked for.
@@ -858,7 +917,7 @@ export enum DeletionPolicy {
  * Describes the enum postern.v1.DeletionPolicy.
  */
 export const DeletionPolicySchema: GenEnum<DeletionPolicy> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 1);
+  enumDesc(file_postern_v1_description, 2);
 
 /**
  * When a binding runs.
@@ -913,7 +972,7 @@ export enum Phase {
  * Describes the enum postern.v1.Phase.
  */
 export const PhaseSchema: GenEnum<Phase> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 2);
+  enumDesc(file_postern_v1_description, 3);
 
 /**
  * How far a binding's findings count.
@@ -954,7 +1013,7 @@ export enum Mode {
  * Describes the enum postern.v1.Mode.
  */
 export const ModeSchema: GenEnum<Mode> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 3);
+  enumDesc(file_postern_v1_description, 4);
 
 /**
  * What an error does to a request.
@@ -995,7 +1054,7 @@ export enum OnError {
  * Describes the enum postern.v1.OnError.
  */
 export const OnErrorSchema: GenEnum<OnError> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 4);
+  enumDesc(file_postern_v1_description, 5);
 
 /**
  * An admission request's operation, or the change that a watch saw.
@@ -1043,7 +1102,7 @@ export enum Operation {
  * Describes the enum postern.v1.Operation.
  */
 export const OperationSchema: GenEnum<Operation> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 5);
+  enumDesc(file_postern_v1_description, 6);
 
 /**
  * What happens to a request while its backend is out of reach.
@@ -1077,5 +1136,5 @@ export enum FailurePolicy {
  * Describes the enum postern.v1.FailurePolicy.
  */
 export const FailurePolicySchema: GenEnum<FailurePolicy> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 6);
+  enumDesc(file_postern_v1_description, 7);
 

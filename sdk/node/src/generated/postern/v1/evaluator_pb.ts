@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file postern/v1/evaluator.proto.
  */
 export const file_postern_v1_evaluator: GenFile = /*@__PURE__*/
-  fileDesc("Chpwb3N0ZXJuL3YxL2V2YWx1YXRvci5wcm90bxIKcG9zdGVybi52MSIpCg9EZXNjcmliZVJlcXVlc3QSFgoOa25vd25fcmV2aXNpb24YASABKAkiqAIKEERlc2NyaWJlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAkSLAoMY2FwYWJpbGl0aWVzGAIgAygLMhYucG9zdGVybi52MS5DYXBhYmlsaXR5EikKCmV4Y2VwdGlvbnMYAyADKAsyFS5wb3N0ZXJuLnYxLkV4Y2VwdGlvbhImCghzZXR0aW5ncxgEIAEoCzIULnBvc3Rlcm4udjEuU2V0dGluZ3MSJgoFcmVhZHMYBSADKAsyFy5wb3N0ZXJuLnYxLkNsdXN0ZXJLaW5kEhcKD3VzZXNfYXV0aG9yaXplchgGIAEoCBImCgZhY2Nlc3MYByADKAsyFi5wb3N0ZXJuLnYxLkFjY2Vzc1J1bGUSGAoQYWRtaXRzX29uX3N0cmVhbRgIIAEoCCJqCg1NdXRhdGVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEg4KBnJldmlldxgCIAEoDBInCghiaW5kaW5ncxgDIAMoCzIVLnBvc3Rlcm4udjEuU2VsZWN0aW9uEg4KBm9iamVjdBgEIAEoDCI3Cg5NdXRhdGVSZXNwb25zZRIlCghvdXRjb21lcxgBIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZSJcCg9WYWxpZGF0ZVJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSDgoGcmV2aWV3GAIgASgMEicKCGJpbmRpbmdzGAMgAygLMhUucG9zdGVybi52MS5TZWxlY3Rpb24iOQoQVmFsaWRhdGVSZXNwb25zZRIlCghvdXRjb21lcxgBIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZSLBAQoMQWRtaXRSZXF1ZXN0EgoKAmlkGAEgASgEEhYKDnRpbWVvdXRfbWlsbGlzGAIgASgNEhMKC3RyYWNlcGFyZW50GAMgASgJEhIKCnRyYWNlc3RhdGUYBCABKAkSKwoGbXV0YXRlGAUgASgLMhkucG9zdGVybi52MS5NdXRhdGVSZXF1ZXN0SAASLwoIdmFsaWRhdGUYBiABKAsyGy5wb3N0ZXJuLnYxLlZhbGlkYXRlUmVxdWVzdEgAQgYKBGNhbGwiYQoNQWRtaXRSZXNwb25zZRIKCgJpZBgBIAEoBBIlCghvdXRjb21lcxgCIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZRIMCgRjb2RlGAMgASgFEg8KB21lc3NhZ2UYBCABKAkiPgoJU2VsZWN0aW9uEgoKAmlkGAEgASgJEhIKCmV4Y2VwdGlvbnMYAiADKAkSEQoJcmVpbnZva2VkGAMgASgIIqUDCgdPdXRjb21lEiIKBWFsbG93GAEgASgLMhEucG9zdGVybi52MS5BbGxvd0gAEiAKBGRlbnkYAiABKAsyEC5wb3N0ZXJuLnYxLkRlbnlIABIiCgVwYXRjaBgDIAEoCzIRLnBvc3Rlcm4udjEuUGF0Y2hIABIgCgRza2lwGAQgASgLMhAucG9zdGVybi52MS5Ta2lwSAASJAoGZXhlbXB0GAUgASgLMhIucG9zdGVybi52MS5FeGVtcHRIABImCgdmYWlsdXJlGAYgASgLMhMucG9zdGVybi52MS5GYWlsdXJlSAASEAoId2FybmluZ3MYByADKAkSRAoRYXVkaXRfYW5ub3RhdGlvbnMYCCADKAsyKS5wb3N0ZXJuLnYxLk91dGNvbWUuQXVkaXRBbm5vdGF0aW9uc0VudHJ5EiQKB2dyb3VuZHMYCSABKA4yEy5wb3N0ZXJuLnYxLkdyb3VuZHMaNwoVQXVkaXRBbm5vdGF0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCQoHdmVyZGljdCIHCgVBbGxvdyI2CgREZW55EhAKCG1lc3NhZ2VzGAEgAygJEgwKBGNvZGUYAiABKA0SDgoGcmVhc29uGAMgASgJIhsKBVBhdGNoEhIKCmpzb25fcGF0Y2gYASABKAwiFgoEU2tpcBIOCgZyZWFzb24YASABKAkiGwoGRXhlbXB0EhEKCWV4Y2VwdGlvbhgBIAEoCSI7CgdGYWlsdXJlEg0KBWNhdXNlGAEgASgJEgwKBGNvZGUYAiABKA0SEwoLaW5fYW55X21vZGUYAyABKAgilQEKDUhhbmRsZVJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSJgoHYmluZGluZxgCIAEoCzIVLnBvc3Rlcm4udjEuU2VsZWN0aW9uEigKCW9wZXJhdGlvbhgDIAEoDjIVLnBvc3Rlcm4udjEuT3BlcmF0aW9uEg4KBm9iamVjdBgEIAEoDBIQCghmYWlsdXJlcxgFIAEoDSJJCg5IYW5kbGVSZXNwb25zZRIkCgdoYW5kbGVkGAEgASgLMhMucG9zdGVybi52MS5IYW5kbGVkEhEKCWdlbmVyYXRlZBgCIAMoDCJtCg9GaW5hbGl6ZVJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSJgoHYmluZGluZxgCIAEoCzIVLnBvc3Rlcm4udjEuU2VsZWN0aW9uEg4KBm9iamVjdBgDIAEoDBIQCghmYWlsdXJlcxgEIAEoDSI4ChBGaW5hbGl6ZVJlc3BvbnNlEiQKB2hhbmRsZWQYASABKAsyEy5wb3N0ZXJuLnYxLkhhbmRsZWQiTQoKUnVuUmVxdWVzdBIQCghyZXZpc2lvbhgBIAEoCRIQCghzY2hlZHVsZRgCIAEoCRILCgNkdWUYAyABKAkSDgoGbnVtYmVyGAQgASgEIjMKC1J1blJlc3BvbnNlEiQKB2hhbmRsZWQYASABKAsyEy5wb3N0ZXJuLnYxLkhhbmRsZWQipQEKB0hhbmRsZWQSIAoEZG9uZRgBIAEoCzIQLnBvc3Rlcm4udjEuRG9uZUgAEiAKBHNraXAYAiABKAsyEC5wb3N0ZXJuLnYxLlNraXBIABIkCgZleGVtcHQYAyABKAsyEi5wb3N0ZXJuLnYxLkV4ZW1wdEgAEiYKB2ZhaWx1cmUYBCABKAsyEy5wb3N0ZXJuLnYxLkZhaWx1cmVIAEIICgZyZXN1bHQiIgoERG9uZRIaChJhZ2Fpbl9hZnRlcl9taWxsaXMYASABKAQqYgoHR3JvdW5kcxIXChNHUk9VTkRTX1VOU1BFQ0lGSUVEEAASEgoOR1JPVU5EU19PQkpFQ1QQARITCg9HUk9VTkRTX1JFUVVFU1QQAhIVChFHUk9VTkRTX1VOQ0hBTkdFRBADMtwDCglFdmFsdWF0b3ISRQoIRGVzY3JpYmUSGy5wb3N0ZXJuLnYxLkRlc2NyaWJlUmVxdWVzdBocLnBvc3Rlcm4udjEuRGVzY3JpYmVSZXNwb25zZRI/CgZNdXRhdGUSGS5wb3N0ZXJuLnYxLk11dGF0ZVJlcXVlc3QaGi5wb3N0ZXJuLnYxLk11dGF0ZVJlc3BvbnNlEkUKCFZhbGlkYXRlEhsucG9zdGVybi52MS5WYWxpZGF0ZVJlcXVlc3QaHC5wb3N0ZXJuLnYxLlZhbGlkYXRlUmVzcG9uc2USQAoFQWRtaXQSGC5wb3N0ZXJuLnYxLkFkbWl0UmVxdWVzdBoZLnBvc3Rlcm4udjEuQWRtaXRSZXNwb25zZSgBMAESPwoGSGFuZGxlEhkucG9zdGVybi52MS5IYW5kbGVSZXF1ZXN0GhoucG9zdGVybi52MS5IYW5kbGVSZXNwb25zZRJFCghGaW5hbGl6ZRIbLnBvc3Rlcm4udjEuRmluYWxpemVSZXF1ZXN0GhwucG9zdGVybi52MS5GaW5hbGl6ZVJlc3BvbnNlEjYKA1J1bhIWLnBvc3Rlcm4udjEuUnVuUmVxdWVzdBoXLnBvc3Rlcm4udjEuUnVuUmVzcG9uc2ViBnByb3RvMw", [file_postern_v1_description]);
+  fileDesc("Chpwb3N0ZXJuL3YxL2V2YWx1YXRvci5wcm90bxIKcG9zdGVybi52MSIpCg9EZXNjcmliZVJlcXVlc3QSFgoOa25vd25fcmV2aXNpb24YASABKAki7wIKEERlc2NyaWJlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAkSLAoMY2FwYWJpbGl0aWVzGAIgAygLMhYucG9zdGVybi52MS5DYXBhYmlsaXR5EikKCmV4Y2VwdGlvbnMYAyADKAsyFS5wb3N0ZXJuLnYxLkV4Y2VwdGlvbhImCghzZXR0aW5ncxgEIAEoCzIULnBvc3Rlcm4udjEuU2V0dGluZ3MSJgoFcmVhZHMYBSADKAsyFy5wb3N0ZXJuLnYxLkNsdXN0ZXJLaW5kEhcKD3VzZXNfYXV0aG9yaXplchgGIAEoCBImCgZhY2Nlc3MYByADKAsyFi5wb3N0ZXJuLnYxLkFjY2Vzc1J1bGUSGAoQYWRtaXRzX29uX3N0cmVhbRgIIAEoCBIZChFjYW5jZWxzX29uX3N0cmVhbRgJIAEoCBITCgtkZWZpbml0aW9ucxgKIAMoDBIVCg1maWVsZF9tYW5hZ2VyGAsgASgJImoKDU11dGF0ZVJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSDgoGcmV2aWV3GAIgASgMEicKCGJpbmRpbmdzGAMgAygLMhUucG9zdGVybi52MS5TZWxlY3Rpb24SDgoGb2JqZWN0GAQgASgMIjcKDk11dGF0ZVJlc3BvbnNlEiUKCG91dGNvbWVzGAEgAygLMhMucG9zdGVybi52MS5PdXRjb21lIlwKD1ZhbGlkYXRlUmVxdWVzdBIQCghyZXZpc2lvbhgBIAEoCRIOCgZyZXZpZXcYAiABKAwSJwoIYmluZGluZ3MYAyADKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbiI5ChBWYWxpZGF0ZVJlc3BvbnNlEiUKCG91dGNvbWVzGAEgAygLMhMucG9zdGVybi52MS5PdXRjb21lItEBCgxBZG1pdFJlcXVlc3QSCgoCaWQYASABKAQSFgoOdGltZW91dF9taWxsaXMYAiABKA0SEwoLdHJhY2VwYXJlbnQYAyABKAkSEgoKdHJhY2VzdGF0ZRgEIAEoCRIrCgZtdXRhdGUYBSABKAsyGS5wb3N0ZXJuLnYxLk11dGF0ZVJlcXVlc3RIABIvCgh2YWxpZGF0ZRgGIAEoCzIbLnBvc3Rlcm4udjEuVmFsaWRhdGVSZXF1ZXN0SAASDgoGY2FuY2VsGAcgASgIQgYKBGNhbGwiYQoNQWRtaXRSZXNwb25zZRIKCgJpZBgBIAEoBBIlCghvdXRjb21lcxgCIAMoCzITLnBvc3Rlcm4udjEuT3V0Y29tZRIMCgRjb2RlGAMgASgFEg8KB21lc3NhZ2UYBCABKAkiPgoJU2VsZWN0aW9uEgoKAmlkGAEgASgJEhIKCmV4Y2VwdGlvbnMYAiADKAkSEQoJcmVpbnZva2VkGAMgASgIIqUDCgdPdXRjb21lEiIKBWFsbG93GAEgASgLMhEucG9zdGVybi52MS5BbGxvd0gAEiAKBGRlbnkYAiABKAsyEC5wb3N0ZXJuLnYxLkRlbnlIABIiCgVwYXRjaBgDIAEoCzIRLnBvc3Rlcm4udjEuUGF0Y2hIABIgCgRza2lwGAQgASgLMhAucG9zdGVybi52MS5Ta2lwSAASJAoGZXhlbXB0GAUgASgLMhIucG9zdGVybi52MS5FeGVtcHRIABImCgdmYWlsdXJlGAYgASgLMhMucG9zdGVybi52MS5GYWlsdXJlSAASEAoId2FybmluZ3MYByADKAkSRAoRYXVkaXRfYW5ub3RhdGlvbnMYCCADKAsyKS5wb3N0ZXJuLnYxLk91dGNvbWUuQXVkaXRBbm5vdGF0aW9uc0VudHJ5EiQKB2dyb3VuZHMYCSABKA4yEy5wb3N0ZXJuLnYxLkdyb3VuZHMaNwoVQXVkaXRBbm5vdGF0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCQoHdmVyZGljdCIHCgVBbGxvdyI2CgREZW55EhAKCG1lc3NhZ2VzGAEgAygJEgwKBGNvZGUYAiABKA0SDgoGcmVhc29uGAMgASgJIhsKBVBhdGNoEhIKCmpzb25fcGF0Y2gYASABKAwiFgoEU2tpcBIOCgZyZWFzb24YASABKAkiGwoGRXhlbXB0EhEKCWV4Y2VwdGlvbhgBIAEoCSJOCgdGYWlsdXJlEg0KBWNhdXNlGAEgASgJEgwKBGNvZGUYAiABKA0SEwoLaW5fYW55X21vZGUYAyABKAgSEQoJcGVybWFuZW50GAQgASgIIqkBCg1IYW5kbGVSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgJEiYKB2JpbmRpbmcYAiABKAsyFS5wb3N0ZXJuLnYxLlNlbGVjdGlvbhIoCglvcGVyYXRpb24YAyABKA4yFS5wb3N0ZXJuLnYxLk9wZXJhdGlvbhIOCgZvYmplY3QYBCABKAwSEAoIZmFpbHVyZXMYBSABKA0SEgoKb2xkX29iamVjdBgGIAEoDCJvCg5IYW5kbGVSZXNwb25zZRIkCgdoYW5kbGVkGAEgASgLMhMucG9zdGVybi52MS5IYW5kbGVkEhEKCWdlbmVyYXRlZBgCIAMoDBIkCgdlbnF1ZXVlGAMgAygLMhMucG9zdGVybi52MS5FbnF1ZXVlIjsKB0VucXVldWUSDwoHYmluZGluZxgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCSJtCg9GaW5hbGl6ZVJlcXVlc3QSEAoIcmV2aXNpb24YASABKAkSJgoHYmluZGluZxgCIAEoCzIVLnBvc3Rlcm4udjEuU2VsZWN0aW9uEg4KBm9iamVjdBgDIAEoDBIQCghmYWlsdXJlcxgEIAEoDSI4ChBGaW5hbGl6ZVJlc3BvbnNlEiQKB2hhbmRsZWQYASABKAsyEy5wb3N0ZXJuLnYxLkhhbmRsZWQiTQoKUnVuUmVxdWVzdBIQCghyZXZpc2lvbhgBIAEoCRIQCghzY2hlZHVsZRgCIAEoCRILCgNkdWUYAyABKAkSDgoGbnVtYmVyGAQgASgEIjMKC1J1blJlc3BvbnNlEiQKB2hhbmRsZWQYASABKAsyEy5wb3N0ZXJuLnYxLkhhbmRsZWQipQEKB0hhbmRsZWQSIAoEZG9uZRgBIAEoCzIQLnBvc3Rlcm4udjEuRG9uZUgAEiAKBHNraXAYAiABKAsyEC5wb3N0ZXJuLnYxLlNraXBIABIkCgZleGVtcHQYAyABKAsyEi5wb3N0ZXJuLnYxLkV4ZW1wdEgAEiYKB2ZhaWx1cmUYBCABKAsyEy5wb3N0ZXJuLnYxLkZhaWx1cmVIAEIICgZyZXN1bHQiIgoERG9uZRIaChJhZ2Fpbl9hZnRlcl9taWxsaXMYASABKAQqYgoHR3JvdW5kcxIXChNHUk9VTkRTX1VOU1BFQ0lGSUVEEAASEgoOR1JPVU5EU19PQkpFQ1QQARITCg9HUk9VTkRTX1JFUVVFU1QQAhIVChFHUk9VTkRTX1VOQ0hBTkdFRBADMtwDCglFdmFsdWF0b3ISRQoIRGVzY3JpYmUSGy5wb3N0ZXJuLnYxLkRlc2NyaWJlUmVxdWVzdBocLnBvc3Rlcm4udjEuRGVzY3JpYmVSZXNwb25zZRI/CgZNdXRhdGUSGS5wb3N0ZXJuLnYxLk11dGF0ZVJlcXVlc3QaGi5wb3N0ZXJuLnYxLk11dGF0ZVJlc3BvbnNlEkUKCFZhbGlkYXRlEhsucG9zdGVybi52MS5WYWxpZGF0ZVJlcXVlc3QaHC5wb3N0ZXJuLnYxLlZhbGlkYXRlUmVzcG9uc2USQAoFQWRtaXQSGC5wb3N0ZXJuLnYxLkFkbWl0UmVxdWVzdBoZLnBvc3Rlcm4udjEuQWRtaXRSZXNwb25zZSgBMAESPwoGSGFuZGxlEhkucG9zdGVybi52MS5IYW5kbGVSZXF1ZXN0GhoucG9zdGVybi52MS5IYW5kbGVSZXNwb25zZRJFCghGaW5hbGl6ZRIbLnBvc3Rlcm4udjEuRmluYWxpemVSZXF1ZXN0GhwucG9zdGVybi52MS5GaW5hbGl6ZVJlc3BvbnNlEjYKA1J1bhIWLnBvc3Rlcm4udjEuUnVuUmVxdWVzdBoXLnBvc3Rlcm4udjEuUnVuUmVzcG9uc2ViBnByb3RvMw", [file_postern_v1_description]);
 
 /**
  * Asks what a backend offers.
@@ -98,6 +98,29 @@ export type DescribeResponse = Message<"postern.v1.DescribeResponse"> & {
    * @generated from field: bool admits_on_stream = 8;
    */
   admitsOnStream: boolean;
+
+  /**
+   * Whether this replica heeds `AdmitRequest.cancel`. Say so in every answer too.
+   *
+   * @generated from field: bool cancels_on_stream = 9;
+   */
+  cancelsOnStream: boolean;
+
+  /**
+   * The CustomResourceDefinitions that it brings, each in JSON. `postern dev` and the chart install
+   * and upgrade them, and never delete them.
+   *
+   * @generated from field: repeated bytes definitions = 10;
+   */
+  definitions: Uint8Array[];
+
+  /**
+   * The field manager that the API server records for the writes of its own client. That is the
+   * part of its `User-Agent` before the first `/`, unless a write names another. See `Updates`.
+   *
+   * @generated from field: string field_manager = 11;
+   */
+  fieldManager: string;
 };
 
 /**
@@ -238,7 +261,7 @@ export const ValidateResponseSchema: GenMessage<ValidateResponse> = /*@__PURE__*
  */
 export type AdmitRequest = Message<"postern.v1.AdmitRequest"> & {
   /**
-   * Above zero, and used once on this stream.
+   * Above zero, and used for one call on this stream. A `cancel` repeats its call's.
    *
    * @generated from field: uint64 id = 1;
    */
@@ -266,7 +289,7 @@ export type AdmitRequest = Message<"postern.v1.AdmitRequest"> & {
   tracestate: string;
 
   /**
-   * Required.
+   * Required, unless this is a `cancel`.
    *
    * @generated from oneof postern.v1.AdmitRequest.call
    */
@@ -287,6 +310,15 @@ export type AdmitRequest = Message<"postern.v1.AdmitRequest"> & {
     value: ValidateRequest;
     case: "validate";
   } | { case: undefined; value?: undefined };
+
+  /**
+   * The caller has given up on the call of this `id`. Start none of its remaining bindings, and tell
+   * those that run to stop. The call needs no answer, and one that comes is dropped. Ignore this if
+   * the call has ended. It is sent only to a replica that sets `cancels_on_stream`.
+   *
+   * @generated from field: bool cancel = 7;
+   */
+  cancel: boolean;
 };
 
 /**
@@ -606,6 +638,14 @@ export type Failure = Message<"postern.v1.Failure"> & {
    * @generated from field: bool in_any_mode = 3;
    */
   inAnyMode: boolean;
+
+  /**
+   * From `Handle` or `Finalize`: trying again would not help. The watcher records the Event, and
+   * delivers the object again only when something wakes the binding. A finalizer stays.
+   *
+   * @generated from field: bool permanent = 4;
+   */
+  permanent: boolean;
 };
 
 /**
@@ -655,6 +695,15 @@ export type HandleRequest = Message<"postern.v1.HandleRequest"> & {
    * @generated from field: uint32 failures = 5;
    */
   failures: number;
+
+  /**
+   * With `OPERATION_UPDATE`: the object before the change, or before the first of the changes that
+   * became this delivery. Empty if the object itself has not changed, as when a child woke the
+   * binding, or if the watcher never saw the earlier state.
+   *
+   * @generated from field: bytes old_object = 6;
+   */
+  oldObject: Uint8Array;
 };
 
 /**
@@ -684,6 +733,14 @@ export type HandleResponse = Message<"postern.v1.HandleResponse"> & {
    * @generated from field: repeated bytes generated = 2;
    */
   generated: Uint8Array[];
+
+  /**
+   * When it is `Done`: objects to reconcile because of this one. A mapping from related objects is
+   * a `PHASE_WATCH` binding that answers with these.
+   *
+   * @generated from field: repeated postern.v1.Enqueue enqueue = 3;
+   */
+  enqueue: Enqueue[];
 };
 
 /**
@@ -692,6 +749,42 @@ export type HandleResponse = Message<"postern.v1.HandleResponse"> & {
  */
 export const HandleResponseSchema: GenMessage<HandleResponse> = /*@__PURE__*/
   messageDesc(file_postern_v1_evaluator, 17);
+
+/**
+ * Asks for an object to be delivered again, with `OPERATION_UPDATE` and whatever operations the
+ * binding's filter has. One that does not exist, or that the filter otherwise leaves out, is ignored.
+ *
+ * @generated from message postern.v1.Enqueue
+ */
+export type Enqueue = Message<"postern.v1.Enqueue"> & {
+  /**
+   * `CAPABILITY/BINDING`: a `PHASE_RECONCILE` binding of the same backend.
+   *
+   * @generated from field: string binding = 1;
+   */
+  binding: string;
+
+  /**
+   * Empty for a cluster-scoped object.
+   *
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * The object's name.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message postern.v1.Enqueue.
+ * Use `create(EnqueueSchema)` to create a new message.
+ */
+export const EnqueueSchema: GenMessage<Enqueue> = /*@__PURE__*/
+  messageDesc(file_postern_v1_evaluator, 18);
 
 /**
  * Brings an object that is being deleted.
@@ -733,7 +826,7 @@ export type FinalizeRequest = Message<"postern.v1.FinalizeRequest"> & {
  * Use `create(FinalizeRequestSchema)` to create a new message.
  */
 export const FinalizeRequestSchema: GenMessage<FinalizeRequest> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 18);
+  messageDesc(file_postern_v1_evaluator, 19);
 
 /**
  * What came of it.
@@ -754,7 +847,7 @@ export type FinalizeResponse = Message<"postern.v1.FinalizeResponse"> & {
  * Use `create(FinalizeResponseSchema)` to create a new message.
  */
 export const FinalizeResponseSchema: GenMessage<FinalizeResponse> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 19);
+  messageDesc(file_postern_v1_evaluator, 20);
 
 /**
  * Says that a schedule is due.
@@ -796,7 +889,7 @@ export type RunRequest = Message<"postern.v1.RunRequest"> & {
  * Use `create(RunRequestSchema)` to create a new message.
  */
 export const RunRequestSchema: GenMessage<RunRequest> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 20);
+  messageDesc(file_postern_v1_evaluator, 21);
 
 /**
  * What came of it.
@@ -817,7 +910,7 @@ export type RunResponse = Message<"postern.v1.RunResponse"> & {
  * Use `create(RunResponseSchema)` to create a new message.
  */
 export const RunResponseSchema: GenMessage<RunResponse> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 21);
+  messageDesc(file_postern_v1_evaluator, 22);
 
 /**
  * What came of a delivery.
@@ -856,7 +949,8 @@ export type Handled = Message<"postern.v1.Handled"> & {
     case: "exempt";
   } | {
     /**
-     * The handler failed. The watcher records a Kubernetes Event, and tries again with backoff.
+     * The handler failed. The watcher records a Kubernetes Event, and tries again with backoff
+     * unless the failure is `permanent`.
      *
      * @generated from field: postern.v1.Failure failure = 4;
      */
@@ -870,7 +964,7 @@ export type Handled = Message<"postern.v1.Handled"> & {
  * Use `create(HandledSchema)` to create a new message.
  */
 export const HandledSchema: GenMessage<Handled> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 22);
+  messageDesc(file_postern_v1_evaluator, 23);
 
 /**
  * Success.
@@ -892,7 +986,7 @@ export type Done = Message<"postern.v1.Done"> & {
  * Use `create(DoneSchema)` to create a new message.
  */
 export const DoneSchema: GenMessage<Done> = /*@__PURE__*/
-  messageDesc(file_postern_v1_evaluator, 23);
+  messageDesc(file_postern_v1_evaluator, 24);
 
 /**
  * What an objection to an UPDATE rests on. A rule may be newer than an object that breaks it, and
@@ -1005,8 +1099,7 @@ export const Evaluator: GenService<{
    * still made: while the stream opens, for large reviews, and for what it leaves unanswered.
    *
    * Send the response headers at once. Run the calls concurrently, answer them in any order, and end
-   * the stream once the caller has ended its side and every call has its answer. No call is
-   * cancelled: one that was sent may run until its timeout, though its caller has given up.
+   * the stream once the caller has ended its side and every call has its answer or is cancelled.
    *
    * @generated from rpc postern.v1.Evaluator.Admit
    */
