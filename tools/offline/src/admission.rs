@@ -16,6 +16,8 @@ pub struct Admission {
     pub warnings: Vec<String>,
     /// The input, with the mutations.
     pub object: Value,
+    /// The object as validators get it. Null on DELETE, and if a mutation refused the request.
+    pub stored: Value,
     /// The mutating phase refused the request, so it has no result.
     pub refused_in_mutation: bool,
     /// What each matching rule found, in the order in which they ran.

@@ -3,12 +3,14 @@ use serde_json::{Value, json};
 /// Who sends a request, as a kubeconfig would say.
 #[derive(Clone)]
 pub struct Client {
-    /// For a namespaced object that names none. Without it, objects are sent exactly as written.
+    /// For a namespaced object that names none. Without it, such an object stays in none.
     pub namespace: Option<String>,
     /// As `kubectl --as` takes it.
     pub username: String,
     /// As `kubectl --as-group` takes them.
     pub groups: Vec<String>,
+    /// Rules get the object with its namespace, and with nothing else that an API server would do.
+    pub as_written: bool,
 }
 
 impl Client {

@@ -158,6 +158,9 @@ impl Engine {
             admission.refused_in_mutation = !decision.allowed;
             admission.add(decision);
         }
+        if admission.allowed {
+            admission.stored = object.clone();
+        }
         if only != Some(Phase::Mutate) && admission.allowed {
             let review = request.for_validation(object);
             let stored =

@@ -207,7 +207,10 @@ pub fn settle_identity(
         for (_, object) in
             request.iter_mut().filter(|(field, _)| matches!(field.as_str(), "object" | "oldObject"))
         {
-            preparation::prepare(object, namespace.as_deref());
+            preparation::place(object, namespace.as_deref());
+            if !client.as_written {
+                preparation::prepare(object);
+            }
         }
         if request
             .get("kind")

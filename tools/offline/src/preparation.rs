@@ -9,9 +9,18 @@ use super::envelope::text;
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
-/// Gives `object` its namespace (a cluster-scoped one has none), a Namespace its name label, and a
-/// Secret its `stringData` as `data`. A built-in kind is decoded.
-pub fn prepare(object: &mut Value, namespace: Option<&str>) {
+/// Gives `object` its namespace. A cluster-scoped one has none.
+pub fn place(object: &mut Value, namespace: Option<&str>) {
+    // The options of `exec` and its like have no metadata.
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
+    match namespace {
+        Some(namespace) => metadata.insert("namespace".to_owned(), namespace.into()),
+        None => metadata.shift_remove("namespace"),
+    };
+}
+
+/// Gives a Namespace its name label, and a Secret its `stringData` as `data`. A built-in kind is decoded.
+pub fn prepare(object: &mut Value) {
     let (builtin, part) = (Kinds::builtin(), |key| text(object.get(key)).unwrap_or_default());
     let (group, version) = part("apiVersion").split_once('/').unwrap_or(("", part("apiVersion")));
     let shape = builtin.shape(group, version, part("kind"));
@@ -21,12 +30,7 @@ pub fn prepare(object: &mut Value, namespace: Option<&str>) {
     if is_core && is_secret(object) {
         encode_string_data(object);
     }
-    // The options of `exec` and its like have no metadata.
     let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
-    match namespace {
-        Some(namespace) => metadata.insert("namespace".to_owned(), namespace.into()),
-        None => metadata.shift_remove("namespace"),
-    };
     if let Some(name) = metadata.get("name").filter(|_| is_namespace).cloned()
         && let Some(labels) = mapping(metadata, "labels")
     {
@@ -132,7 +136,7 @@ mod tests {
             json!({"readinessProbe": null, "resources": {"limits": {"cpu": 1}}}),
         );
         let mut prepared = written.clone();
-        prepare(&mut prepared, None);
+        prepare(&mut prepared);
         let container = json!({"resources": {"limits": {"cpu": "1"}}});
         assert_eq!(prepared, pod(json!({"labels": {"team": ""}}), container));
 

@@ -67,6 +67,10 @@ pub struct Flags {
     #[arg(long, env = "POSTERN_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     allow_empty: bool,
 
+    /// Judge objects as they are written, without what the API server would add
+    #[arg(long, env = "POSTERN_AS_WRITTEN", value_parser = BoolishValueParser::new())]
+    as_written: bool,
+
     #[command(flatten)]
     work: WorkFlags,
     #[command(flatten)]
@@ -93,6 +97,7 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         username: flags.username,
         groups: flags.groups,
         allow_empty: flags.allow_empty,
+        as_written: flags.as_written,
     };
     block_on(loader.launcher.around(eval::run(&options, &loader, &mut output)))?;
     output.finish().context("cannot write the results")

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use clap::builder::BoolishValueParser;
 use postern_launcher::Options;
-use postern_offline::testing::{self, Results, Tally};
+use postern_offline::testing::{self, Defaults, Results, Tally};
 use postern_offline::{Launcher, Loader, WatcherKind};
 use postern_runtime::grpc::GrpcFlags;
 use postern_source::Problems;
@@ -32,6 +33,10 @@ pub struct Flags {
     #[arg(long, env = "POSTERN_JUNIT", value_name = "FILE")]
     junit: Option<PathBuf>,
 
+    /// Judge objects as they are written, without what the API server would add
+    #[arg(long, env = "POSTERN_AS_WRITTEN", value_parser = BoolishValueParser::new())]
+    as_written: bool,
+
     #[command(flatten)]
     limits: LimitFlags,
 
@@ -51,12 +56,13 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let found = testing::find(&flags.paths, &loader.files, &mut problems);
     report(&problems);
 
-    let policies = split_paths(&flags.policies);
+    let defaults =
+        Defaults { policies: split_paths(&flags.policies), as_written: flags.as_written };
     let (mut out, mut results) = (Stdout::for_people(), Results::default());
     block_on(loader.launcher.around(async {
         for test in &found {
             let shown = results.cases.len();
-            testing::run(test, &policies, &loader, &mut results).await;
+            testing::run(test, &defaults, &loader, &mut results).await;
             report(&std::mem::take(&mut results.warnings));
             out.print(|out| {
                 results.cases.iter().skip(shown).try_for_each(|case| text::write_case(out, case))

@@ -36,6 +36,8 @@ pub struct Options {
     pub groups: Vec<String>,
     /// Inputs that hold no object are no error.
     pub allow_empty: bool,
+    /// Leave out what the API server does to an object.
+    pub as_written: bool,
 }
 
 /// Takes the results as they come.
@@ -83,6 +85,7 @@ pub async fn run(options: &Options, loader: &Loader, output: &mut impl Reporter)
         namespace: Some(options.namespace.clone()),
         username: options.username.clone(),
         groups: options.groups.clone(),
+        as_written: options.as_written,
     };
     let mut guessed = HashSet::new();
     for input in inputs {

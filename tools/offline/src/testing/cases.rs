@@ -8,6 +8,7 @@ use postern_module::{MODULE_FILES, PEPR_ENTRY};
 use postern_source::{Document, FieldPath, Problem, Problems, nearest, printable};
 use serde_json::Map;
 
+use super::Defaults;
 use super::expectation::mismatches;
 use super::fixtures::Fixtures;
 use super::format::{Case, Spec, Test};
@@ -22,21 +23,16 @@ struct Setup<'a> {
     context: Vec<Document>,
     engine: Engine,
     rules: Vec<Arc<str>>,
+    as_written: bool,
 }
 
-pub async fn run(
-    document: &Document,
-    default_policies: &[PathBuf],
-    loader: &Loader,
-    results: &mut Results,
-) {
+pub async fn run(document: &Document, defaults: &Defaults, loader: &Loader, results: &mut Results) {
     let (root, group) = (FieldPath::root(), document.name().unwrap_or(document.file_name()));
     let mut problems = Problems::default();
     let loaded = match document.parse::<Test>(&root, &mut problems) {
         Some(Test { spec, .. }) => {
             let setup =
-                Setup::load(Fixtures { document, loader }, &spec, default_policies, &mut problems)
-                    .await;
+                Setup::load(Fixtures { document, loader }, &spec, defaults, &mut problems).await;
             setup.map(|setup| (spec, setup))
         }
         None => None,
@@ -57,7 +53,7 @@ impl<'a> Setup<'a> {
     async fn load(
         fixtures: Fixtures<'a>,
         spec: &Spec,
-        default_policies: &[PathBuf],
+        defaults: &Defaults,
         problems: &mut Problems,
     ) -> Option<Self> {
         let at = FieldPath::root().key("spec");
@@ -70,8 +66,8 @@ impl<'a> Setup<'a> {
         let policies =
             match spec.policies.iter().enumerate().map(locate).collect::<Result<Vec<_>, _>>() {
                 Ok(named) if !named.is_empty() => named,
-                Ok(_) if default_policies.is_empty() => vec![enclosing_module(fixtures.folder())],
-                Ok(_) => default_policies.to_vec(),
+                Ok(_) if defaults.policies.is_empty() => vec![enclosing_module(fixtures.folder())],
+                Ok(_) => defaults.policies.clone(),
                 Err(problem) => {
                     problems.push(problem);
                     return None;
@@ -79,7 +75,8 @@ impl<'a> Setup<'a> {
             };
         let context = fixtures.all_objects(&at.key("context"), &spec.context, problems);
         let engine = fixtures.loader.load(&policies, &context, problems).await?;
-        Some(Self { fixtures, policies, context, rules: engine.rules(), engine })
+        let as_written = spec.as_written.unwrap_or(defaults.as_written);
+        Some(Self { fixtures, policies, context, rules: engine.rules(), engine, as_written })
     }
 
     async fn run_case(
@@ -175,6 +172,7 @@ impl<'a> Setup<'a> {
                 .unwrap_or(Client::DEFAULT_USER)
                 .to_owned(),
             groups: user.map(|user| user.groups.clone()).unwrap_or_default(),
+            as_written: case.as_written.unwrap_or(self.as_written),
         };
         let refuse = |field: &str, reason: &str| {
             Err(self

@@ -32,6 +32,9 @@ pub struct Spec {
     /// Cluster objects that every case's policies can read.
     #[serde(default)]
     pub context: Vec<Input>,
+    /// Rules get objects without what the API server adds, in every case that does not say otherwise.
+    #[serde(rename = "asWritten")]
+    pub as_written: Option<bool>,
     #[schemars(length(min = 1))]
     pub cases: Vec<Case>,
 }
@@ -70,6 +73,8 @@ pub struct Case {
     pub context: Vec<Input>,
     /// Run only this phase.
     pub phase: Option<OnlyPhase>,
+    /// Rules get the object without what the API server adds.
+    pub as_written: Option<bool>,
     pub expect: Expectation,
 }
 

@@ -173,7 +173,8 @@ async fn run_case(
     let (object, engine) =
         (results.settle(object, problems)?, own_engine.as_ref().unwrap_or(engine));
 
-    let client = Client { namespace: None, username: String::new(), groups: Vec::new() };
+    let client =
+        Client { namespace: None, username: String::new(), groups: Vec::new(), as_written: true };
     let admission = engine
         .admit(&Request::new(&object, &engine.kinds, &client)?, Some(Phase::Validate), false)
         .await?;

@@ -16,16 +16,18 @@ pub use results::{CaseResult, Line, Outcome, Results, Tally};
 
 use crate::Loader;
 
-/// Runs each case of a test. A Test that names no policies takes `default_policies`, or else the
-/// module that it is in.
-pub async fn run(
-    test: &Found,
-    default_policies: &[PathBuf],
-    loader: &Loader,
-    results: &mut Results,
-) {
+/// What holds for a Test that does not say.
+pub struct Defaults {
+    /// Without any, a Test takes the module that it is in.
+    pub policies: Vec<PathBuf>,
+    /// Leave out what the API server does to an object.
+    pub as_written: bool,
+}
+
+/// Runs each case of a test.
+pub async fn run(test: &Found, defaults: &Defaults, loader: &Loader, results: &mut Results) {
     match test {
-        Found::Test(document) => cases::run(document, default_policies, loader, results).await,
+        Found::Test(document) => cases::run(document, defaults, loader, results).await,
         Found::Suite(document) => gator::run(document, loader, results).await,
     }
 }
