@@ -55,7 +55,8 @@ gateway:
   adminPort: 9090
   # For an API server that cannot reach Pods, as on EKS with an overlay network.
   hostNetwork: false
-  # A new Pod waits this long for every backend to have a ready replica, then starts regardless.
+  # A new Pod waits this long for every backend to have a ready replica, then starts regardless,
+  # unless another gateway is serving.
   backendWaitSeconds: 120
   # The CA of the API server's client certificate, as PEM. With it, nobody else can send a review.
   # Configure the API server to present that certificate first.

@@ -43,6 +43,21 @@ fn prepare_waits_for_one_of_a_backends_services_or_for_sigterm() {
 }
 
 #[test]
+fn prepare_outwaits_its_timeout_only_while_another_gateway_serves() {
+    let (_held, backend) = closed_port();
+    let gateway = TcpListener::bind("127.0.0.1:0").unwrap();
+    let flags = format!(
+        "prepare --wait-timeout 0s --wait-for {backend} --wait-while {}",
+        gateway.local_addr().unwrap()
+    );
+    let waiting = Postern::new(flags.split(' ')).start();
+    waiting.wait_for_log("another gateway is serving");
+    drop(gateway);
+    waiting.wait_for_log("going on without");
+    waiting.wait().exits(0);
+}
+
+#[test]
 fn a_command_without_a_handler_ends_and_never_looks_like_a_success() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     silent.set_nonblocking(true).unwrap();

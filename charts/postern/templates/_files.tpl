@@ -21,6 +21,7 @@ come as text, and holds a gateway back until its backends are there.
     - --exit-zero-on-sigterm
     {{- if eq $workload.role "gateway" }}
     - --wait-timeout={{ int $workload.values.backendWaitSeconds }}s
+    - --wait-while={{ $workload.host }}:9090
     {{- range $release.backends }}
     {{- if .host }}
     - --wait-for={{ .host }}|{{ .clusterIp }}:9443

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use postern_package::prepare::{unpack, wait_for_backends};
+use postern_package::prepare::{Wait, unpack};
 use postern_runtime::{ExitFlags, Signals};
 
 use crate::blocking::block_on;
@@ -30,6 +30,10 @@ pub struct Flags {
     #[arg(value_parser = humantime::parse_duration)]
     wait_timeout: Duration,
 
+    /// But never go on without them while this Service, the gateways' own, has a ready Pod
+    #[arg(long, env = "POSTERN_WAIT_WHILE", value_name = "HOST:PORT")]
+    wait_while: Option<String>,
+
     #[command(flatten)]
     exit: ExitFlags,
 }
@@ -41,8 +45,13 @@ pub fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         if let (Some(archive), Some(folder)) = (&flags.archive, &flags.into) {
             unpack(archive, folder)?;
         }
+        let wait = Wait {
+            backends: flags.wait_for,
+            timeout: flags.wait_timeout,
+            gateways: flags.wait_while,
+        };
         Ok(tokio::select! {
-            () = wait_for_backends(&flags.wait_for, flags.wait_timeout, say) => ExitCode::SUCCESS,
+            () = wait.run(say) => ExitCode::SUCCESS,
             status = signals.next() => flags.exit.after_clean_stop(status).into(),
         })
     })?

@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::future::select_all;
 use tokio::net::{TcpStream, lookup_host};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::archive;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const HANG_UP_TIMEOUT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const GATEWAY_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Unpacks an archive that `postern build` made. Nothing is written outside `folder`.
 pub fn unpack(archive: &Path, folder: &Path) -> anyhow::Result<()> {
@@ -28,17 +29,45 @@ pub fn unpack(archive: &Path, folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A gateway fails every request until it has met each backend, so a new one must not take over
-/// from the old before a backend that the upgrade adds is there.
-///
-/// Each is a host, a host and port, or several with `|` between them, of which one will do.
-pub async fn wait_for_backends(backends: &[String], limit: Duration, progress: fn(&str)) {
-    let started = Instant::now();
-    for backend in backends {
-        progress(&format!("waiting for a ready Pod of {backend}"));
-        let ready = select_all(backend.split('|').map(|service| Box::pin(until_ready(service))));
-        if timeout(limit.saturating_sub(started.elapsed()), ready).await.is_err() {
-            progress(&format!("going on without {backend}"));
+/// What a new gateway waits for. It fails every request until it has met each backend, so it must
+/// not take over from the old before a backend that the upgrade adds is there.
+pub struct Wait {
+    /// Each is a host, a host and port, or several with `|` between them, of which one will do.
+    pub backends: Vec<String>,
+    /// After this, a gateway that lacks a backend is better than none.
+    pub timeout: Duration,
+    /// The gateways' own Service. While it has a ready Pod, the timeout does not end the wait.
+    pub gateways: Option<String>,
+}
+
+impl Wait {
+    /// Returns once the gateway may start.
+    pub async fn run(&self, progress: fn(&str)) {
+        let deadline = Instant::now().checked_add(self.timeout);
+        for backend in &self.backends {
+            progress(&format!("waiting for a ready Pod of {backend}"));
+            let ready = select_all(backend.split('|').map(|it| Box::pin(until_ready(it))));
+            tokio::select! {
+                biased;
+                _ = ready => {}
+                () = self.until_needed(deadline, progress) => {
+                    progress(&format!("going on without {backend}"));
+                }
+            }
+        }
+    }
+
+    async fn until_needed(&self, deadline: Option<Instant>, progress: fn(&str)) {
+        let Some(deadline) = deadline else { return std::future::pending().await };
+        sleep_until(deadline).await;
+        let Some(gateways) = &self.gateways else { return };
+        // One try can meet a lost packet, or a Pod that is just leaving the Service.
+        let serves = async || timeout(GATEWAY_TIMEOUT, until_ready(gateways)).await.is_ok();
+        if serves().await {
+            progress("still waiting, since another gateway is serving");
+            while serves().await {
+                sleep(POLL_INTERVAL).await;
+            }
         }
     }
 }
