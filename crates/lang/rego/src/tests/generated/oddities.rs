@@ -35,6 +35,12 @@ pub(super) fn explain(
         }
         // After `if`, OPA takes any token that starts no statement for the opening brace.
         (Answer::Refused(_), _) if lacks_a_brace(&case.modules[0]) => "a body without its brace",
+        // OPA overlooks the rest of an import's path after the keyword.
+        (Answer::Refused(cause), _)
+            if cause.starts_with("this import") && has(r"future\.keywords\.\w+\.") =>
+        {
+            "a path after a keyword"
+        }
         (Answer::Refused(_), _) => return None,
         // OPA infers types, and refuses some code that could only be undefined. Postern runs it.
         _ if says(&["match error", "invalid argument", "undefined ref"]) => "the type checker",
@@ -61,6 +67,12 @@ pub(super) fn explain(
         }
         // OPA's index skips bodies that cannot hold and reorders the rest, so it meets other conflicts.
         _ if agrees_without_index() => "the rule index",
+        // Even without its index, OPA tries the bodies that read no input first.
+        (Answer::Values(_), Answer::Fails(cause))
+            if cause.contains("unique") && has_two_bodies(&case.modules[0]) =>
+        {
+            "the order of bodies"
+        }
         // OPA goes through a set that is written with variables in the order of their names.
         (Answer::Values(x), Answer::Values(y))
             if letters(x) == letters(y) && has(r"\{[^{}:|;]*,") =>
@@ -79,6 +91,13 @@ pub(super) fn crashes_opa(ours: &Answer) -> bool {
 pub(super) fn lacks_a_brace(text: &str) -> bool {
     let code = Regex::new(r"#\{\}|#.*|\\\{").unwrap().replace_all(text, "");
     code.contains("if") && code.matches('{').count() + 1 == code.matches('}').count()
+}
+
+/// Whether a rule without a value is defined twice, so that either body can settle it.
+fn has_two_bodies(text: &str) -> bool {
+    let heads = Regex::new(r"(?m)^(q\d+)\s+(if\b|\{)").unwrap();
+    let mut seen = std::collections::BTreeSet::new();
+    heads.captures_iter(text).any(|head| !seen.insert(head[1].to_owned()))
 }
 
 fn letters(text: &str) -> Vec<char> {
