@@ -22,7 +22,9 @@ impl Modes {
             let mut bindings = std::mem::take(&mut capability.bindings);
             for binding in bindings.iter_mut().filter(|it| it.action.phase().is_some()) {
                 let given = self.0.get(&capability.id_of(binding)).or(self.0.get(&capability.name));
-                binding.mode = given.copied().unwrap_or(binding.mode);
+                if let Some(&mode) = given {
+                    (binding.mode, binding.scan_mode) = (mode, None);
+                }
             }
             capability.bindings = bindings;
         }

@@ -1,7 +1,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Action, Exception, Filter, Handling, Needs, OnError, Schedule, Settings, Target};
+use crate::{
+    Action, Exception, Filter, Handling, Needs, OnError, Schedule, Settings, Severity, Target,
+};
 
 /// What a backend offers, as it describes itself.
 #[derive(Clone, Debug, Default)]
@@ -70,6 +72,14 @@ pub struct Binding {
     pub strict: bool,
     /// It judges `scale` as an update of the parent, and checks the parent's metadata itself.
     pub judges_scale_by_parent: bool,
+    /// How much its findings matter. No verdict depends on it.
+    pub severity: Option<Severity>,
+    /// The heading under which reports list it. Empty means none.
+    pub category: String,
+    /// Its mode in a scan, if that differs.
+    pub scan_mode: Option<Mode>,
+    /// Only scans run it.
+    pub scans_only: bool,
 }
 
 impl Binding {
@@ -88,6 +98,10 @@ impl Binding {
             reinvoke: false,
             strict: false,
             judges_scale_by_parent: false,
+            severity: None,
+            category: String::new(),
+            scan_mode: None,
+            scans_only: false,
         }
     }
 

@@ -14,6 +14,7 @@ mod outcome;
 mod review;
 mod schedule;
 mod settings;
+mod severity;
 
 pub use action::{Action, DeletionPolicy, Generates, Phase, Queue, holds_data};
 pub use binding::{Binding, Capability, Description, Mode};
@@ -35,3 +36,4 @@ pub use review::{
 };
 pub use schedule::{Schedule, Timing, parse_cron};
 pub use settings::{FailurePolicy, OnError, SYSTEM_NAMESPACE, Settings};
+pub use severity::Severity;

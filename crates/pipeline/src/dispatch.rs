@@ -165,7 +165,8 @@ impl Admission<'_> {
         let binding = &found.entry.binding;
         Finding {
             binding: found.entry.id.clone(),
-            mode: binding.mode,
+            mode: (binding.scan_mode.filter(|_| self.request.review.is_scan()))
+                .unwrap_or(binding.mode),
             on_error: (binding.on_error.unwrap_or(self.settings(catalog).on_error))
                 .within(self.matcher.subject.namespace),
             also_audit: binding.also_audit,

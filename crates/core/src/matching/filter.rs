@@ -61,6 +61,8 @@ pub enum Mismatch {
     IgnoredNamespace,
     #[error("the update only removes finalizers")]
     FinalizerRemoval,
+    #[error("it runs only in scans")]
+    ScansOnly,
 }
 
 impl Filter {

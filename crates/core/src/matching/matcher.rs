@@ -143,6 +143,8 @@ impl<'a> Matcher<'a> {
             Err(Mismatch::IgnoredNamespace)
         } else if entry.binding.skip_finalizer_removal && self.subject.only_removes_finalizers() {
             Err(Mismatch::FinalizerRemoval)
+        } else if entry.binding.scans_only && !self.subject.requester().is_scan() {
+            Err(Mismatch::ScansOnly)
         } else {
             Ok(())
         }

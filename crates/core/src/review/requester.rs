@@ -38,8 +38,8 @@ impl<'a> Requester<'a> {
         self.is_in(&ADMINISTRATORS)
     }
 
-    /// The API server's uids are UUIDs, so no user can pass for a scan.
-    pub(super) fn is_scan(self) -> bool {
+    /// Whether it is a scan. The API server's uids are UUIDs, so no user can pass for one.
+    pub fn is_scan(self) -> bool {
         let uid = || self.request?.get("uid")?.as_str();
         self.name() == SCAN_USER && uid().is_some_and(|uid| uid.starts_with("scan-"))
     }

@@ -5,6 +5,7 @@ mod envelope;
 mod gatekeeper;
 mod left_out;
 mod pod_security;
+mod rating;
 mod rules;
 #[cfg(test)]
 mod toy;

@@ -196,7 +196,7 @@ impl Rules {
 
 pub(super) fn targets(description: &Description, phase: Phase) -> impl Iterator<Item = Target> {
     let bindings = description.capabilities.iter().flat_map(|capability| &capability.bindings);
-    let bound = bindings.flat_map(move |binding| {
+    let bound = bindings.filter(|binding| !binding.scans_only).flat_map(move |binding| {
         binding.wanted_targets().iter().filter_map(move |target| match binding.action {
             Action::Admit(own) if own == phase => Some(target.clone()),
             // Whatever its events, the finalizer goes on when the object itself is written.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use postern_core::{
     Binding, Capability, Description, Exception, FailurePolicy, Mode, Needs, OnError, Settings,
+    Severity,
 };
 use postern_proto::v1;
 
@@ -80,34 +81,31 @@ fn decode_capability(message: v1::Capability) -> Result<Capability, String> {
 }
 
 fn encode_binding(binding: &Binding) -> v1::Binding {
-    let mode = match binding.mode {
-        Mode::Enforce => v1::Mode::Enforce,
-        Mode::Warn => v1::Mode::Warn,
-        Mode::Audit => v1::Mode::Audit,
-    };
     v1::Binding {
         name: binding.name.clone(),
         handling: encode_handling(&binding.handling),
         filter: Some(encode_filter(&binding.filter)),
         preferred_targets: binding.preferred_targets.iter().map(encode_target).collect(),
-        mode: mode.into(),
+        mode: encode_mode(binding.mode).into(),
         on_error: binding.on_error.map_or(v1::OnError::Unspecified, encode_on_error).into(),
         skip_finalizer_removal: binding.skip_finalizer_removal,
         also_audit: binding.also_audit,
         reinvoke: binding.reinvoke,
         strict: binding.strict,
         judges_scale_by_parent: binding.judges_scale_by_parent,
+        severity: binding.severity.map_or(v1::Severity::Unspecified, encode_severity).into(),
+        category: binding.category.clone(),
+        scan_mode: binding.scan_mode.map_or(v1::Mode::Unspecified, encode_mode).into(),
+        scans_only: binding.scans_only,
         ..encode_action(&binding.action)
     }
 }
 
 fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
     let Some(action) = decode_action(&message)? else { return Ok(None) };
-    let mode = match message.mode() {
-        v1::Mode::Unspecified | v1::Mode::Enforce => Mode::Enforce,
-        v1::Mode::Warn => Mode::Warn,
-        v1::Mode::Audit => Mode::Audit,
-    };
+    let mode = decode_mode(message.mode()).unwrap_or_default();
+    let scan_mode = decode_mode(message.scan_mode());
+    let severity = Severity::ALL.into_iter().find(|it| encode_severity(*it) == message.severity());
     Ok(Some(Binding {
         name: message.name,
         action,
@@ -122,7 +120,38 @@ fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
         reinvoke: message.reinvoke,
         strict: message.strict,
         judges_scale_by_parent: message.judges_scale_by_parent,
+        severity,
+        category: message.category,
+        scan_mode,
+        scans_only: message.scans_only,
     }))
+}
+
+fn encode_mode(mode: Mode) -> v1::Mode {
+    match mode {
+        Mode::Enforce => v1::Mode::Enforce,
+        Mode::Warn => v1::Mode::Warn,
+        Mode::Audit => v1::Mode::Audit,
+    }
+}
+
+fn decode_mode(mode: v1::Mode) -> Option<Mode> {
+    match mode {
+        v1::Mode::Unspecified => None,
+        v1::Mode::Enforce => Some(Mode::Enforce),
+        v1::Mode::Warn => Some(Mode::Warn),
+        v1::Mode::Audit => Some(Mode::Audit),
+    }
+}
+
+fn encode_severity(severity: Severity) -> v1::Severity {
+    match severity {
+        Severity::Info => v1::Severity::Info,
+        Severity::Low => v1::Severity::Low,
+        Severity::Medium => v1::Severity::Medium,
+        Severity::High => v1::Severity::High,
+        Severity::Critical => v1::Severity::Critical,
+    }
 }
 
 fn encode_on_error(on_error: OnError) -> v1::OnError {

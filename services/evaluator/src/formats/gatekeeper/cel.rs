@@ -5,6 +5,7 @@ use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::audit;
 use crate::check::{Halt, Request};
 use crate::expression::{Compiler, VariableSpec, with_variables};
 use crate::formats::admission_policy::cel::{
@@ -108,7 +109,10 @@ impl Validator {
         request: &'a Request<'a>,
         constraint: Node<'a>,
     ) -> Result<Vec<String>, Halt> {
-        let inputs = Inputs::new(request, Some(constraint));
+        let inputs = Inputs {
+            attributes: audit::request(request),
+            ..Inputs::new(request, Some(constraint))
+        };
         if self.conditions.first_false(inputs)?.is_some() {
             return Ok(Vec::new());
         }

@@ -8,7 +8,7 @@ use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::enforcement::{self, Action, ScopedAction};
+use super::enforcement::{Action, Modes, ScopedAction};
 use super::exemptions::Exemptions;
 use super::matching::{Match, Scope};
 use super::rego::Shared;
@@ -30,6 +30,7 @@ struct ConstraintSpec {
 
 struct Constraint {
     name: String,
+    modes: Modes,
     template: Arc<Template>,
     shared: Arc<Shared>,
     /// `None` in a gator suite, which spares no namespace.
@@ -42,33 +43,34 @@ struct Constraint {
 }
 
 /// `None` if none of its enforcement points applies.
-fn mode_of(
+fn modes_of(
     spec: &ConstraintSpec,
     template: &Template,
     document: &Document,
     sources: &Sources<'_>,
     problems: &mut Problems,
-) -> Option<Mode> {
+) -> Option<Modes> {
     let at = FieldPath::root().key("spec");
     let scoped = &spec.scoped_enforcement_actions;
-    let mode = enforcement::mode(
+    let modes = Modes::of(
         spec.enforcement_action,
         scoped,
         sources.options.enforcement_point,
         template.rego().is_none(),
     );
+    let applies = modes.admission.or(modes.scans).is_some();
     if spec.enforcement_action == Action::Scoped && scoped.is_empty() {
         problems.push(
             document
                 .problem(&at.key("enforcementAction"), "`scoped` needs `scopedEnforcementActions`"),
         );
-    } else if mode.is_none() {
+    } else if !applies {
         let message = "none of these enforcement points applies, so the constraint does nothing";
         problems.push(
             document.problem_at_key(&at.key("scopedEnforcementActions"), message).as_warning(),
         );
     }
-    mode
+    applies.then_some(modes)
 }
 
 /// `None` if it has a fault, or if no request can reach it.
@@ -83,7 +85,7 @@ pub(super) fn compile(
     let spec: Option<ConstraintSpec> = envelope::read_spec(document, problems)?;
     let (spec, at) = (spec.unwrap_or_default(), FieldPath::root().key("spec"));
     spec.matching.check(document, &at.key("match"), problems);
-    let mode = mode_of(&spec, template, document, sources, problems);
+    let modes = modes_of(&spec, template, document, sources, problems);
     let parameters =
         template.schema.complete(spec.parameters, document, &at.key("parameters"), problems);
     let mut object = document.value().clone();
@@ -96,7 +98,7 @@ pub(super) fn compile(
         object.map_err(|error| problems.push(document.problem(&at, error.to_string()))).ok()?;
 
     let operations = template.operations.of_constraint(&spec.matching, parameters.as_ref());
-    let (mode, filter) = (mode?, targets::filter(&spec.matching, &operations, sources));
+    let (modes, filter) = (modes?, targets::filter(&spec.matching, &operations, sources));
     if filter.targets.is_empty() {
         problems.push(
             document
@@ -118,7 +120,9 @@ pub(super) fn compile(
     }
     let name = document.name().unwrap_or_default().to_owned();
     let binding = Binding {
-        mode,
+        mode: modes.admission.unwrap_or(Mode::Audit),
+        scan_mode: modes.scans.filter(|mode| Some(*mode) != modes.admission),
+        scans_only: modes.admission.is_none(),
         on_error: matches!(&template.engine, Engine::Cel(it) if it.ignores_errors)
             .then_some(OnError::Ignore),
         strict: true,
@@ -130,6 +134,7 @@ pub(super) fn compile(
         binding,
         Handler::Admit(Arc::new(Constraint {
             name,
+            modes,
             template,
             shared,
             exemptions: exemptions.cloned(),
@@ -149,6 +154,10 @@ impl Check for Constraint {
     }
 
     fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {
+        let Modes { admission, scans } = self.modes;
+        if (admission.is_none() || scans.is_none()) && request.review.is_scan() != scans.is_some() {
+            return Ok(Verdict::Skipped("it is for other enforcement points".into()).into());
+        }
         match &self.exemptions {
             Some(exemptions) => exemptions.unless_spared(request, || self.judge(request)),
             None => self.judge(request),

@@ -52,21 +52,36 @@ enum PointName {
     All,
 }
 
-/// The strongest action at this point, or `None` if the constraint is not enforced there.
-pub(super) fn mode(
-    action: Action,
-    scoped: &[ScopedAction],
-    here: EnforcementPoint,
-    is_cel: bool,
-) -> Option<Mode> {
-    let is_here = |point: &Point| match point.name {
-        PointName::All => true,
-        PointName::Webhook => here == EnforcementPoint::Webhook,
-        // Gatekeeper has the API server run a CEL template. Postern runs it in that place.
-        PointName::AdmissionPolicy => is_cel && here == EnforcementPoint::Webhook,
-        PointName::Gator => here == EnforcementPoint::Gator,
-        PointName::Audit => false,
-    };
+/// A constraint's strongest action in each place, or `None` where it is not enforced.
+#[derive(Clone, Copy)]
+pub(super) struct Modes {
+    pub(super) admission: Option<Mode>,
+    pub(super) scans: Option<Mode>,
+}
+
+impl Modes {
+    pub(super) fn of(
+        action: Action,
+        scoped: &[ScopedAction],
+        here: EnforcementPoint,
+        is_cel: bool,
+    ) -> Self {
+        let is_webhook = here == EnforcementPoint::Webhook;
+        let admits = |point: &Point| match point.name {
+            PointName::All => true,
+            PointName::Webhook => is_webhook,
+            // Gatekeeper has the API server run a CEL template. Postern runs it in that place.
+            PointName::AdmissionPolicy => is_cel && is_webhook,
+            PointName::Gator => here == EnforcementPoint::Gator,
+            PointName::Audit => false,
+        };
+        let audits =
+            |point: &Point| is_webhook && matches!(point.name, PointName::All | PointName::Audit);
+        Self { admission: mode(action, scoped, &admits), scans: mode(action, scoped, &audits) }
+    }
+}
+
+fn mode(action: Action, scoped: &[ScopedAction], is_here: &dyn Fn(&Point) -> bool) -> Option<Mode> {
     let action = match action {
         Action::Deny => PlainAction::Deny,
         Action::Warn => PlainAction::Warn,

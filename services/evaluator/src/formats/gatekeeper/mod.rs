@@ -1,5 +1,6 @@
 //! Gatekeeper's format. A ConstraintTemplate is a capability, and each of its Constraints a binding.
 
+mod audit;
 mod cel;
 mod config;
 mod constraint;
@@ -26,7 +27,7 @@ use postern_core::Capability;
 use postern_source::{Document, FieldPath, Problem, Problems, nearest};
 use template::Template;
 
-use super::{Compiled, Format, Sources};
+use super::{Compiled, Format, Sources, rating};
 use crate::EnforcementPoint;
 
 const VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1alpha1"];
@@ -98,7 +99,10 @@ impl Format for Gatekeeper {
                 sources,
                 problems,
             ) {
-                Some(binding) => compiled[index].bindings.push(binding),
+                Some((mut binding, handler)) => {
+                    rating::inherit(&mut binding, &[document, &compiled[index].document]);
+                    compiled[index].bindings.push((binding, handler));
+                }
                 None => compiled[index].incomplete = true,
             }
         }

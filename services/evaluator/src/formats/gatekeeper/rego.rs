@@ -9,9 +9,9 @@ use postern_rego::{Budget, CompileError, EvalError, Program, Reads, Sources, Val
 use postern_source::{Document, FieldPath, Problems};
 use serde::Deserialize;
 
-use super::EnforcementPoint;
 use super::inventory::Inventory;
 use super::matching::is_namespace;
+use super::{EnforcementPoint, audit};
 use crate::check::{Halt, Request};
 use crate::lookups::cluster::Cluster;
 
@@ -176,11 +176,15 @@ fn review(request: &Request<'_>, reads: &Reads) -> Value {
         }
         _ => true,
     };
-    let sent =
-        request.review.request().as_object().into_iter().flat_map(|it| it.iter()).filter(is_kept);
-    let deleted =
-        request.review.old_object().filter(|_| request.subject.operation == Operation::Delete);
-    let members = sent.chain(deleted.map(|old| ("object", old)));
+    let (sent, object) = match audit::request(request) {
+        Some(audited) => (audited, request.review.object()),
+        None => {
+            let is_deletion = request.subject.operation == Operation::Delete;
+            (request.review.request(), request.review.old_object().filter(|_| is_deletion))
+        }
+    };
+    let sent = sent.as_object().into_iter().flat_map(|it| it.iter()).filter(is_kept);
+    let members = sent.chain(object.map(|object| ("object", object)));
     let read =
         members.filter_map(|(key, value)| Some((key, Value::from_node(value, reads.member(key)?))));
     Value::object(always.into_iter().filter(|(key, _)| reads.member(key).is_some()).chain(read))

@@ -249,6 +249,46 @@ fn scan(object: &Value) -> Value {
 }
 
 #[test]
+fn a_scan_follows_the_action_of_the_audit_and_admission_that_of_the_webhook() {
+    let at = |action, point| json!({"action": action, "enforcementPoints": [{"name": point}]});
+    let (audit, webhook) = ("audit.gatekeeper.sh", "validation.gatekeeper.sh");
+    for (actions, expected) in [
+        (json!([at("deny", audit)]), [None, Some("enforce")]),
+        (json!([at("deny", webhook)]), [Some("enforce"), None]),
+        (json!([at("warn", "*")]), [Some("warn"); 2]),
+        (json!([at("warn", audit), at("deny", webhook)]), [Some("enforce"), Some("warn")]),
+    ] {
+        let spec = json!({"enforcementAction": "scoped", "scopedEnforcementActions": actions});
+        let (loaded, web) = (load(rego(ALWAYS), spec), pod(json!({})));
+        let modes = [create(&web), scan(&web)].map(|request| {
+            let mut findings = loaded.validate(&request).findings.into_iter();
+            findings.find(|it| it.outcome.verdict.as_str() == "denied").map(|it| it.mode.as_str())
+        });
+        assert_eq!(modes, expected, "{actions}");
+    }
+}
+
+#[test]
+fn a_scan_has_an_object_and_its_names_but_no_user_and_no_operation() {
+    let mut in_cel = rego(ALWAYS);
+    let validations = json!([{"expression": "!has(request.userInfo.username)"}]);
+    in_cel["code"] =
+        json!([{"engine": "K8sNativeValidation", "source": {"validations": validations}}]);
+    let when = |body: &str| rego(&format!(r#"violation[{{"msg": "no"}}] {{ {body} }}"#));
+    for (target, is_allowed_in_a_scan) in [
+        (when(r#"input.review.userInfo.username != "root""#), true),
+        (when(r#"input.review.operation == "CREATE""#), true),
+        (when("input.review.namespace == input.review.object.metadata.namespace"), false),
+        (in_cel, true),
+    ] {
+        let (loaded, web) = (load(target.clone(), json!({})), pod(json!({})));
+        let sent = review(&web, json!({"userInfo": {"username": "alice"}}));
+        let allowed = [sent, scan(&web)].map(|request| loaded.validate(&request).allowed);
+        assert_eq!(allowed, [false, is_allowed_in_a_scan], "{target}");
+    }
+}
+
+#[test]
 fn a_config_spares_a_namespace_from_constraints_in_the_processes_that_it_names() {
     let (web, own) = (pod(json!({})), pod(json!({"name": "own"})));
     let posing = review(&web, json!({"userInfo": {"username": postern_core::SCAN_USER}}));

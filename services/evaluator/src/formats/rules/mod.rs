@@ -60,6 +60,7 @@ struct CompiledRules {
 /// What a capability's rules are compiled within.
 struct Surroundings<'a> {
     document: &'a Document,
+    capability: &'a CapabilitySpec,
     context: &'a CompileContext<'a>,
     bounds: Bounds<'a>,
     environment: Environment,
@@ -80,6 +81,7 @@ fn compile(
     let mentions = Mentions::default();
     let surroundings = Surroundings {
         document,
+        capability: &spec,
         context,
         bounds: Bounds { namespaces: &spec.namespaces, settings: context.settings },
         environment: with_variables(

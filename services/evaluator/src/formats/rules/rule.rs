@@ -16,6 +16,7 @@ use super::{Surroundings, validation, workloads};
 use crate::check::{Check, Halt, Handler, Request};
 use crate::effect::{Plan, Reconciler};
 use crate::expression::{Compiler, Reads, Scope, with_variables};
+use crate::formats::rating;
 
 pub(super) fn compile(
     at: &FieldPath,
@@ -67,11 +68,14 @@ fn build(
     let mut binding = Binding {
         strict: spec.strict,
         mode: spec.mode,
+        severity: spec.severity.or(around.capability.severity),
+        category: spec.category.or_else(|| around.capability.category.clone()).unwrap_or_default(),
         on_error: spec.on_error,
         reinvoke,
         skip_finalizer_removal: selector.filter.deleting != Some(true),
         ..Binding::new(spec.name, phase, selector.filter.clone())
     };
+    rating::inherit(&mut binding, &[document]);
     let handler = if let Some(action) = generation {
         let generates = Some(action.generates.clone());
         binding.action = Action::Reconcile { queue: Queue::Object, generates };

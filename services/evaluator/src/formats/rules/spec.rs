@@ -1,6 +1,6 @@
 //! A `Capability` as it is written.
 
-use postern_core::{DeletionPolicy, Mode, OnError};
+use postern_core::{DeletionPolicy, Mode, OnError, Severity};
 use postern_module::When;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,6 +17,10 @@ pub struct CapabilitySpec {
     /// For people.
     #[serde(default)]
     pub(super) description: String,
+    /// For the rules that have none.
+    pub(super) severity: Option<Severity>,
+    /// For the rules that have none.
+    pub(super) category: Option<String>,
     /// Bounds every rule. Empty means all.
     #[serde(default)]
     pub(super) namespaces: Vec<String>,
@@ -41,6 +45,10 @@ pub(super) struct RuleSpec {
     /// For people.
     #[serde(default, rename = "description")]
     _description: String,
+    /// How much its findings matter. Reports show it, and no verdict depends on it.
+    pub(super) severity: Option<Severity>,
+    /// The heading under which reports list it, such as `Pod Security`.
+    pub(super) category: Option<String>,
     /// The requests that it is for.
     pub(super) when: When,
     #[serde(default)]

@@ -40,6 +40,8 @@ pub(crate) struct Inputs<'a> {
     pub(crate) request: &'a Request<'a>,
     /// Stands in for the request's object.
     pub(crate) object: Option<Node<'a>>,
+    /// Stands in for the variable `request`.
+    pub(crate) attributes: Option<Node<'a>>,
     pub(crate) params: Option<Node<'a>>,
     /// Without it `namespaceObject` is null, as it is in match conditions.
     pub(crate) sees_namespace: bool,
@@ -47,7 +49,7 @@ pub(crate) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub(crate) fn new(request: &'a Request<'a>, params: Option<Node<'a>>) -> Self {
-        Self { request, object: None, params, sees_namespace: true }
+        Self { request, object: None, attributes: None, params, sees_namespace: true }
     }
 }
 
@@ -56,7 +58,7 @@ impl<'a> Resolver<'a> for Inputs<'a> {
         let node = match slot.index() {
             OBJECT => self.object.or_else(|| self.request.object()),
             OLD_OBJECT => self.request.review.old_object(),
-            REQUEST => Some(self.request.review.request()),
+            REQUEST => self.attributes.or_else(|| Some(self.request.review.request())),
             NAMESPACE_OBJECT if self.sees_namespace => self.request.namespace_object()?,
             AUTHORIZER => return authorizer::value(self.request),
             REQUEST_RESOURCE => return authorizer::request_resource(self.request),

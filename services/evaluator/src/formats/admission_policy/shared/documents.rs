@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Parameters, confinement};
 use crate::check::Check;
-use crate::formats::{Compiled, Sources, envelope};
+use crate::formats::{Compiled, Sources, envelope, rating};
 use crate::policies::CompileContext;
 
 pub(super) const GROUP: &str = "admissionregistration.k8s.io";
@@ -127,8 +127,9 @@ pub(crate) fn compile<P: Policy>(
             continue;
         };
         match policy.clone().zip(spec).map(|(policy, spec)| policy.bind(spec, name, parameters)) {
-            Some(Some((binding, check))) => {
+            Some(Some((mut binding, check))) => {
                 let policy = &compiled.document;
+                rating::inherit(&mut binding, &[document, policy]);
                 problems.extend(confinement::report(policy, document, &binding.filter, sources));
                 compiled.bindings.push((binding, check.into()));
             }
