@@ -35,6 +35,8 @@ pub enum Task {
         operation: Operation,
         /// In JSON, with `apiVersion` and `kind`.
         object: Bytes,
+        /// With an update: the object before it, if that is known and differs.
+        old_object: Option<Bytes>,
         /// How many times in a row the binding has failed on this object.
         failures: u32,
     },

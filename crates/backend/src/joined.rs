@@ -48,8 +48,9 @@ impl Evaluator for Joined {
         }
         let mut descriptions = members.iter().map(|it| it.catalog.description().clone());
         let mut all = Description { revision, ..descriptions.next().unwrap_or_default() };
-        for Description { capabilities, needs, .. } in descriptions {
+        for Description { capabilities, needs, definitions, .. } in descriptions {
             all.capabilities.extend(capabilities);
+            all.definitions.extend(definitions);
             all.needs.access.extend(needs.access);
         }
         Ok(Some(all))

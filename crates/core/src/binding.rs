@@ -1,8 +1,10 @@
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Action, Exception, Filter, Handling, Needs, OnError, Schedule, Settings, Severity, Target,
+    Action, ClusterKind, Exception, Filter, Handling, Needs, OnError, Schedule, Settings, Severity,
+    Target, Updates,
 };
 
 /// What a backend offers, as it describes itself.
@@ -18,6 +20,10 @@ pub struct Description {
     pub settings: Settings,
     /// What it needs of the cluster.
     pub needs: Needs,
+    /// The CustomResourceDefinitions that it brings, each in JSON.
+    pub definitions: Vec<Bytes>,
+    /// The field manager of its own client's writes, or empty.
+    pub field_manager: String,
 }
 
 /// A named group of bindings.
@@ -80,6 +86,12 @@ pub struct Binding {
     pub scan_mode: Option<Mode>,
     /// Only scans run it.
     pub scans_only: bool,
+    /// The kinds of the children of what it reconciles.
+    pub owns: Vec<ClusterKind>,
+    /// It has the watcher write the status of what it reconciles or finalizes.
+    pub writes_status: bool,
+    /// Which updates wake it, if it watches or reconciles.
+    pub updates: Updates,
 }
 
 impl Binding {
@@ -102,6 +114,9 @@ impl Binding {
             category: String::new(),
             scan_mode: None,
             scans_only: false,
+            owns: Vec::new(),
+            writes_status: false,
+            updates: Updates::default(),
         }
     }
 

@@ -11,6 +11,8 @@ pub enum Handled {
         again_after: Option<Duration>,
         /// From a binding that generates: in JSON, the objects that should exist.
         generated: Vec<Bytes>,
+        /// Objects to reconcile because of this one.
+        enqueue: Vec<Enqueue>,
     },
     /// The binding does not apply, for this reason.
     Skipped(String),
@@ -18,11 +20,37 @@ pub enum Handled {
     Exempt(String),
     /// The handler failed, for this cause. It may quote the object.
     Failed(String),
+    /// The same, and trying again would not help.
+    FailedPermanently(String),
+}
+
+/// An object that is to be delivered again.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Enqueue {
+    /// `CAPABILITY/BINDING`: a reconciling binding of the same backend.
+    pub binding: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    /// The object's name.
+    pub name: String,
 }
 
 impl Handled {
     /// Success, with nothing more to ask.
-    pub const DONE: Self = Self::Done { again_after: None, generated: Vec::new() };
+    pub const DONE: Self = Self::done(None);
+
+    /// Success. The object is to be delivered again after this long, if a time is given.
+    pub const fn done(again_after: Option<Duration>) -> Self {
+        Self::Done { again_after, generated: Vec::new(), enqueue: Vec::new() }
+    }
+
+    /// Its cause, if it is a failure of either kind.
+    pub fn failure(&self) -> Option<&str> {
+        match self {
+            Self::Failed(cause) | Self::FailedPermanently(cause) => Some(cause),
+            _ => None,
+        }
+    }
 
     /// The word used in spans and metrics.
     pub fn as_str(&self) -> &'static str {
@@ -30,7 +58,7 @@ impl Handled {
             Self::Done { .. } => "done",
             Self::Skipped(_) => "skipped",
             Self::Exempt(_) => "exempt",
-            Self::Failed(_) => "failed",
+            Self::Failed(_) | Self::FailedPermanently(_) => "failed",
         }
     }
 }

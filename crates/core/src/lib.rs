@@ -10,6 +10,7 @@ mod handled;
 mod handling;
 mod matching;
 mod needs;
+mod operator;
 mod outcome;
 mod review;
 mod schedule;
@@ -22,13 +23,14 @@ pub use decision::{AUDIT_ERRORS, AUDIT_VIOLATIONS, Decision, Finding, clip};
 pub use draft::{Draft, PatchError, Paths};
 pub use exception::Exception;
 pub use glob::{any_glob_matches, glob_matches};
-pub use handled::Handled;
+pub use handled::{Enqueue, Handled};
 pub use handling::{Handling, Mark};
 pub use matching::{
     ANY, Catalog, Entry, Filter, InvalidDescription, Match, Matcher, Mismatch, Target,
 };
 pub use matching::{Part, SPARED, Slot, Step, StepKey, is_spared, twin_group};
 pub use needs::{AccessRule, ClusterKind, Needs};
+pub use operator::{Child, Condition, Updates, next_status};
 pub use outcome::{Denial, Failure, Grounds, Outcome, Verdict};
 pub use review::{
     GroupVersion, Imitation, MalformedReview, Operation, Owner, Requester, Review, ReviewBuilder,

@@ -82,6 +82,7 @@ pub(crate) async fn foretell(
                 binding,
                 operation: Operation::Create,
                 object: object.to_value().to_string().into(),
+                old_object: None,
                 failures: 0,
             };
             let answer = backend

@@ -1,4 +1,5 @@
-//! A client of the watcher's `postern.v1.Store` and, in [`cluster`], its `postern.v1.Cluster`.
+//! A client of the watcher's `postern.v1.Store` and, in [`cluster`] and [`operator`], its
+//! `postern.v1.Cluster` and `postern.v1.Operator`.
 //!
 //! A [`StoreClient`] reaches any replica of the watcher. Its [`Store`]s read and write one
 //! capability's keys, and a [`LocalCopy`] follows them, so that reading needs no call.
@@ -8,6 +9,7 @@ pub mod cluster;
 mod copy;
 mod error;
 mod freshness;
+pub mod operator;
 mod replicas;
 mod store;
 

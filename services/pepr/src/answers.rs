@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 /// A task's call, its binding or schedule, its other fields and its object.
 pub(crate) fn request_of(task: &Task) -> (&'static str, &str, Value, &[u8]) {
     match task {
-        Task::Handle { binding, operation, object, failures } => {
+        Task::Handle { binding, operation, object, failures, .. } => {
             let operation = format!("OPERATION_{}", operation.as_str());
             let fields =
                 json!({"binding": binding.id, "operation": operation, "failures": failures});
@@ -130,10 +130,9 @@ impl From<Handled> for postern_core::Handled {
         match handled {
             Handled { failure: Some(failure), .. } => Self::Failed(failure.cause),
             Handled { skip: Some(skip), .. } => Self::Skipped(skip.reason),
-            Handled { done: Some(Detail { again_after_millis: millis, .. }), .. } => Self::Done {
-                again_after: (millis > 0).then(|| Duration::from_millis(millis)),
-                generated: Vec::new(),
-            },
+            Handled { done: Some(Detail { again_after_millis: millis, .. }), .. } => {
+                Self::done((millis > 0).then(|| Duration::from_millis(millis)))
+            }
             _ => Self::Failed("it gave no result".to_owned()),
         }
     }

@@ -44,7 +44,7 @@ impl Admission {
                 let objects = generated.iter().filter_map(|json| serde_json::from_slice(json).ok());
                 self.generated.extend(objects.map(|object| (rule.clone(), object)));
             }
-            Handled::Failed(cause) => {
+            Handled::Failed(cause) | Handled::FailedPermanently(cause) => {
                 self.warnings.push(format!("{rule} would fail to generate: {cause}"))
             }
             Handled::Skipped(reason) => self.unmatched.push((rule, reason)),

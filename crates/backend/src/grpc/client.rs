@@ -114,8 +114,9 @@ impl Evaluator for Client {
         let metadata = metadata(delivery.deadline, &delivery.trace)?;
         let revision = delivery.revision.as_ref().to_owned();
         let mut client = self.unary.clone();
+        let only = |handled| v1::HandleResponse { handled, ..Default::default() };
         let answer = match delivery.task {
-            Task::Handle { binding, operation, object, failures } => {
+            Task::Handle { binding, operation, object, old_object, failures } => {
                 let (binding, operation) =
                     (Some(encode_selection(&binding)), encode_operation(operation).into());
                 let message = v1::HandleRequest {
@@ -124,11 +125,11 @@ impl Evaluator for Client {
                     operation,
                     object,
                     failures,
-                    ..Default::default()
+                    old_object: old_object.unwrap_or_default(),
                 };
                 let answer =
                     client.handle(Request::from_parts(metadata, Extensions::new(), message)).await;
-                answer.map(Response::into_inner).map(|answer| (answer.handled, answer.generated))
+                answer.map(Response::into_inner)
             }
             Task::Finalize { binding, object, failures } => {
                 let binding = Some(encode_selection(&binding));
@@ -136,19 +137,17 @@ impl Evaluator for Client {
                 let answer = client
                     .finalize(Request::from_parts(metadata, Extensions::new(), message))
                     .await;
-                answer.map(|answer| (answer.into_inner().handled, Vec::new()))
+                answer.map(|answer| only(answer.into_inner().handled))
             }
             Task::Run { schedule, due, number } => {
                 let (schedule, due) = (schedule.as_ref().to_owned(), due.to_string());
                 let message = v1::RunRequest { revision, schedule, due, number };
                 let answer =
                     client.run(Request::from_parts(metadata, Extensions::new(), message)).await;
-                answer.map(|answer| (answer.into_inner().handled, Vec::new()))
+                answer.map(|answer| only(answer.into_inner().handled))
             }
         };
-        let (handled, generated) =
-            answer.map_err(|status| timed_error(status, delivery.deadline))?;
-        Ok(decode_handled(handled, generated))
+        answer.map(decode_handled).map_err(|status| timed_error(status, delivery.deadline))
     }
 }
 

@@ -92,16 +92,14 @@ impl evaluator_server::Evaluator for Adapter {
         &self,
         request: Request<v1::HandleRequest>,
     ) -> Result<Response<v1::HandleResponse>, Status> {
-        let (handled, generated) =
-            self.deliver("postern.v1.Evaluator/Handle", request, decode_handle).await?;
-        Ok(Response::new(v1::HandleResponse { handled, generated, ..Default::default() }))
+        self.deliver("postern.v1.Evaluator/Handle", request, decode_handle).await.map(Response::new)
     }
 
     async fn finalize(
         &self,
         request: Request<v1::FinalizeRequest>,
     ) -> Result<Response<v1::FinalizeResponse>, Status> {
-        let (handled, _) =
+        let v1::HandleResponse { handled, .. } =
             self.deliver("postern.v1.Evaluator/Finalize", request, decode_finalize).await?;
         Ok(Response::new(v1::FinalizeResponse { handled }))
     }
@@ -110,7 +108,8 @@ impl evaluator_server::Evaluator for Adapter {
         &self,
         request: Request<v1::RunRequest>,
     ) -> Result<Response<v1::RunResponse>, Status> {
-        let (handled, _) = self.deliver("postern.v1.Evaluator/Run", request, decode_run).await?;
+        let v1::HandleResponse { handled, .. } =
+            self.deliver("postern.v1.Evaluator/Run", request, decode_run).await?;
         Ok(Response::new(v1::RunResponse { handled }))
     }
 }
@@ -121,7 +120,7 @@ impl Adapter {
         method: &'static str,
         request: Request<M>,
         decode: fn(M) -> DecodedTask,
-    ) -> Result<(Option<v1::Handled>, Vec<bytes::Bytes>), Status> {
+    ) -> Result<v1::HandleResponse, Status> {
         let (metadata, _, message) = request.into_parts();
         let headers = metadata.into_headers();
         let (revision, task) = decode(message).map_err(Status::invalid_argument)?;

@@ -19,7 +19,7 @@ impl Engine {
     ) -> Handled {
         let finalizing = matches!(task, Task::Finalize { .. });
         let (id, operation, object, failures) = match task {
-            Task::Handle { binding, operation, object, failures } => {
+            Task::Handle { binding, operation, object, failures, .. } => {
                 (binding.id, operation, object, failures)
             }
             Task::Finalize { binding, object, failures } => {

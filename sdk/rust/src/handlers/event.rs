@@ -71,7 +71,7 @@ impl From<Next> for Handled {
             // The protocol counts milliseconds, and zero means never.
             Next::AgainAfter(wait) => Some(wait.max(Duration::from_millis(1))),
         };
-        Self::Done { again_after, generated: Vec::new() }
+        Self::done(again_after)
     }
 }
 

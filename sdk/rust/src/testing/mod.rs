@@ -117,7 +117,13 @@ impl Harness {
         object: &impl Serialize,
     ) -> Result<BTreeMap<String, Handled>> {
         let wanted = |action: &Action| matches!(action, Action::Watch | Action::Reconcile { .. });
-        let task = |binding, object| Task::Handle { binding, operation, object, failures: 0 };
+        let task = |binding, object| Task::Handle {
+            binding,
+            operation,
+            object,
+            old_object: None,
+            failures: 0,
+        };
         self.hand_over(operation, object, wanted, task).await
     }
 

@@ -19,7 +19,7 @@ async fn one_filter_serves_watch_reconcile_and_finalize() {
     })
     .await;
     let created = harness.deliver(Operation::Create, &pod("a")).await.unwrap();
-    let again = Handled::Done { again_after: Some(Duration::from_millis(1)), generated: vec![] };
+    let again = Handled::done(Some(Duration::from_millis(1)));
     assert_eq!(
         (&created["test/watch-pod"], &created["test/reconcile-pod"]),
         (&Handled::DONE, &again)

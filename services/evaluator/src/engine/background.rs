@@ -72,6 +72,7 @@ fn handled_of(mut job: Job) -> Handled {
             Handled::Done {
                 again_after: None,
                 generated: effects.into_iter().map(encode).collect(),
+                enqueue: Vec::new(),
             }
         }
         Some(Verdict::Skipped(reason)) => Handled::Skipped(reason),

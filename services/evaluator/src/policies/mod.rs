@@ -104,6 +104,7 @@ impl Policies {
                 exceptions: exemptions.described.clone(),
                 needs: context.needs(),
                 settings,
+                ..Description::default()
             },
             mutations,
             validations,

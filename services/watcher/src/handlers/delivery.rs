@@ -78,7 +78,7 @@ impl Delivery {
             let (operation, object, failures) = (*operation, object.json.clone(), *failures);
             Some(match handler.action {
                 Action::Finalize { .. } => Task::Finalize { binding, object, failures },
-                _ => Task::Handle { binding, operation, object, failures },
+                _ => Task::Handle { binding, operation, object, old_object: None, failures },
             })
         };
         let (started, timeout) = (Instant::now(), ports.limits.timeout);

@@ -114,7 +114,7 @@ impl Runner {
         };
         let deadline = began + self.scheduler.run_timeout;
         let failure = match self.backend.deliver(deadline, span.context(), choose).await {
-            Ok(Some(Handled::Failed(cause))) => Some(cause),
+            Ok(Some(Handled::Failed(cause) | Handled::FailedPermanently(cause))) => Some(cause),
             Ok(Some(_)) => None,
             Ok(None) => Some("its backend no longer has it".to_owned()),
             Err(error) => Some(error.to_string()),

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use postern_core::{
     Binding, Capability, Description, Exception, FailurePolicy, Mode, Needs, OnError, Settings,
-    Severity,
+    Severity, Updates,
 };
 use postern_proto::v1;
 
 use super::filter::{decode_filter, decode_target, encode_filter, encode_target};
 use super::operator::{
-    decode_access, decode_action, decode_handling, decode_kind, decode_schedule, encode_access,
-    encode_action, encode_handling, encode_kind, encode_schedule,
+    decode_access, decode_action, decode_handling, decode_kind, decode_owned, decode_schedule,
+    encode_access, encode_action, encode_handling, encode_kind, encode_schedule,
 };
 
 /// The API server waits no longer for a webhook.
@@ -29,6 +29,8 @@ pub(crate) fn encode_description(description: &Description) -> v1::DescribeRespo
         reads: description.needs.reads.iter().map(encode_kind).collect(),
         uses_authorizer: description.needs.authorizer,
         access: description.needs.access.iter().map(encode_access).collect(),
+        definitions: description.definitions.clone(),
+        field_manager: description.field_manager.clone(),
         ..Default::default()
     }
 }
@@ -47,6 +49,8 @@ pub fn decode_description(message: v1::DescribeResponse) -> Result<Description, 
             authorizer: message.uses_authorizer,
             access: message.access.into_iter().map(decode_access).collect(),
         },
+        definitions: message.definitions,
+        field_manager: message.field_manager,
     })
 }
 
@@ -97,6 +101,13 @@ fn encode_binding(binding: &Binding) -> v1::Binding {
         category: binding.category.clone(),
         scan_mode: binding.scan_mode.map_or(v1::Mode::Unspecified, encode_mode).into(),
         scans_only: binding.scans_only,
+        owns: binding.owns.iter().map(encode_kind).collect(),
+        writes_status: binding.writes_status,
+        updates: match binding.updates {
+            Updates::Usual => v1::Updates::Unspecified.into(),
+            Updates::All => v1::Updates::All.into(),
+            Updates::Generation => v1::Updates::Generation.into(),
+        },
         ..encode_action(&binding.action)
     }
 }
@@ -124,6 +135,14 @@ fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
         category: message.category,
         scan_mode,
         scans_only: message.scans_only,
+        owns: message.owns.into_iter().map(decode_owned).collect::<Result<_, _>>()?,
+        writes_status: message.writes_status,
+        updates: match v1::Updates::try_from(message.updates) {
+            Ok(v1::Updates::Unspecified) => Updates::Usual,
+            Ok(v1::Updates::Generation) => Updates::Generation,
+            // A filter of a later release is no reason to miss a change.
+            Ok(v1::Updates::All) | Err(_) => Updates::All,
+        },
     }))
 }
 

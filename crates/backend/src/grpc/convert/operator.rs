@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use postern_core::{
-    AccessRule, Action, ClusterKind, DeletionPolicy, Generates, Handling, Mark, Phase, Queue,
+    ANY, AccessRule, Action, ClusterKind, DeletionPolicy, Generates, Handling, Mark, Phase, Queue,
     Schedule, Timing,
 };
 use postern_proto::v1;
@@ -123,6 +123,17 @@ pub fn encode_kind(kind: &ClusterKind) -> v1::ClusterKind {
 pub fn decode_kind(message: v1::ClusterKind) -> ClusterKind {
     let v1::ClusterKind { group, version, kind, resource } = message;
     ClusterKind { group, version, kind, resource }
+}
+
+/// The watcher gets the right to write such a kind, so a wildcard will not do.
+pub(super) fn decode_owned(message: v1::ClusterKind) -> Result<ClusterKind, String> {
+    let owned = decode_kind(message);
+    if owned.kind.is_empty()
+        || [&owned.group, &owned.kind, &owned.resource].iter().any(|it| *it == ANY)
+    {
+        return Err("each kind that it owns must be named, without a wildcard".to_owned());
+    }
+    Ok(owned)
 }
 
 pub(super) fn encode_access(rule: &AccessRule) -> v1::AccessRule {

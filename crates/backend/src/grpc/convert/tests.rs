@@ -1,4 +1,4 @@
-use postern_core::Verdict;
+use postern_core::{Enqueue, Handled, Verdict};
 use postern_proto::v1;
 use postern_proto::v1::outcome::Verdict as Wire;
 use postern_proto::v1::schedule::Timing;
@@ -31,9 +31,9 @@ fn binding(number: i32, filter: &v1::Filter) -> v1::Binding {
         category: "Pod Security".into(),
         scan_mode: number % 4,
         scans_only: number == 1,
-        owns: Vec::new(),
-        writes_status: false,
-        updates: 0,
+        owns: if number == 3 { vec![kind()] } else { Vec::new() },
+        writes_status: number > 2,
+        updates: number % 3,
         queue: if number == 3 { v1::Queue::Kind.into() } else { 0 },
         generates: (number == 3).then(|| v1::Generates {
             kind: Some(kind()),
@@ -115,8 +115,8 @@ fn description() -> v1::DescribeResponse {
         uses_authorizer: true,
         admits_on_stream: false,
         cancels_on_stream: false,
-        definitions: Vec::new(),
-        field_manager: String::new(),
+        definitions: vec!["{}".into()],
+        field_manager: "shop".into(),
         access: vec![v1::AccessRule {
             api_groups: vec!["apps".into()],
             resources: vec!["deployments".into()],
@@ -178,6 +178,19 @@ fn outcomes_survive_the_round_trip() {
             grounds: v1::Grounds::Object.into(),
         };
         assert_eq!(encode_outcome(decode_outcome(message.clone())), message);
+    }
+}
+
+#[test]
+fn a_delivery_s_answers_survive_the_round_trip() {
+    let (binding, namespace, name) = ("apps/tend".into(), "shop".into(), "web".into());
+    let enqueue = vec![Enqueue { binding, namespace, name }];
+    for handled in [
+        Handled::Done { again_after: None, generated: vec!["{}".into()], enqueue },
+        Handled::Failed("for now".into()),
+        Handled::FailedPermanently("for good".into()),
+    ] {
+        assert_eq!(decode_handled(encode_handled(handled.clone())), handled);
     }
 }
 

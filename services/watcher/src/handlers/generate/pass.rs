@@ -120,11 +120,11 @@ impl Render {
         };
         let (again_after, generated) = match handled {
             None => return Outcome::Requeue(AFTER_NEW_REVISION),
-            Some(Handled::Failed(_)) => {
+            Some(Handled::Failed(_) | Handled::FailedPermanently(_)) => {
                 memory.answer = answer(None);
                 return Outcome::Failed;
             }
-            Some(Handled::Done { again_after, generated }) => (again_after, generated),
+            Some(Handled::Done { again_after, generated, .. }) => (again_after, generated),
             Some(Handled::Skipped(_) | Handled::Exempt(_)) => (None, Vec::new()),
         };
         let desired = self.check(ports, &trigger, &generated, watch).await;

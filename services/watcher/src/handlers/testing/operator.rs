@@ -145,7 +145,7 @@ impl Evaluator for Operator {
             return Err(CallError::Stale);
         }
         let (binding, operation, object, failures, prefix) = match delivery.task {
-            Task::Handle { binding, operation, object, failures } => {
+            Task::Handle { binding, operation, object, failures, .. } => {
                 (binding, operation.as_str(), object, failures, "")
             }
             Task::Finalize { binding, object, failures } => {
@@ -165,11 +165,15 @@ impl Evaluator for Operator {
         Ok(match value.strip_prefix(prefix) {
             Some("fail") => Handled::Failed("it broke".into()),
             Some("fail-once") if failures == 0 => Handled::Failed("it broke once".into()),
-            Some("again") => Handled::Done { again_after: Some(Duration::from_secs(1)), generated },
+            Some("again") => Handled::Done {
+                again_after: Some(Duration::from_secs(1)),
+                generated,
+                enqueue: Vec::new(),
+            },
             Some("hang") => {
                 self.released.subscribe().wait_for(|it| *it).await.map(|_| Handled::DONE).unwrap()
             }
-            _ => Handled::Done { again_after: None, generated },
+            _ => Handled::Done { again_after: None, generated, enqueue: Vec::new() },
         })
     }
 }
