@@ -24,6 +24,8 @@ pub struct Description {
     pub definitions: Vec<Bytes>,
     /// The field manager of its own client's writes, or empty.
     pub field_manager: String,
+    /// It is to be refused if it has [`Self::mistakes`].
+    pub strict: bool,
 }
 
 /// A named group of bindings.

@@ -9,6 +9,7 @@ mod glob;
 mod handled;
 mod handling;
 mod matching;
+mod mistakes;
 mod needs;
 mod operator;
 mod outcome;
@@ -20,7 +21,7 @@ mod severity;
 pub use action::{Action, DeletionPolicy, Generates, Phase, Queue, holds_data};
 pub use binding::{Binding, Capability, Description, Mode};
 pub use decision::{AUDIT_ERRORS, AUDIT_VIOLATIONS, Decision, Finding, clip};
-pub use draft::{Draft, PatchError, Paths};
+pub use draft::{Changes, Draft, PatchError, Paths};
 pub use exception::Exception;
 pub use glob::{any_glob_matches, glob_matches};
 pub use handled::{Enqueue, Handled};
@@ -29,6 +30,7 @@ pub use matching::{
     ANY, Catalog, Entry, Filter, InvalidDescription, Match, Matcher, Mismatch, Target,
 };
 pub use matching::{Part, SPARED, Slot, Step, StepKey, is_spared, twin_group};
+pub use mistakes::{Obstacle, Term};
 pub use needs::{AccessRule, ClusterKind, Needs};
 pub use operator::{Child, Condition, Updates, next_status};
 pub use outcome::{Denial, Failure, Grounds, Outcome, Verdict};

@@ -1,6 +1,6 @@
 //! Kubernetes' rules for names.
 
-use postern_schema::{LONGEST_LABEL, is_dns_label, is_dns_subdomain};
+use postern_schema::{is_dns_label, is_dns_subdomain, is_namespace_glob};
 use postern_source::{Document, FieldPath, Problems};
 
 /// Reports the string at `at` unless it is an RFC 1123 label, as a namespace's name is.
@@ -12,11 +12,6 @@ pub fn check_label_name(document: &Document, at: &FieldPath, problems: &mut Prob
 pub fn check_namespace_glob(document: &Document, at: &FieldPath, problems: &mut Problems) {
     let rule = "at most 63 lower-case letters, digits, `-` and `*`, which stands for any text";
     check(document, at, is_namespace_glob, rule, problems);
-}
-
-/// Whether `glob` is a namespace's name, in which `*` may stand for any text.
-pub fn is_namespace_glob(glob: &str) -> bool {
-    is_dns_label(&glob.replace('*', "x"))
 }
 
 /// Reports the string at `at` unless it is an RFC 1123 subdomain, as most objects' names are.
@@ -44,20 +39,4 @@ fn check(
         let problem = document.problem(at, format!("`{name}` is not an RFC 1123 name"));
         problems.push(problem.with_help(format!("use {rule}, with a letter or digit at each end")));
     }
-}
-
-/// Whether the API server would accept `key` for a label or an annotation.
-pub fn is_qualified_name(key: &str) -> bool {
-    let (prefix, name) =
-        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
-    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
-}
-
-/// Whether the API server would accept `value` for a label.
-pub fn is_label_value(value: &str) -> bool {
-    let allowed =
-        |character: char| character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.');
-    value.len() <= LONGEST_LABEL
-        && value.chars().all(allowed)
-        && value.trim_matches(['-', '_', '.']) == value
 }

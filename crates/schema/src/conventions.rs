@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-static TABLE: LazyLock<Value> =
+pub(crate) static TABLE: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("merging.json")).unwrap_or_default());
 
 /// Whether a list of scalars under this name is one value, whose items mean nothing apart.
@@ -42,6 +42,6 @@ pub(crate) fn is_alternative(within: &str, field: &str) -> bool {
     })
 }
 
-fn texts(list: &'static Value) -> impl Iterator<Item = &'static str> {
+pub(crate) fn texts(list: &'static Value) -> impl Iterator<Item = &'static str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }

@@ -24,7 +24,11 @@ pub use immutable::{Update, has_immutable_fields};
 pub use kind::{Kind, Operation, Subresource, guess_plural};
 pub use kinds::Kinds;
 pub use merge::{check_patch, defaults, merge};
-pub use names::{LONGEST_LABEL, is_dns_label, is_dns_subdomain};
+pub use names::{
+    LONGEST_LABEL, is_dns_label, is_dns_subdomain, is_label_value, is_namespace_glob,
+    is_qualified_name,
+};
 pub use pairing::{ItemKey, MergeKey};
 pub use shape::{JsonType, ListMerge, Shape};
+pub use unions::may_exclude_others;
 pub use workloads::{WORKLOADS, Workload, has_fixed_pod, pod_template_path};

@@ -15,6 +15,27 @@ pub fn is_dns_subdomain(name: &str) -> bool {
     name.len() <= LONGEST_SUBDOMAIN && name.split('.').all(is_word)
 }
 
+/// Whether `glob` is a namespace's name, in which `*` may stand for any text.
+pub fn is_namespace_glob(glob: &str) -> bool {
+    is_dns_label(&glob.replace('*', "x"))
+}
+
+/// Whether the API server would accept `key` for a label or an annotation.
+pub fn is_qualified_name(key: &str) -> bool {
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+/// Whether the API server would accept `value` for a label.
+pub fn is_label_value(value: &str) -> bool {
+    let allowed =
+        |character: char| character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.');
+    value.len() <= LONGEST_LABEL
+        && value.chars().all(allowed)
+        && value.trim_matches(['-', '_', '.']) == value
+}
+
 fn is_word(word: &str) -> bool {
     let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
     !word.is_empty() && word.bytes().all(is_allowed) && word.trim_matches('-') == word

@@ -22,6 +22,13 @@ pub struct Draft<'a> {
     copied: Paths,
 }
 
+/// What a [`Draft`] holds beside its original, to keep where that cannot be borrowed.
+#[derive(Clone)]
+pub struct Changes {
+    working: Value,
+    copied: Paths,
+}
+
 /// Why a patch was not applied.
 #[derive(Debug, thiserror::Error)]
 pub enum PatchError {
@@ -37,6 +44,16 @@ impl<'a> Draft<'a> {
     /// Starts from an object as it came.
     pub fn new(original: Node<'a>) -> Self {
         Self { original, working: Value::Object(Map::new()), copied: Paths::default() }
+    }
+
+    /// Goes on from the `changes` that a draft of the same object has made.
+    pub fn resume(original: Node<'a>, Changes { working, copied }: Changes) -> Self {
+        Self { original, working, copied }
+    }
+
+    /// What [`Self::resume`] goes on from.
+    pub fn into_changes(self) -> Changes {
+        Changes { working: self.working, copied: self.copied }
     }
 
     /// Applies all of a patch, or none of it.

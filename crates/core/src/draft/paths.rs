@@ -65,7 +65,9 @@ impl Paths {
     /// Adds all that merging `partial` into an object could change.
     pub fn add_leaves_of(&mut self, partial: &Value) {
         match (&mut *self, partial) {
-            (Self::Members(members), Value::Object(partial)) => {
+            (Self::Members(members), Value::Object(partial))
+                if !partial.keys().any(|key| postern_schema::may_exclude_others(key)) =>
+            {
                 partial.iter().for_each(|(key, value)| {
                     members.entry(key.clone()).or_default().add_leaves_of(value)
                 });

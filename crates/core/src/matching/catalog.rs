@@ -41,6 +41,9 @@ pub enum InvalidDescription {
         "the filter of {0:?} can never match; give it targets, each with operations and a kind or resource"
     )]
     NoTarget(String),
+    /// A strict description has these [`Description::mistakes`].
+    #[error("{}", .0.join(". "))]
+    Mistakes(Vec<String>),
 }
 
 impl Catalog {
@@ -48,6 +51,10 @@ impl Catalog {
     pub fn new(description: Description) -> Result<Self, InvalidDescription> {
         if description.revision.is_empty() {
             return Err(InvalidDescription::NoRevision);
+        }
+        let mistakes = description.strict.then(|| description.mistakes());
+        if let Some(mistakes) = mistakes.filter(|found| !found.is_empty()) {
+            return Err(InvalidDescription::Mistakes(mistakes));
         }
         let mut entries = Vec::new();
         let mut ids = HashSet::new();

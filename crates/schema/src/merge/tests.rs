@@ -74,14 +74,18 @@ fn merge_unites_sets_and_joins_atomic_maps() {
 fn merge_gives_the_results_that_every_sdk_gives() {
     let cases: Vec<Value> =
         serde_json::from_str(include_str!("../../../../proto/cases/merge.json")).unwrap();
-    let kinds = Kinds::builtin();
     for case in cases {
+        let mut kinds = Kinds::builtin();
+        case.get("definition").inspect(|definition| kinds.add_crd(definition).unwrap());
         let [api_version, kind] = ["apiVersion", "kind"].map(|it| case[it].as_str().unwrap());
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let mut object = case["object"].clone();
         for _ in 0..2 {
-            merge(&mut object, &case["patch"], kinds.shape(group, version, kind)).unwrap();
-            assert_eq!(object, case["result"], "{}", case["name"]);
+            let merged = merge(&mut object, &case["patch"], kinds.shape(group, version, kind));
+            match case["error"].as_str() {
+                Some(text) => assert!(merged.unwrap_err().to_string().contains(text)),
+                None => assert_eq!(object, case["result"], "{}: {merged:?}", case["name"]),
+            }
         }
     }
 }

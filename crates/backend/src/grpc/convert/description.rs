@@ -18,7 +18,7 @@ use super::operator::{
 };
 
 /// The API server waits no longer for a webhook.
-const LONGEST_TIMEOUT_SECONDS: u32 = 30;
+pub(super) const LONGEST_TIMEOUT_SECONDS: u32 = 30;
 
 pub(crate) fn encode_description(description: &Description) -> v1::DescribeResponse {
     v1::DescribeResponse {
@@ -31,12 +31,16 @@ pub(crate) fn encode_description(description: &Description) -> v1::DescribeRespo
         access: description.needs.access.iter().map(encode_access).collect(),
         definitions: description.definitions.clone(),
         field_manager: description.field_manager.clone(),
+        strict: description.strict,
         ..Default::default()
     }
 }
 
 /// Reads a description, or says what is wrong with it.
 pub fn decode_description(message: v1::DescribeResponse) -> Result<Description, String> {
+    if message.strict {
+        super::strict::check(&message)?;
+    }
     let capabilities = message.capabilities.into_iter().map(decode_capability);
     let exceptions = message.exceptions.into_iter().map(decode_exception);
     Ok(Description {
@@ -51,6 +55,7 @@ pub fn decode_description(message: v1::DescribeResponse) -> Result<Description, 
         },
         definitions: message.definitions,
         field_manager: message.field_manager,
+        strict: message.strict,
     })
 }
 

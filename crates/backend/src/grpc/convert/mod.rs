@@ -5,6 +5,7 @@ mod description;
 mod filter;
 mod operator;
 mod outcome;
+mod strict;
 #[cfg(test)]
 mod tests;
 

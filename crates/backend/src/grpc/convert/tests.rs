@@ -117,6 +117,7 @@ fn description() -> v1::DescribeResponse {
         cancels_on_stream: false,
         definitions: vec!["{}".into()],
         field_manager: "shop".into(),
+        strict: false,
         access: vec![v1::AccessRule {
             api_groups: vec!["apps".into()],
             resources: vec!["deployments".into()],
