@@ -7,6 +7,7 @@ mod checks;
 mod probe;
 mod report;
 mod samples;
+mod stream;
 mod survey;
 
 use std::time::Duration;

@@ -98,7 +98,7 @@ impl Probe {
         }
     }
 
-    fn client(&self) -> EvaluatorClient<Channel> {
+    pub fn client(&self) -> EvaluatorClient<Channel> {
         EvaluatorClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 

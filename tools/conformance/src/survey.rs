@@ -1,7 +1,7 @@
 //! Ordinary calls to every admission binding. Most checks judge these, or vary them.
 
 use std::fmt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
@@ -37,6 +37,7 @@ pub(crate) struct Trial {
     pub reply: Reply,
     /// It took most of its time. The binding is not called again, or the run would take ages.
     pub slow: bool,
+    pub took: Duration,
 }
 
 impl<'a> Survey<'a> {
@@ -109,7 +110,8 @@ impl<'a> Survey<'a> {
     pub async fn try_once(&self, phase: Phase, ids: Vec<String>, sample: Sample) -> Trial {
         let began = Instant::now();
         let reply = self.probe.ask(self.ask(phase, ids.clone(), &sample)).await;
-        Trial { phase, ids, sample, reply, slow: began.elapsed() > self.probe.timeout / 2 }
+        let took = began.elapsed();
+        Trial { phase, ids, sample, reply, slow: took > self.probe.timeout / 2, took }
     }
 
     async fn try_binding(

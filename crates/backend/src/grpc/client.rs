@@ -73,7 +73,7 @@ impl Evaluator for Client {
         let check = OptionFuture::from(self.health.as_ref().map(Health::check));
         let (answer, _) = join(client.describe(request), check).await;
         let answer = answer.map_err(call_error)?.into_inner();
-        self.stream.set_offered(answer.admits_on_stream);
+        self.stream.set_offered(answer.admits_on_stream, answer.cancels_on_stream);
         if !known_revision.is_empty() && answer.revision == known_revision {
             return Ok(None);
         }

@@ -61,7 +61,11 @@ impl evaluator_server::Evaluator for Adapter {
             Some(description) => encode_description(&description),
             None => v1::DescribeResponse { revision, ..v1::DescribeResponse::default() },
         };
-        Ok(Response::new(v1::DescribeResponse { admits_on_stream: true, ..answer }))
+        Ok(Response::new(v1::DescribeResponse {
+            admits_on_stream: true,
+            cancels_on_stream: true,
+            ..answer
+        }))
     }
 
     async fn mutate(

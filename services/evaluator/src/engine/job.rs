@@ -8,6 +8,7 @@ use postern_backend::{Call, Selection};
 use postern_core::{Outcome, Phase, Review, Verdict};
 use postern_json::Document;
 use postern_runtime::trace::TraceContext;
+use tokio_util::sync::CancellationToken;
 
 use super::Resources;
 use super::binding::{self, Stage};
@@ -43,6 +44,8 @@ pub(super) struct Job {
     progress: Vec<Progress>,
     /// Of a delivery's one binding. They count only if it is allowed.
     pub(super) effects: Vec<Effect>,
+    /// While it is on a worker: cancelled once nobody waits for it.
+    pub(super) wanted: Option<CancellationToken>,
 }
 
 impl Job {
@@ -51,6 +54,7 @@ impl Job {
             progress: work.bindings.iter().map(|_| Progress::default()).collect(),
             answers: Answers::default(),
             effects: Vec::new(),
+            wanted: None,
             policies,
             work,
         }
@@ -90,7 +94,7 @@ impl Job {
                     .fail_unfinished(&format!("the object to mutate is unreadable: {error}"));
             }
         };
-        let Self { work, policies, answers, progress, effects } = self;
+        let Self { work, policies, answers, progress, effects, wanted } = self;
         let object = earlier.as_ref().map(Document::root).or(work.review.object());
         let is_chained = work.stage == Stage::Admit(Phase::Mutate);
         let mutates = is_chained && work.review.operation().writes();
@@ -106,7 +110,7 @@ impl Job {
                 continue;
             }
             let now = Instant::now();
-            if now >= deadline {
+            if now >= deadline || wanted.as_ref().is_some_and(CancellationToken::is_cancelled) {
                 return;
             }
             let request = Request {

@@ -154,6 +154,7 @@ impl Engine {
             return Ok(job);
         };
         let resources = self.resources.clone();
+        let waiting = job.wanted.get_or_insert_default().clone().drop_guard();
         let work = move || {
             let _permit = permit;
             if job.work.stage == Stage::Admit(Phase::Validate) {
@@ -166,9 +167,9 @@ impl Engine {
             }
             job
         };
-        tokio::task::spawn_blocking(work)
-            .await
-            .map_err(|error| CallError::Failed(error.to_string()))
+        let done = tokio::task::spawn_blocking(work).await;
+        waiting.disarm();
+        done.map_err(|error| CallError::Failed(error.to_string()))
     }
 }
 

@@ -18,6 +18,13 @@ static DESCRIPTION: Check = Check {
     help: "follow the comments in description.proto; a gateway uses no part of a description that it cannot read",
 };
 
+static MISTAKES: Check = Check {
+    name: "mistakes",
+    level: Level::Should,
+    rule: "names are well formed, and every filter can match",
+    help: "mend them, and set `strict` in the description to have callers refuse the next one",
+};
+
 static KNOWN_REVISION: Check = Check {
     name: "known-revision",
     level: Level::Must,
@@ -90,6 +97,13 @@ fn check_parts(description: &Description, options: &Options, report: &mut Report
                 .case(&what, require(known, || format!("{entry:?} is no binding of this backend")));
         }
     }
+}
+
+pub(super) fn mistakes(description: &Description) -> Report {
+    let mut report = Report::new(&MISTAKES, "");
+    report.case("Describe", Ok(()));
+    description.mistakes().into_iter().for_each(|mistake| report.case("Describe", Err(mistake)));
+    report
 }
 
 pub(super) async fn known_revision(probe: &Probe, first: &DescribeResponse) -> Report {

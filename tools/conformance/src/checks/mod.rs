@@ -8,6 +8,7 @@ mod load;
 mod mutation;
 mod refusals;
 mod services;
+mod stream;
 
 use postern_runtime::grpc::Channel;
 use tonic::Code;
@@ -37,6 +38,7 @@ pub async fn run(
     found(report);
     // Every other call is made from the description.
     let (Ok(first), Some(description)) = (first, description) else { return Ok(()) };
+    found(description::mistakes(&description));
     found(description::known_revision(probe, &first).await);
 
     let survey = &Survey::make(probe, options, &description).await;
@@ -58,6 +60,9 @@ pub async fn run(
     found(input::review_forms(survey).await);
     found(load::large_messages(survey).await);
     found(load::concurrency(survey).await);
+    found(stream::answers(survey, &first).await);
+    found(stream::end(survey, &first).await);
+    found(stream::cancel(survey, &first).await);
     found(deliveries::handlers(survey).await);
     // Last, so that it also shows whether the backend has outlived the rest.
     found(description::stable(probe, &first).await);

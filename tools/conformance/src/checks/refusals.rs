@@ -51,7 +51,7 @@ pub(super) fn is_failure(refusal: &Refusal) -> Result<(), String> {
     require(!misleads.contains(&refusal.code), || format!("it answered {refusal}"))
 }
 
-fn withholds_consent(reply: &Reply) -> Result<(), String> {
+pub(super) fn withholds_consent(reply: &Reply) -> Result<(), String> {
     let outcomes = match reply {
         Ok(outcomes) => outcomes,
         Err(refusal) => return is_failure(refusal),

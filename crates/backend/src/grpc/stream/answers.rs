@@ -1,7 +1,8 @@
 //! The backend's side of the stream.
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -11,7 +12,7 @@ use postern_proto::v1::admit_request::Call as Asked;
 use postern_runtime::Lifecycle;
 use postern_runtime::grpc::MAX_CALLS_PER_CONNECTION;
 use postern_runtime::trace::TraceContext;
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout_at};
 use tonic::{Status, Streaming};
 
@@ -29,6 +30,8 @@ const BYTES_PER_TURN: usize = 64 << 10;
 pub(in crate::grpc) struct Answers {
     calls: Option<Streaming<v1::AdmitRequest>>,
     running: JoinSet<v1::AdmitResponse>,
+    /// By id, the calls that are still owed an answer.
+    owed: BTreeMap<u64, AbortHandle>,
     admitter: Admitter,
     /// Waits for the shutdown and, once the notice is out, for the end of the grace.
     closing: BoxFuture<'static, ()>,
@@ -42,7 +45,8 @@ impl Answers {
         lifecycle: Lifecycle,
     ) -> Self {
         let closing = async move { lifecycle.closing().await }.boxed();
-        Self { calls: Some(calls), running: JoinSet::new(), admitter, closing, gave_notice: false }
+        let (running, owed) = Default::default();
+        Self { calls: Some(calls), running, owed, admitter, closing, gave_notice: false }
     }
 
     fn start_calls(&mut self, context: &mut Context<'_>) -> Result<(), Status> {
@@ -52,9 +56,13 @@ impl Answers {
                 self.calls.as_mut().map(|it| it.poll_next_unpin(context))
         {
             match call.transpose()? {
+                Some(call) if call.cancel => {
+                    self.owed.remove(&call.id).inspect(|task| task.abort());
+                }
                 Some(call) => {
                     bytes += call.call.as_ref().map_or(0, review_bytes);
-                    self.running.spawn(answer(self.admitter.clone(), call));
+                    self.owed
+                        .insert(call.id, self.running.spawn(answer(self.admitter.clone(), call)));
                 }
                 None => self.calls = None,
             }
@@ -81,13 +89,26 @@ impl Stream for Answers {
             }
             self.calls = None;
         }
-        if let Some(ended) = self.running.try_join_next() {
-            return Poll::Ready(Some(ended.map_err(panicked)));
-        }
-        self.start_calls(context)?;
-        match self.running.poll_join_next(context) {
-            Poll::Ready(None) if self.calls.is_some() => Poll::Pending,
-            other => other.map_err(panicked),
+        loop {
+            let ended = match self.running.try_join_next() {
+                Some(ended) => ended,
+                None => {
+                    self.start_calls(context)?;
+                    match ready!(self.running.poll_join_next(context)) {
+                        Some(ended) => ended,
+                        None if self.calls.is_some() => return Poll::Pending,
+                        None => return Poll::Ready(None),
+                    }
+                }
+            };
+            match ended {
+                Err(error) if error.is_cancelled() => {}
+                Err(error) => return Poll::Ready(Some(Err(panicked(error)))),
+                Ok(answer) => {
+                    self.owed.remove(&answer.id);
+                    return Poll::Ready(Some(Ok(answer)));
+                }
+            }
         }
     }
 }
@@ -111,7 +132,7 @@ fn answer(admitter: Admitter, call: v1::AdmitRequest) -> impl Future<Output = v1
     let admission = call.map(|asked| Admission::new(asked, timeout, trace));
     async move {
         let answer = match admission {
-            // No reset tells of a caller that has given up, as it does for a unary call.
+            // A caller that has given up may not say so.
             Some(admission) => timeout_at(admission.deadline.into(), admitter.answer(admission))
                 .await
                 .unwrap_or_else(|_| Err(status(CallError::TimedOut))),

@@ -38,7 +38,11 @@ struct Shared {
     in_use: bool,
     /// While it takes calls. Dropping this ends our side of it.
     sender: Option<mpsc::Sender<Queued>>,
+    /// Whether the replica heeds a `cancel`.
+    may_cancel: bool,
     last_id: u64,
+    /// The calls up to this one have left the queue.
+    last_sent: u64,
     waiting: BTreeMap<u64, oneshot::Sender<Answer>>,
 }
 
@@ -47,9 +51,10 @@ impl AdmitStream {
         Self { client, shared: Arc::default() }
     }
 
-    /// Takes note of whether the replica's last description offered the stream.
-    pub(in crate::grpc) fn set_offered(&self, offered: bool) {
-        lock(&self.shared).may_open = offered;
+    /// Takes note of whether the replica's last description offered the stream, and `cancel` on it.
+    pub(in crate::grpc) fn set_offered(&self, offered: bool, with_cancel: bool) {
+        let mut shared = lock(&self.shared);
+        (shared.may_open, shared.may_cancel) = (offered, with_cancel);
     }
 
     /// Makes a call of this size. With no answer, the caller must make the unary call.
@@ -83,7 +88,7 @@ impl AdmitStream {
     }
 }
 
-/// Forgets a call whose caller has given up.
+/// Forgets a call whose caller has given up, and tells the replica if it has the call.
 struct Waiting<'a> {
     shared: &'a Mutex<Shared>,
     id: u64,
@@ -91,7 +96,13 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        lock(self.shared).waiting.remove(&self.id);
+        let (mut shared, id) = (lock(self.shared), self.id);
+        let is_running = shared.waiting.remove(&id).is_some() && id <= shared.last_sent;
+        if let Some(sender) = shared.sender.as_ref().filter(|_| is_running && shared.may_cancel) {
+            let cancel = v1::AdmitRequest { id, cancel: true, ..Default::default() };
+            // With the queue full, the call's deadline ends it.
+            let _ = sender.try_send((cancel, Instant::now()));
+        }
     }
 }
 
@@ -116,7 +127,15 @@ fn outgoing(
 ) -> impl Stream<Item = v1::AdmitRequest> {
     poll_fn(move |context| {
         while let Some((request, deadline)) = ready!(queue.poll_recv(context)) {
-            if shared.upgrade().is_some_and(|it| lock(&it).waiting.contains_key(&request.id)) {
+            if request.cancel {
+                return Poll::Ready(Some(request));
+            }
+            let is_wanted = |shared: Arc<Mutex<Shared>>| {
+                let mut shared = lock(&shared);
+                shared.last_sent = request.id;
+                shared.waiting.contains_key(&request.id)
+            };
+            if shared.upgrade().is_some_and(is_wanted) {
                 let left = deadline.saturating_duration_since(Instant::now());
                 let timeout_millis = left.as_millis().max(1).try_into().unwrap_or(u32::MAX);
                 return Poll::Ready(Some(v1::AdmitRequest { timeout_millis, ..request }));

@@ -32,6 +32,8 @@ const REVIEW: &str = r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionRev
 struct Scripted {
     holding: Notify,
     released: Semaphore,
+    /// A call holds one of these for as long as it is held.
+    held: Arc<()>,
 }
 
 #[async_trait]
@@ -45,6 +47,7 @@ impl Evaluator for Scripted {
             "stale" => return Err(CallError::Stale),
             "panic" => panic!("a fault in the backend"),
             "hold" => {
+                let _held = self.held.clone();
                 self.holding.notify_one();
                 drop(self.released.acquire().await);
             }
@@ -90,7 +93,8 @@ struct Rig {
 
 impl Rig {
     async fn start() -> Self {
-        let backend = Arc::new(Scripted { holding: Notify::new(), released: Semaphore::new(0) });
+        let (holding, held) = Default::default();
+        let backend = Arc::new(Scripted { holding, released: Semaphore::new(0), held });
         let lifecycle = Lifecycle::default();
         let offered = server(backend.clone(), ReviewLimits::default(), &lifecycle);
         let address = serve(offered, &lifecycle).await;
@@ -106,7 +110,7 @@ impl Rig {
     }
 
     async fn until_open(&self, open: bool) {
-        self.stream.set_offered(open);
+        self.stream.set_offered(open, true);
         let wait = async {
             while self.ask("any").await.is_some() != open {
                 tokio::task::yield_now().await;
@@ -148,6 +152,21 @@ async fn a_call_that_is_given_up_in_the_queue_is_never_sent() {
     assert!(rig.ask("hold").now_or_never().is_none());
     assert!(rig.ask("any").await.is_some());
     assert!(rig.backend.holding.notified().now_or_never().is_none());
+}
+
+#[tokio::test]
+async fn a_call_that_is_given_up_on_is_cancelled_where_that_is_offered() {
+    for offered in [false, true] {
+        let rig = Rig::start().await;
+        rig.stream.set_offered(true, offered);
+        tokio::select! {
+            _ = rig.ask("hold") => panic!("it is held"),
+            () = rig.backend.holding.notified() => {}
+        }
+        // The stream keeps its order, so the cancel has been read by now.
+        assert!(rig.ask("any").await.is_some());
+        assert_eq!(Arc::strong_count(&rig.backend.held), if offered { 1 } else { 2 });
+    }
 }
 
 #[tokio::test]
