@@ -37,6 +37,8 @@ const SDKS: [(&str, &str, &[&str]); 5] = [
     ),
 ];
 
+const SDK_FOLDER: &str = "postern-sdk";
+
 type Archive = tar::Builder<GzEncoder<File>>;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -46,13 +48,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let file = File::create(output.join(format!("{language}.tar.gz")))?;
         let mut archive = Archive::new(GzEncoder::new(file, Compression::fast()));
         archive.mode(tar::HeaderMode::Deterministic);
-        // A later file takes the place of an earlier one.
-        for layer in ["common"].into_iter().chain((!parts.is_empty()).then_some("code")) {
-            append(&mut archive, &templates.join(layer), ".", "")?;
+        let code = (!parts.is_empty()).then_some("code");
+        // A later file takes the place of an earlier one. Each kind of module has its own folder.
+        let policy = ["common"].into_iter().chain(code).chain([language]);
+        for layer in policy {
+            append(&mut archive, &templates.join(layer), ".", "policy")?;
         }
-        append(&mut archive, &templates.join(language), ".", "")?;
+        let own = format!("operator/{language}");
+        if templates.join(&own).exists() {
+            for layer in ["code", language, "operator/common", &own] {
+                append(&mut archive, &templates.join(layer), ".", "operator")?;
+            }
+        }
         for part in parts {
-            append(&mut archive, &Path::new("../..").join(folder), part, "postern-sdk")?;
+            append(&mut archive, &Path::new("../..").join(folder), part, SDK_FOLDER)?;
         }
         archive.into_inner()?.finish()?;
     }
@@ -60,7 +69,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn append(archive: &mut Archive, root: &Path, part: &str, under: &str) -> io::Result<()> {
-    let is_wanted = |entry: &DirEntry| under.is_empty() || entry.depth() == 0 || is_shipped(entry);
+    let is_wanted =
+        |entry: &DirEntry| under != SDK_FOLDER || entry.depth() == 0 || is_shipped(entry);
     for entry in
         WalkDir::new(root.join(part)).sort_by_file_name().into_iter().filter_entry(is_wanted)
     {
@@ -77,6 +87,6 @@ fn append(archive: &mut Archive, root: &Path, part: &str, under: &str) -> io::Re
 fn is_shipped(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     let for_development =
-        ["__pycache__", "buf.gen.yaml", "check", "e2e", "examples", "tests", "tests.rs"];
+        ["__pycache__", "buf.gen.yaml", "cases", "check", "e2e", "examples", "tests", "tests.rs"];
     !(name.starts_with('.') || name.ends_with("_test.go") || for_development.contains(&&*name))
 }

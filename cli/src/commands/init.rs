@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use postern_package::{check_name, fallback_name};
 use postern_source::printable;
-use postern_starter::{WriteError, write_module};
+use postern_starter::{Template, WriteError, write_module};
 
 use crate::terminal::Stdout;
 use crate::values::shell_word;
@@ -50,17 +50,26 @@ pub struct Flags {
     #[arg(short, long, env = "POSTERN_LANGUAGE", default_value = "yaml", ignore_case = true)]
     language: Language,
 
+    /// Start an operator: a custom kind, and code that reconciles it. It needs --language
+    #[arg(long, env = "POSTERN_OPERATOR", value_parser = clap::builder::BoolishValueParser::new())]
+    operator: bool,
+
     /// The module's name [default: the folder's]
     #[arg(long, env = "POSTERN_NAME", value_parser = check_name)]
     name: Option<String>,
 }
 
-pub fn run(Flags { folder, language, name }: Flags) -> anyhow::Result<ExitCode> {
+pub fn run(Flags { folder, language, operator, name }: Flags) -> anyhow::Result<ExitCode> {
+    let language = postern_starter::Language::from(language);
+    let unit_tests = language.unit_tests().filter(|_| operator);
+    if operator && unit_tests.is_none() {
+        bail!("an operator is written in code; add --language rust, typescript, python or go");
+    }
     let shown = printable(&folder.to_string_lossy()).into_owned();
     fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {shown}"))?;
     let name = name.unwrap_or_else(|| fallback_name(std::slice::from_ref(&folder)));
-    let language = postern_starter::Language::from(language);
-    let files = language.files(&name).context("this binary's templates are damaged")?;
+    let template = if operator { Template::Operator } else { Template::Policy };
+    let files = language.files(template, &name).context("this binary's templates are damaged")?;
     let kept = match write_module(&folder, files) {
         Err(WriteError::Exists(path)) => {
             bail!("{shown} already has {path}, so nothing was written; give another folder")
@@ -78,6 +87,7 @@ pub fn run(Flags { folder, language, name }: Flags) -> anyhow::Result<ExitCode> 
         language
             .setup()
             .into_iter()
+            .chain(unit_tests)
             .chain(["postern test"])
             .try_for_each(|it| writeln!(out, "  {it}"))
     });

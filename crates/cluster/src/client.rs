@@ -80,6 +80,13 @@ impl ClusterArgs {
         client(self.config().await?)
     }
 
+    /// Makes a client whose writes the API server records under this field manager.
+    pub async fn connect_as(&self, field_manager: &str) -> Result<Client, ConnectError> {
+        let mut config = self.config().await?;
+        config.headers.push((http::header::USER_AGENT, field_manager.parse().map_err(unusable)?));
+        client(config)
+    }
+
     /// Makes a client that gives up a connection after 70 s of silence, by when the API server has
     /// ended any request but a watch. Its watches must be shorter.
     pub async fn connect_for_short_watches(&self) -> Result<Client, ConnectError> {

@@ -35,6 +35,15 @@ pub enum Language {
     Go,
 }
 
+/// What a new module does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Template {
+    /// It mutates and validates Pods.
+    Policy,
+    /// It defines a kind, and reconciles its objects. Only code can.
+    Operator,
+}
+
 macro_rules! packed {
     ($language:literal) => {
         include_bytes!(concat!(env!("OUT_DIR"), "/", $language, ".tar.gz"))
@@ -51,8 +60,20 @@ impl Language {
         }
     }
 
+    /// The command that runs an operator's unit tests. YAML has no operator.
+    pub fn unit_tests(self) -> Option<&'static str> {
+        match self {
+            Self::Yaml => None,
+            Self::Rust => Some("cargo test"),
+            Self::Typescript => Some("npm test"),
+            Self::Python => Some(".venv/bin/python -m unittest"),
+            Self::Go => Some("go test ./..."),
+        }
+    }
+
     /// A module with this name, which must be an RFC 1123 label.
-    pub fn files(self, name: &str) -> io::Result<Files> {
+    pub fn files(self, template: Template, name: &str) -> io::Result<Files> {
+        let folder = if template == Template::Operator { "operator/" } else { "policy/" };
         let mut files = Files::new();
         for entry in tar::Archive::new(GzDecoder::new(self.archive())).entries()? {
             let (mut entry, mut text) = (entry?, String::new());
@@ -60,7 +81,8 @@ impl Language {
             let path = entry.path()?.to_string_lossy().into_owned();
             if path.starts_with(SDK_FOLDER) {
                 files.insert(path, text);
-            } else {
+            } else if let Some(path) = path.strip_prefix(folder) {
+                let text = text.replace("UNIT_TESTS", self.unit_tests().unwrap_or_default());
                 let setup = self.setup().map(|line| format!("{line}\n")).unwrap_or_default();
                 let text = text.replace("SETUP\n", &setup).replace(PLACEHOLDER, name);
                 files.insert(path.trim_end_matches(DISGUISE).to_owned(), text);
