@@ -22,7 +22,7 @@ func newMutation[T any](admission engine.Admission) (*Mutation[T], error) {
 		return nil, err
 	}
 	review := admission.Review
-	draft, err := patch.NewDraft(admission.Object, request.Object, admission.Kinds.Shape(review.Group, review.Version, review.Kind))
+	draft, err := patch.NewDraft[T](admission.Object, admission.Kinds.Shape(review.Group, review.Version, review.Kind))
 	return &Mutation[T]{Request: *request, draft: draft}, err
 }
 

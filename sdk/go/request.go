@@ -55,7 +55,7 @@ func newRequest[T any](admission engine.Admission) (*Request[T], error) {
 	if admission.Object == nil {
 		return nil, errors.New("the request has no object")
 	}
-	object, err := tree.Decode[T](admission.Object)
+	object, err := tree.Copy[T](admission.Object)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func newRequest[T any](admission engine.Admission) (*Request[T], error) {
 		Name: review.Name, Namespace: review.Namespace, Subresource: review.Subresource, review: review,
 	}
 	if review.User != nil {
-		user, err := tree.Decode[authenticationv1.UserInfo](review.User)
+		user, err := tree.Copy[authenticationv1.UserInfo](review.User)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (r *Request[T]) OldObject() (*T, error) {
 	if r.review.OldObject == nil {
 		return nil, nil
 	}
-	return tree.Decode[T](r.review.OldObject)
+	return tree.Copy[T](r.review.OldObject)
 }
 
 // Raw is the whole AdmissionRequest as the API server sent it, with the fields that T does not know.

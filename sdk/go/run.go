@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -17,6 +18,8 @@ import (
 
 // The exit status of a backend that cannot start, or that stops without a signal.
 const statusFault = 2
+
+const heapFloor = 16 << 20
 
 // Run serves until a signal comes, as the command line and the POSTERN_* and OTEL_* variables say, and
 // then ends the process: with 143 after SIGTERM, or with 2 after a fault at the start. Flags that the
@@ -37,6 +40,9 @@ func (b *Backend) Run() {
 func (b *Backend) RunWith(options Options) int {
 	slog.SetDefault(telemetry.NewLogger(os.Stderr, options.LogLevel, options.LogFormat))
 	defer telemetry.Export(b.spec.Name)()
+	// A backend keeps so little that Go would otherwise collect garbage every few requests. These bytes
+	// are never touched, and only count toward the size of the heap.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	signals, closedPipes := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	defer signal.Stop(signals)

@@ -23,7 +23,7 @@ func (h *Harness) Deliver(operation postern.Operation, object any) map[string]Ha
 	s := h.subject(h.request(Review{Object: object, Operation: operation}))
 	return h.handOver(h.matches(s, pb.Phase_PHASE_WATCH, pb.Phase_PHASE_RECONCILE), func(ctx context.Context, m match) (answer, error) {
 		return h.engine.Handle(ctx, &pb.HandleRequest{
-			Revision: h.engine.Description.Revision, Binding: m.selection, Operation: operationOf(s.Operation), Object: s.Object,
+			Revision: h.engine.Description.Revision, Binding: m.selection, Operation: operationOf(s.Operation), Object: s.Object.Text,
 		})
 	})
 }
@@ -33,7 +33,7 @@ func (h *Harness) Finalize(object any) map[string]Handled {
 	h.t.Helper()
 	s := h.subject(h.request(Review{Object: object}))
 	return h.handOver(h.matches(s, pb.Phase_PHASE_FINALIZE), func(ctx context.Context, m match) (answer, error) {
-		return h.engine.Finalize(ctx, &pb.FinalizeRequest{Revision: h.engine.Description.Revision, Binding: m.selection, Object: s.Object})
+		return h.engine.Finalize(ctx, &pb.FinalizeRequest{Revision: h.engine.Description.Revision, Binding: m.selection, Object: s.Object.Text})
 	})
 }
 

@@ -113,6 +113,9 @@ func (h *Harness) subject(request tree.Object) subject {
 	text := []byte(tree.Key(tree.Object{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}))
 	review, err := engine.ParseReview(text)
 	h.must(err)
-	object, _ := tree.Parse(review.Object) // Nil where there is none.
+	object := request["object"]
+	if review.Operation == "DELETE" {
+		object = request["oldObject"]
+	}
 	return subject{review, text, request, object}
 }

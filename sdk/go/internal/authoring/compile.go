@@ -29,7 +29,7 @@ type compiler struct {
 func Compile(source Source, salt string) (*engine.Program, error) {
 	backend := source.declared()
 	c := &compiler{Program: &engine.Program{
-		Description: &pb.DescribeResponse{},
+		Description: &pb.DescribeResponse{AdmitsOnStream: true, CancelsOnStream: true, FieldManager: backend.Name},
 		Mutations:   map[string]*engine.Binding{},
 		Others:      map[string]*engine.Binding{},
 		Schedules:   map[string]*engine.Callback[*pb.RunRequest, engine.None]{},

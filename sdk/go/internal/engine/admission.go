@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -14,17 +14,22 @@ import (
 	"postern.dev/sdk/internal/freshness"
 	"postern.dev/sdk/internal/kinds"
 	"postern.dev/sdk/internal/pb"
+	"postern.dev/sdk/internal/tree"
 )
 
 // For a caller that sets no deadline, or a later one: the longest that the API server waits.
 const longestAdmission = 30 * time.Second
+
+// Most validators take less time than handing them to another goroutine would. Those that have not begun
+// after this long get one each.
+const inTurnFor = 2 * time.Millisecond
 
 // Admission is what a binding or a hook of any type receives.
 type Admission struct {
 	Phase  pb.Phase
 	Review *Review
 	// Object has the earlier mutations made.
-	Object []byte
+	Object *tree.Shared
 	Kinds  *kinds.Catalog
 	// Findings are for a hook after admission.
 	Findings []Finding
@@ -33,7 +38,7 @@ type Admission struct {
 // Result is an outcome, and the object if the binding has changed it.
 type Result struct {
 	Outcome *pb.Outcome
-	Object  []byte
+	Object  *tree.Shared
 }
 
 // Mutate implements postern.v1.Evaluator.
@@ -57,15 +62,16 @@ func (e *Engine) admit(ctx context.Context, phase pb.Phase, text, object []byte,
 	if err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
-	if len(object) == 0 {
-		object = review.Object
-	} else if !json.Valid(object) {
-		return nil, status.Error(codes.InvalidArgument, "the object is not JSON")
+	admission := Admission{Phase: phase, Review: review, Object: review.Object, Kinds: &e.Kinds}
+	if len(object) > 0 {
+		if tree.Read(object, func(reader *tree.Reader) { reader.Skip() }) != nil {
+			return nil, status.Error(codes.InvalidArgument, "the object is not JSON")
+		}
+		admission.Object = tree.Share(object)
 	}
 	ctx = context.WithValue(ctx, dryRunKey{}, review.DryRun)
 	// What a hook reads bears on every binding.
 	ctx, _ = freshness.Collect(ctx)
-	admission := Admission{Phase: phase, Review: review, Object: object, Kinds: &e.Kinds}
 	outcomes := make([]*pb.Outcome, len(bindings))
 	if err := e.before(ctx, admission); err != nil {
 		for i := range outcomes {
@@ -74,17 +80,36 @@ func (e *Engine) admit(ctx context.Context, phase pb.Phase, text, object []byte,
 	} else if phase == pb.Phase_PHASE_MUTATE {
 		admission.Object = e.mutateInTurn(ctx, admission, bindings, outcomes)
 	} else {
-		var running sync.WaitGroup
-		for i, selection := range bindings {
-			running.Go(func() { outcomes[i] = e.run(ctx, e.Others, selection.Id, admission).Outcome })
-		}
-		running.Wait()
+		e.validateAll(ctx, admission, bindings, outcomes)
 	}
 	e.after(ctx, admission, bindings, outcomes)
 	return outcomes, nil
 }
 
-func (e *Engine) mutateInTurn(ctx context.Context, admission Admission, bindings []*pb.Selection, outcomes []*pb.Outcome) []byte {
+func (e *Engine) validateAll(ctx context.Context, admission Admission, bindings []*pb.Selection, outcomes []*pb.Outcome) {
+	var begun atomic.Int64
+	var running sync.WaitGroup
+	running.Add(len(bindings))
+	work := func() {
+		for next := begun.Add(1); next <= int64(len(bindings)); next = begun.Add(1) {
+			e.run(ctx, e.Others, bindings[next-1].GetId(), admission, func(result Result) {
+				outcomes[next-1] = result.Outcome
+				running.Done()
+			})
+		}
+	}
+	spread := time.AfterFunc(inTurnFor, func() {
+		for range int64(len(bindings)) - begun.Load() {
+			Go(work)
+		}
+	})
+	defer spread.Stop()
+	Go(work)
+	running.Wait()
+}
+
+func (e *Engine) mutateInTurn(ctx context.Context, admission Admission, bindings []*pb.Selection, outcomes []*pb.Outcome) *tree.Shared {
+	results := make(chan Result, 1)
 	for i, selection := range bindings {
 		deadline, _ := ctx.Deadline()
 		if i+1 < len(bindings) {
@@ -92,7 +117,9 @@ func (e *Engine) mutateInTurn(ctx context.Context, admission Admission, bindings
 			deadline = deadline.Add(-time.Until(deadline) / 4)
 		}
 		turn, cancel := context.WithDeadline(ctx, deadline)
-		result := e.run(turn, e.Mutations, selection.Id, admission)
+		given := admission
+		Go(func() { e.run(turn, e.Mutations, selection.GetId(), given, func(result Result) { results <- result }) })
+		result := <-results
 		cancel()
 		if outcomes[i] = result.Outcome; result.Object != nil {
 			admission.Object = result.Object
@@ -101,31 +128,41 @@ func (e *Engine) mutateInTurn(ctx context.Context, admission Admission, bindings
 	return admission.Object
 }
 
-func (e *Engine) run(ctx context.Context, table map[string]*Binding, id string, admission Admission) (result Result) {
-	ctx, end := startBinding(ctx, ActionOf(admission.Phase), id)
-	defer func() { end(FindingOf(id, result.Outcome).Verdict) }()
-	binding := table[id]
-	switch {
+// run runs one binding in this goroutine, and calls finish as Callback.run does.
+func (e *Engine) run(ctx context.Context, table map[string]*Binding, id string, admission Admission, finish func(Result)) {
+	ctx, endSpan := startBinding(ctx, ActionOf(admission.Phase), id)
+	end := func(result Result) {
+		endSpan(FindingOf(id, result.Outcome).Verdict)
+		finish(result)
+	}
+	switch binding := table[id]; {
 	case binding == nil || binding.Phase != admission.Phase:
-		return failed("there is no such binding")
+		end(failed("there is no such binding"))
 	case binding.Phase == pb.Phase_PHASE_MUTATE && !admission.Review.Writes():
-		return skipped("DELETE and CONNECT take no changes")
+		end(skipped("DELETE and CONNECT take no changes"))
 	case binding.SkipsOwned && admission.Review.isOwnedWorkload():
-		return skipped("a controller owns the object")
+		end(skipped("a controller owns the object"))
+	default:
+		ctx, staleReads := freshness.Collect(ctx)
+		binding.Admit.run(ctx, e, admission, func(result Result, err error) {
+			if err != nil {
+				result = failed(err.Error())
+			} else {
+				binding.complete(id, result.Outcome, staleReads.Warnings())
+			}
+			end(result)
+		})
 	}
-	ctx, staleReads := freshness.Collect(ctx)
-	result, err := binding.Admit.call(ctx, e, admission)
-	if err != nil {
-		return failed(err.Error())
+}
+
+func (b *Binding) complete(id string, outcome *pb.Outcome, warnings []string) {
+	outcome.Warnings = append(warnings, outcome.Warnings...)
+	if denial := outcome.GetDeny(); denial != nil && strings.TrimSpace(denial.Messages[0]) == "" {
+		outcome.Verdict = &pb.Outcome_Deny{Deny: &pb.Deny{Messages: []string{"denied by " + id}, Code: denial.Code}}
 	}
-	result.Outcome.Warnings = append(staleReads.Warnings(), result.Outcome.Warnings...)
-	if denial := result.Outcome.GetDeny(); denial != nil && strings.TrimSpace(denial.Messages[0]) == "" {
-		result.Outcome.Verdict = &pb.Outcome_Deny{Deny: &pb.Deny{Messages: []string{"denied by " + id}, Code: denial.Code}}
+	if b.ObjectOnly {
+		outcome.Grounds = pb.Grounds_GROUNDS_OBJECT
 	}
-	if binding.ObjectOnly {
-		result.Outcome.Grounds = pb.Grounds_GROUNDS_OBJECT
-	}
-	return result
 }
 
 func (e *Engine) before(ctx context.Context, admission Admission) error {

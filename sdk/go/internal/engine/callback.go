@@ -19,42 +19,79 @@ type Callback[In, Out any] struct {
 	places *places
 }
 
-// call runs the code in a goroutine, and gives up on it when ctx ends. The error is plain, valid text.
-func (c *Callback[In, Out]) call(ctx context.Context, e *Engine, input In) (Out, error) {
-	var nothing Out
+var (
+	errTooLate = errors.New("timed out: the deadline came before its turn")
+	errOverdue = errors.New("timed out: it did not finish before the deadline")
+	errNoReply = errors.New("it ended without an answer")
+)
+
+// Permanent marks an error that trying again would not mend.
+type Permanent struct{ Err error }
+
+func (p Permanent) Error() string { return p.Err.Error() }
+func (p Permanent) Unwrap() error { return p.Err }
+
+// call is run for a caller that waits for the answer.
+func (c *Callback[In, Out]) call(ctx context.Context, e *Engine, input In) (output Out, err error) {
+	done := make(chan None)
+	Go(func() {
+		c.run(ctx, e, input, func(result Out, cause error) {
+			output, err = result, cause
+			close(done)
+		})
+	})
+	<-done
+	return output, err
+}
+
+// run runs the code in this goroutine, which may never come back. It calls finish once: when the code
+// ends, or from another goroutine when ctx does. The error is plain, valid text.
+func (c *Callback[In, Out]) run(ctx context.Context, e *Engine, input In, finish func(Out, error)) {
+	var nothing, output Out
 	if ctx.Err() != nil {
-		return nothing, errors.New("timed out: the deadline came before its turn")
+		finish(nothing, errTooLate)
+		return
 	}
 	c.once.Do(func() { c.places = newPlaces(e.concurrency) })
 	if err := c.places.take(ctx); err != nil {
-		return nothing, err
+		finish(nothing, err)
+		return
 	}
-	var output Out
-	cause, done := errors.New("it ended without an answer"), make(chan None)
-	go func() {
-		defer close(done)
-		defer c.places.release()
-		defer func() {
-			if value := recover(); value != nil {
-				// The text may quote a Secret, so it goes to the caller alone, and the log says where.
-				slog.ErrorContext(ctx, "a panic", "capability", c.Capability, "at", panicSite())
-				cause = errors.New(ValidText(fmt.Sprint("it panicked: ", value)))
-			}
-		}()
-		result, err := c.Code(WithScope(ctx, Scope{e, c.Capability}), input)
-		if output, cause = result, nil; err != nil {
-			cause = errors.New(ValidText(err.Error()))
+	cause, done := errNoReply, make(chan None)
+	inTime := context.AfterFunc(ctx, func() {
+		var nothing Out
+		finish(nothing, errOverdue)
+		abandon(done)
+	})
+	defer func() {
+		if value := recover(); value != nil {
+			// The text may quote a Secret, so it goes to the caller alone, and the log says where.
+			slog.ErrorContext(ctx, "a panic", "capability", c.Capability, "at", panicSite())
+			cause = errors.New(ValidText(fmt.Sprint("it panicked: ", value)))
+		}
+		c.places.release()
+		close(done)
+		if cause != nil && ctx.Err() != nil {
+			cause = errOverdue
+		}
+		if inTime() {
+			finish(output, cause)
 		}
 	}()
-	select {
-	case <-done:
-		if cause == nil || ctx.Err() == nil {
-			return output, cause
-		}
-	case <-ctx.Done():
-		go abandon(done)
+	output, err := c.Code(WithScope(ctx, Scope{e, c.Capability}), input)
+	cause = plain(err)
+}
+
+// plain reads the user's error while a panic in its methods is still caught.
+func plain(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nothing, errors.New("timed out: it did not finish before the deadline")
+	text := errors.New(ValidText(err.Error()))
+	if errors.As(err, new(Permanent)) {
+		return Permanent{text}
+	}
+	return text
 }
 
 // ValidText mends bad UTF-8, which would make gRPC refuse the whole answer.

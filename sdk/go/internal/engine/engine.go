@@ -86,7 +86,7 @@ func ReadKey(group, version, kind string) string { return group + "/" + version 
 // Describe implements postern.v1.Evaluator.
 func (e *Engine) Describe(_ context.Context, request *pb.DescribeRequest) (*pb.DescribeResponse, error) {
 	if request.KnownRevision == e.Description.Revision {
-		return &pb.DescribeResponse{Revision: request.KnownRevision}, nil
+		return &pb.DescribeResponse{Revision: request.KnownRevision, AdmitsOnStream: true, CancelsOnStream: true}, nil
 	}
 	return e.Description, nil
 }
@@ -149,6 +149,9 @@ func answer[Response any](
 }
 
 func startBinding(ctx context.Context, action, id string) (context.Context, func(verdict string)) {
+	if !trace.SpanFromContext(ctx).IsRecording() {
+		return ctx, func(string) {}
+	}
 	ctx, span := telemetry.Start(ctx, action+" "+id, trace.SpanKindInternal, attribute.String("postern.binding", id))
 	return ctx, func(verdict string) {
 		span.SetAttributes(attribute.String("postern.verdict", verdict))

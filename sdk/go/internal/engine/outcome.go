@@ -24,10 +24,13 @@ func FindingOf(id string, outcome *pb.Outcome) Finding {
 	return Finding{id, "failed", outcome.GetFailure().GetCause()}
 }
 
-// ActionOf is a phase's word, such as validate.
-func ActionOf(phase pb.Phase) string {
-	return strings.ToLower(strings.TrimPrefix(phase.String(), "PHASE_"))
+var actions = map[pb.Phase]string{
+	pb.Phase_PHASE_MUTATE: "mutate", pb.Phase_PHASE_VALIDATE: "validate",
+	pb.Phase_PHASE_WATCH: "watch", pb.Phase_PHASE_RECONCILE: "reconcile", pb.Phase_PHASE_FINALIZE: "finalize",
 }
+
+// ActionOf is a phase's word, such as validate.
+func ActionOf(phase pb.Phase) string { return actions[phase] }
 
 // Allowed is no objection, and no change.
 func Allowed() *pb.Outcome { return &pb.Outcome{Verdict: &pb.Outcome_Allow{Allow: &pb.Allow{}}} }

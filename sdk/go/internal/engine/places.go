@@ -19,7 +19,7 @@ const (
 // places bounds the calls of one callback that run at once. A place is held for as long as the code
 // runs, even past its deadline.
 type places struct {
-	// Only the call that holds the door may take a place.
+	// Once many places are taken, only the call that holds the door may take one.
 	taken, door chan None
 	lastReturn  atomic.Pointer[time.Time]
 }
@@ -31,6 +31,13 @@ func newPlaces(limit int) *places {
 }
 
 func (p *places) take(ctx context.Context) error {
+	if len(p.door) == 0 && len(p.taken) < mostBusyCalls {
+		select {
+		case p.taken <- None{}:
+			return nil
+		default:
+		}
+	}
 	select {
 	case p.door <- None{}:
 		defer func() { <-p.door }()

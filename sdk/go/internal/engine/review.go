@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -10,39 +9,104 @@ import (
 	"postern.dev/sdk/internal/tree"
 )
 
-// Review is the envelope of an AdmissionReview. Its objects stay JSON, and are nil where absent.
+// Review is the envelope of an AdmissionReview. Its objects are nil where absent.
 type Review struct {
-	Request, Object, OldObject, User []byte
-	Operation                        string
-	Group, Version, Kind             string
-	Name, Namespace, Subresource     string
-	DryRun                           bool
-	owners                           []byte
+	Request                      []byte
+	Object, OldObject, User      *tree.Shared
+	Operation                    string
+	Group, Version, Kind         string
+	Name, Namespace, Subresource string
+	DryRun                       bool
+	owners                       []byte
 }
 
-// ParseReview reads an AdmissionReview.
+// ParseReview reads an AdmissionReview, in one pass.
 func ParseReview(text []byte) (*Review, error) {
-	if !json.Valid(text) {
+	r := &Review{}
+	err := tree.Read(text, func(reader *tree.Reader) {
+		reader.Members(func(name string) {
+			if name == "request" {
+				r = readRequest(reader)
+			} else {
+				reader.Skip()
+			}
+		})
+	})
+	if err != nil {
 		return nil, errors.New("the review is not JSON")
 	}
-	r := &Review{Request: membersOf(text).value("request")}
-	request := membersOf(r.Request)
-	if r.Operation = request.text("operation"); pb.Operation_value["OPERATION_"+r.Operation] == 0 {
+	if pb.Operation_value["OPERATION_"+r.Operation] == 0 {
 		return nil, errors.New("the review is not an AdmissionReview, with a request and its operation")
 	}
-	r.Object, r.OldObject, r.User = request.value("object"), request.value("oldObject"), request.value("userInfo")
+	return r, nil
+}
+
+func readRequest(reader *tree.Reader) *Review {
+	r := &Review{}
+	var object, old metadata
+	var kind any
+	r.Request = reader.Members(func(name string) {
+		switch name {
+		case "object":
+			r.Object, object = readObject(reader)
+		case "oldObject":
+			r.OldObject, old = readObject(reader)
+		case "userInfo":
+			r.User = tree.Share(reader.Skip())
+		case "kind":
+			kind, _ = tree.Parse(reader.Skip())
+		case "operation":
+			r.Operation = reader.Text()
+		case "name":
+			r.Name = reader.Text()
+		case "namespace":
+			r.Namespace = reader.Text()
+		case "subResource":
+			r.Subresource = reader.Text()
+		case "dryRun":
+			r.DryRun = string(reader.Skip()) == "true"
+		default:
+			reader.Skip()
+		}
+	})
 	if r.Operation == "DELETE" && r.OldObject != nil {
-		r.Object = r.OldObject
+		r.Object, object = r.OldObject, old
 	}
-	kind, metadata := membersOf(request["kind"]), membersOf(membersOf(r.Object)["metadata"])
-	r.Group, r.Version, r.Kind = kind.text("group"), kind.text("version"), kind.text("kind")
-	r.Name = cmp.Or(metadata.text("name"), request.text("name"))
-	r.Namespace = cmp.Or(metadata.text("namespace"), request.text("namespace"))
+	r.Group, r.Version, r.Kind = tree.Text(kind, "group"), tree.Text(kind, "version"), tree.Text(kind, "kind")
+	r.Name, r.Namespace, r.owners = cmp.Or(object.name, r.Name), cmp.Or(object.namespace, r.Namespace), object.owners
 	if r.Group == "" && r.Kind == "Namespace" {
 		r.Namespace = r.Name
 	}
-	r.Subresource, r.DryRun, r.owners = request.text("subResource"), string(request["dryRun"]) == "true", metadata["ownerReferences"]
-	return r, nil
+	return r
+}
+
+type metadata struct {
+	name, namespace string
+	owners          []byte
+}
+
+func readObject(reader *tree.Reader) (*tree.Shared, metadata) {
+	var found metadata
+	text := reader.Members(func(name string) {
+		if name != "metadata" {
+			reader.Skip()
+			return
+		}
+		found = metadata{}
+		reader.Members(func(name string) {
+			switch name {
+			case "name":
+				found.name = reader.Text()
+			case "namespace":
+				found.namespace = reader.Text()
+			case "ownerReferences":
+				found.owners = reader.Skip()
+			default:
+				reader.Skip()
+			}
+		})
+	})
+	return tree.Share(text), found
 }
 
 // Writes says whether the request has an object that may be changed.

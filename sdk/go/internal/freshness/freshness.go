@@ -40,7 +40,7 @@ func (f *Freshness) Check(ctx context.Context, what string) error {
 		return fmt.Errorf("the copy of %s is too stale to use: %s; see the watchers' logs", what, cause)
 	}
 	if reads, ok := ctx.Value(staleReadsKey{}).(*StaleReads); ok {
-		reads.byCopy.Store(what, fmt.Sprintf("the copy of %s is stale: %s", what, cause))
+		reads.note(what, fmt.Sprintf("the copy of %s is stale: %s", what, cause))
 	}
 	return nil
 }
@@ -50,7 +50,17 @@ type staleReadsKey struct{}
 // StaleReads holds the warnings of one binding, or of the hooks before it.
 type StaleReads struct {
 	outer  *StaleReads
-	byCopy sync.Map
+	lock   sync.Mutex
+	byCopy map[string]string
+}
+
+func (s *StaleReads) note(what, warning string) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if s.byCopy == nil {
+		s.byCopy = map[string]string{}
+	}
+	s.byCopy[what] = warning
 }
 
 // Collect gathers the warnings of the reads that are made with the returned context.
@@ -62,11 +72,14 @@ func Collect(ctx context.Context) (context.Context, *StaleReads) {
 
 // Warnings has one for each stale copy, those of an earlier Collect on the same context included.
 func (s *StaleReads) Warnings() []string {
-	found := map[any]string{}
+	found := map[string]string{}
 	for ; s != nil; s = s.outer {
-		for what, warning := range s.byCopy.Range {
-			found[what] = fmt.Sprint(warning)
-		}
+		s.lock.Lock()
+		maps.Copy(found, s.byCopy)
+		s.lock.Unlock()
+	}
+	if len(found) == 0 {
+		return nil
 	}
 	return slices.Sorted(maps.Values(found))
 }

@@ -21,6 +21,7 @@ func carry(real any, c change, shape *kinds.Shape) any {
 	if tree.Equal(c.before, c.after) {
 		return real
 	}
+	real = tree.Open(real)
 	switch after := c.after.(type) {
 	case tree.Object:
 		// Either may lack the object: the type omits an empty map, and fills in an absent struct.
@@ -38,7 +39,7 @@ func carry(real any, c change, shape *kinds.Shape) any {
 }
 
 func carryFields(real, before, after tree.Object, lean any, shape *kinds.Shape) tree.Object {
-	result := tree.Object{}
+	result := make(tree.Object, len(real)+1)
 	maps.Copy(result, real)
 	for name, former := range before {
 		if former != nil && after[name] == nil {

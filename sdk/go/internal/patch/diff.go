@@ -11,6 +11,7 @@ var escaper = strings.NewReplacer("~", "~0", "/", "~1")
 
 // diff appends the JSON Patch operations that turn from into to.
 func diff(operations []any, path string, from, to any) []any {
+	from, to = tree.Open(from), tree.Open(to)
 	switch to := to.(type) {
 	case tree.Object:
 		if from, ok := from.(tree.Object); ok {
@@ -28,12 +29,15 @@ func diff(operations []any, path string, from, to any) []any {
 }
 
 func diffFields(operations []any, path string, from, to tree.Object) []any {
-	for _, name := range names(from) {
+	for _, name := range tree.Names(from) {
 		if _, stays := to[name]; !stays {
 			operations = append(operations, tree.Object{"op": "remove", "path": path + "/" + escaper.Replace(name)})
 		}
 	}
-	for _, name := range names(to) {
+	for _, name := range tree.Names(to) {
+		if unread, ok := to[name].(*tree.Unread); ok && from[name] == unread {
+			continue
+		}
 		at := path + "/" + escaper.Replace(name)
 		if former, ok := from[name]; ok {
 			operations = diff(operations, at, former, to[name])

@@ -3,11 +3,10 @@
 package patch
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 
 	"postern.dev/sdk/internal/kinds"
 	"postern.dev/sdk/internal/tree"
@@ -16,19 +15,17 @@ import (
 // Draft follows a typed object as it is changed.
 type Draft[T any] struct {
 	shape *kinds.Shape
-	// received is the real object as it came. Most callbacks change nothing, so it is read on demand.
-	received func() (any, error)
-	// merged is the real object as of the last merge, if there was one.
-	merged any
-	// baseline is what the type made of the newer of the two.
-	baseline []byte
+	// received is the real object as it came, and current is that as of the last merge.
+	received, current *tree.Unread
+	// baseline is what the type makes of current.
+	baseline *T
 }
 
-// NewDraft begins with the real object, and the T that was read from it.
-func NewDraft[T any](real []byte, typed *T, shape *kinds.Shape) (*Draft[T], error) {
-	baseline, err := write(typed)
-	received := sync.OnceValues(func() (any, error) { return tree.Parse(real) })
-	return &Draft[T]{shape: shape, received: received, baseline: baseline}, err
+// NewDraft begins with the real object.
+func NewDraft[T any](object *tree.Shared, shape *kinds.Shape) (*Draft[T], error) {
+	baseline, err := tree.Original[T](object)
+	received := &tree.Unread{Text: object.Text}
+	return &Draft[T]{shape: shape, received: received, current: received, baseline: baseline}, err
 }
 
 // Merge writes a partial object over the real one, and makes typed show the result. On an error
@@ -41,75 +38,74 @@ func (d *Draft[T]) Merge(typed *T, partial any) error {
 	if _, ok := overlay.(tree.Object); !ok {
 		return errors.New("the patch must be a JSON object")
 	}
-	written, err := write(typed)
-	if err != nil {
-		return err
-	}
-	real, err := d.real(typed, written)
+	real, _, err := d.real(typed)
 	if err != nil {
 		return err
 	}
 	if real, err = merge(real, overlay, rootOf(d.shape)); err != nil {
 		return err
 	}
-	result, err := tree.Decode[T]([]byte(tree.Key(real)))
+	merged := tree.Share(d.write(real))
+	baseline, err := tree.Original[T](merged)
 	if err != nil {
 		return err
 	}
-	baseline, err := write(result)
+	result, err := tree.Copy[T](merged)
 	if err != nil {
 		return err
 	}
-	*typed, d.merged, d.baseline = *result, real, baseline
+	*typed, d.current, d.baseline = *result, &tree.Unread{Text: merged.Text}, baseline
 	return nil
 }
 
 // Finish gives the JSON Patch and the object that it leads to, or nil for both if nothing has changed.
-func (d *Draft[T]) Finish(typed *T) (patch, object []byte, err error) {
-	written, err := write(typed)
-	if err != nil || bytes.Equal(written, d.baseline) && d.merged == nil {
+func (d *Draft[T]) Finish(typed *T) (patch []byte, object *tree.Shared, err error) {
+	real, decode, err := d.real(typed)
+	if err != nil || real == d.received {
 		return nil, nil, err
 	}
-	real, err := d.real(typed, written)
-	if err != nil {
-		return nil, nil, err
-	}
-	received, err := d.received()
-	if err != nil {
-		return nil, nil, err
-	}
-	operations := diff(nil, "", received, real)
+	operations := diff(nil, "", d.received, real)
 	if len(operations) == 0 {
 		return nil, nil, nil
 	}
-	return []byte(tree.Key(operations)), []byte(tree.Key(real)), nil
+	if patch = tree.Append(nil, operations); decode == nil {
+		return patch, tree.Share(d.write(real)), nil
+	}
+	return patch, tree.ShareAs(d.write(real), decode), nil
 }
 
-// real is the real object with every change so far.
-func (d *Draft[T]) real(typed *T, written []byte) (any, error) {
-	real, err := d.received()
+func (d *Draft[T]) write(real any) []byte {
+	return tree.Append(make([]byte, 0, len(d.current.Text)+512), real)
+}
+
+// real is the real object with every change so far. decode, if any, gives it as a T of which the
+// callback holds no part.
+func (d *Draft[T]) real(typed *T) (real any, decode func() (*T, error), err error) {
+	if typed == nil {
+		return nil, nil, errors.New("the object was set to nil; change it in place")
+	}
+	n := narrowChange(d.baseline, typed)
+	if !n.changed {
+		return d.current, nil, nil
+	}
+	before, err := tree.Of(&n.before)
+	written, other := json.Marshal(&n.after)
+	if err = cmp.Or(err, other); err != nil {
+		return nil, nil, fmt.Errorf("the object cannot be written as JSON: %w", err)
+	}
+	after, err := tree.Parse(written)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if d.merged != nil {
-		real = d.merged
-	}
-	var trees [3]any
-	for i, text := range [][]byte{d.baseline, written, written} {
-		if trees[i], err = tree.Parse(text); err != nil {
-			return nil, err
+	lean, _ := tree.Parse(written)
+	if baseline := d.baseline; n.left != nil {
+		decode = func() (*T, error) {
+			object, err := tree.Decode[T](written)
+			if err == nil {
+				n.widen(object, baseline)
+			}
+			return object, err
 		}
 	}
-	return carry(real, change{before: trees[0], after: trees[1], lean: trim(typed, trees[2])}, d.shape), nil
-}
-
-func write[T any](typed *T) ([]byte, error) {
-	if typed == nil {
-		return nil, errors.New("the object was set to nil; change it in place")
-	}
-	text, err := json.Marshal(typed)
-	if err != nil {
-		return nil, fmt.Errorf("the object cannot be written as JSON: %w", err)
-	}
-	return text, nil
+	return carry(d.current, change{before: before, after: after, lean: trim(&n.after, lean)}, d.shape), decode, nil
 }

@@ -33,6 +33,7 @@ func (s site) item(i int) site { return s.enter(s.shape.Item(), fmt.Sprintf("[%d
 // and null removes one. A list keeps its items, merges those that pair and gains the others, unless it
 // is one ordered value, as `args` is.
 func merge(target, overlay any, at site) (any, error) {
+	target = tree.Open(target)
 	switch overlay := overlay.(type) {
 	case tree.Object:
 		return mergeFields(target, overlay, at)
@@ -61,7 +62,7 @@ func mergeFields(target any, overlay tree.Object, at site) (any, error) {
 			delete(result, tree.Text(name)) // The one that is chosen comes back below.
 		}
 	}
-	for _, name := range names(overlay) {
+	for _, name := range tree.Names(overlay) {
 		merged, err := merge(fields[name], overlay[name], at.field(name))
 		if err != nil {
 			return nil, err

@@ -132,15 +132,10 @@ func (p *pairs) byPlace() {
 		if len(old) == len(new) {
 			place = new[i]
 		}
-		if place < len(p.new) && (p.identity(p.new[place]) == "" || slices.Equal(names(p.old[origin]), names(p.new[place]))) {
+		if place < len(p.new) && (p.identity(p.new[place]) == "" || slices.Equal(tree.Names(p.old[origin]), tree.Names(p.new[place]))) {
 			p.join(origin, place)
 		}
 	}
-}
-
-func names(item any) []string {
-	object, _ := item.(tree.Object)
-	return slices.Sorted(maps.Keys(object))
 }
 
 // leaves adds each scalar in a value, with the names of the fields that lead to it.

@@ -16,6 +16,9 @@ import (
 	"postern.dev/sdk/internal/transport"
 )
 
+// The bytes that a caller may send ahead.
+const window = 4 << 20
+
 // Server offers an evaluator over gRPC, with health and reflection.
 type Server struct {
 	// Failed gets the error of a listener that breaks.
@@ -41,13 +44,15 @@ func Start(evaluator pb.EvaluatorServer, security transport.Security, listen str
 	s.grpc = grpc.NewServer(
 		grpc.Creds(credentials),
 		grpc.MaxRecvMsgSize(messageBytes),
+		// Windows that adapt cost a ping for each message.
+		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		// A drain waits for handshakes too.
 		grpc.ConnectionTimeout(10*time.Second),
 		// Callers ping every 5 s, which by default would count as abuse.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Nanosecond, PermitWithoutStream: true}),
 		grpc.StreamInterceptor(s.endWithDrain),
 	)
-	pb.RegisterEvaluatorServer(s.grpc, evaluator)
+	pb.RegisterEvaluatorServer(s.grpc, streaming{evaluator, s.draining})
 	grpc_health_v1.RegisterHealthServer(s.grpc, s.health)
 	s.health.SetServingStatus(pb.Evaluator_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	reflection.Register(s.grpc)
@@ -60,7 +65,10 @@ func Start(evaluator pb.EvaluatorServer, security transport.Security, listen str
 }
 
 // endWithDrain ends the streams of health and reflection, which would otherwise hold up the drain.
-func (s *Server) endWithDrain(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+func (s *Server) endWithDrain(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	if info.FullMethod == pb.Evaluator_Admit_FullMethodName {
+		return handler(service, stream)
+	}
 	ended := make(chan error, 1)
 	go func() { ended <- handler(service, stream) }()
 	select {

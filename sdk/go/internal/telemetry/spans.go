@@ -28,11 +28,16 @@ func End(span trace.Span, failed bool, description string) {
 
 // Incoming continues the trace of the gRPC call that ctx belongs to.
 func Incoming(ctx context.Context) context.Context {
-	headers := propagation.MapCarrier{}
-	for _, name := range (propagation.TraceContext{}).Fields() {
-		headers[name] = strings.Join(metadata.ValueFromIncomingContext(ctx, name), ",")
+	header := func(name string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, name), ",") }
+	return Continue(ctx, header("traceparent"), header("tracestate"))
+}
+
+// Continue continues the trace of a W3C trace context, which may be empty.
+func Continue(ctx context.Context, parent, state string) context.Context {
+	if parent == "" {
+		return ctx
 	}
-	return propagation.TraceContext{}.Extract(ctx, headers)
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent, "tracestate": state})
 }
 
 // Outgoing passes the trace on to the gRPC calls that are made with the result.

@@ -2,29 +2,15 @@
 package tree
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Object is a JSON object.
 type Object = map[string]any
-
-// Parse reads one JSON value. Of two equal keys it takes the last, as the API server does.
-func Parse(text []byte) (value any, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return nil, err
-	}
-	if _, err := decoder.Token(); err != io.EOF {
-		return nil, errors.New("there is more after the JSON value")
-	}
-	return value, nil
-}
 
 // Of gives a Go value as JSON. A string or a []byte is taken to be JSON already.
 func Of(value any) (any, error) {
@@ -76,7 +62,44 @@ func Equal(a, b any) bool {
 }
 
 // Key is a text that two values share only if they are the same.
-func Key(value any) string {
-	text, _ := json.Marshal(value) // What Parse gives can always be written.
-	return string(text)
+func Key(value any) string { return string(Append(nil, value)) }
+
+// Append writes a tree as JSON, with its keys in order.
+func Append(text []byte, value any) []byte {
+	switch value := value.(type) {
+	case *Unread:
+		return append(text, value.Text...)
+	case string:
+		text, _ = jsontext.AppendQuote(text, value) // It mends bad UTF-8.
+		return text
+	case Object:
+		text = append(text, '{')
+		for i, name := range Names(value) {
+			if i > 0 {
+				text = append(text, ',')
+			}
+			text, _ = jsontext.AppendQuote(text, name)
+			text = Append(append(text, ':'), value[name])
+		}
+		return append(text, '}')
+	case []any:
+		text = append(text, '[')
+		for i, item := range value {
+			if i > 0 {
+				text = append(text, ',')
+			}
+			text = Append(text, item)
+		}
+		return append(text, ']')
+	}
+	scalar, _ := json.Marshal(value) // What Parse gives can always be written.
+	return append(text, scalar...)
+}
+
+// Names are an object's keys, in order.
+func Names(value any) []string {
+	object, _ := value.(Object)
+	names := slices.AppendSeq(make([]string, 0, len(object)), maps.Keys(object))
+	slices.Sort(names)
+	return names
 }

@@ -1,45 +1,95 @@
 package tree
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
 
+	json "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kubejson "sigs.k8s.io/json"
 )
 
-// Decode reads an object as a T, as the API server would: the case of a field's name counts.
-// The error never quotes a Secret.
+var (
+	// As encoding/json reads, but that the case of a name counts.
+	exact = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.MatchCaseInsensitiveNames(false))
+	// quick reads in one pass. It refuses repeated keys, and struct tags that encoding/json would ignore.
+	quick = json.JoinOptions(jsontext.AllowDuplicateNames(false), jsonv1.ReportErrorsWithLegacySemantics(false))
+	// integers keeps a whole number in a field of type any exact, as an int64.
+	integers = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, value *any) (err error) {
+		*value, err = readValue(decoder, func(digits string) (any, error) {
+			if whole, err := strconv.ParseInt(digits, 10, 64); err == nil {
+				return whole, nil
+			}
+			return strconv.ParseFloat(digits, 64)
+		})
+		return err
+	}))
+)
+
+// Decode reads an object as a T, as the API server would. The error names the field, and never quotes a Secret.
 func Decode[T any](text []byte) (*T, error) {
-	object, repeats, err := decode[T](text)
-	if repeats {
-		// A struct would get the two values of a repeated key merged, and not the last.
-		var value any
-		if value, err = Parse(text); err == nil {
-			object, _, err = decode[T]([]byte(Key(value)))
-		}
+	object := new(T)
+	if err := DecodeInto(text, object); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		return object, nil
-	}
-	misfit := fmt.Sprintf("the object does not fit the Go type %T", *object)
-	if mismatch := new(json.UnmarshalTypeError); errors.As(err, &mismatch) && mismatch.Field != "" {
-		misfit += " at " + mismatch.Field
-	}
-	if value, _ := Parse(text); Text(value, "kind") == "Secret" {
-		return nil, errors.New(misfit)
-	}
-	return nil, fmt.Errorf("%s: %w", misfit, err)
+	return object, nil
 }
 
-func decode[T any](text []byte) (object *T, repeats bool, err error) {
-	object = new(T)
-	var target any = object
-	if loose, ok := target.(*unstructured.Unstructured); ok {
-		// Its own decoder refuses an object without a kind.
-		target = &loose.Object
+// DecodeInto is Decode, in place of what a pointer leads to.
+func DecodeInto(text []byte, object any) error {
+	if decode(text, object, quick) == nil {
+		return nil
 	}
-	repeated, err := kubejson.UnmarshalStrict(text, target, kubejson.DisallowDuplicateFields)
-	return object, len(repeated) > 0, err
+	value, err := Parse(text)
+	if err != nil {
+		return errors.New("the object is not JSON")
+	}
+	// This leaves the last of each repeated key. A struct would get their values merged.
+	if text = Append(nil, value); decode(text, object, nil) == nil {
+		return nil
+	}
+	err = decode(text, object, quick)
+	misfit := fmt.Sprint("the object does not fit the Go type ", reflect.TypeOf(object).Elem())
+	if mismatch := new(json.SemanticError); errors.As(err, &mismatch) {
+		if mismatch.JSONPointer != "" {
+			misfit += " at " + fieldPath(value, mismatch.JSONPointer)
+		}
+		if err = mismatch.Err; err == nil {
+			err = fmt.Errorf("the value cannot be read as %v", mismatch.GoType)
+		}
+	}
+	if Text(value, "kind") == "Secret" {
+		return errors.New(misfit)
+	}
+	return fmt.Errorf("%s: %w", misfit, err)
+}
+
+func decode(text []byte, object any, options json.Options) error {
+	value := reflect.ValueOf(object).Elem()
+	value.SetZero()
+	if strings.HasPrefix(value.Type().PkgPath(), "k8s.io/api/") {
+		// These have no field of type any, and looking for one takes time.
+		return json.Unmarshal(text, object, exact, options)
+	}
+	if loose, ok := object.(*unstructured.Unstructured); ok {
+		// Its own decoder refuses an object without a kind.
+		object = &loose.Object
+	}
+	return json.Unmarshal(text, object, exact, options, integers)
+}
+
+// fieldPath writes a place in a value as Kubernetes does, such as spec.ports[0].name.
+func fieldPath(value any, pointer jsontext.Pointer) (path string) {
+	for step := range pointer.Tokens() {
+		if place, err := strconv.Atoi(step); err == nil && place >= 0 && place < len(List(value)) {
+			path, value = path+"["+step+"]", List(value)[place]
+		} else {
+			path, value = path+"."+step, At(value, step)
+		}
+	}
+	return strings.TrimPrefix(path, ".")
 }

@@ -1,0 +1,53 @@
+package patch
+
+import (
+	"bytes"
+	"reflect"
+)
+
+// same is reflect.DeepEqual without its search for cycles, which takes most of its time. What was
+// decoded has none.
+func same(a, b reflect.Value) bool {
+	switch kind := a.Kind(); {
+	case kind != b.Kind():
+		return false
+	case kind == reflect.String:
+		return a.String() == b.String()
+	case kind == reflect.Pointer:
+		return a.Pointer() == b.Pointer() || same(a.Elem(), b.Elem())
+	case kind == reflect.Interface:
+		return a.IsNil() == b.IsNil() && (a.IsNil() || a.Elem().Type() == b.Elem().Type() && same(a.Elem(), b.Elem()))
+	case kind == reflect.Struct:
+		for i := range a.NumField() {
+			if !same(a.Field(i), b.Field(i)) {
+				return false
+			}
+		}
+		return true
+	case kind == reflect.Slice, kind == reflect.Map:
+		return a.IsNil() == b.IsNil() && a.Len() == b.Len() && (a.Len() == 0 || sameItems(a, b))
+	case kind == reflect.Array:
+		return sameItems(a, b)
+	}
+	return a.Kind() == reflect.Func || a.Equal(b)
+}
+
+func sameItems(a, b reflect.Value) bool {
+	if a.Kind() == reflect.Map {
+		for entry := a.MapRange(); entry.Next(); {
+			if !same(entry.Value(), b.MapIndex(entry.Key())) {
+				return false
+			}
+		}
+		return true
+	}
+	if a.Kind() == reflect.Slice && a.Type().Elem().Kind() == reflect.Uint8 {
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	}
+	for i := range a.Len() {
+		if !same(a.Index(i), b.Index(i)) {
+			return false
+		}
+	}
+	return true
+}

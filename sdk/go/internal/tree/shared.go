@@ -1,0 +1,53 @@
+package tree
+
+import "sync"
+
+// Shared is JSON that several callbacks read. It is decoded once for each type, and each gets a copy.
+type Shared struct {
+	Text []byte
+	lock sync.Mutex
+	// originals has a func() (*T, error) for each T.
+	originals []any
+}
+
+// Share gives nil for nil.
+func Share(text []byte) *Shared {
+	if text == nil {
+		return nil
+	}
+	return &Shared{Text: text}
+}
+
+// ShareAs is Share for a caller that knows a quicker way to the T than decoding all of the text.
+func ShareAs[T any](text []byte, original func() (*T, error)) *Shared {
+	return &Shared{Text: text, originals: []any{sync.OnceValues(original)}}
+}
+
+// Original gives the T that copies are made from. It must never be changed, nor reach the user's code.
+func Original[T any](s *Shared) (*T, error) { return decoderOf[T](s)() }
+
+func decoderOf[T any](s *Shared) func() (*T, error) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	for _, original := range s.originals {
+		if decode, ok := original.(func() (*T, error)); ok {
+			return decode
+		}
+	}
+	decode := sync.OnceValues(func() (*T, error) { return Decode[T](s.Text) })
+	s.originals = append(s.originals, decode)
+	return decode
+}
+
+// Copy gives a T that shares nothing with any other. A type without DeepCopy is decoded anew.
+func Copy[T any](s *Shared) (*T, error) {
+	type copier interface{ DeepCopy() *T }
+	if _, ok := any((*T)(nil)).(copier); !ok {
+		return Decode[T](s.Text)
+	}
+	original, err := Original[T](s)
+	if err != nil {
+		return nil, err
+	}
+	return any(original).(copier).DeepCopy(), nil
+}
