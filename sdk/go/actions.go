@@ -2,7 +2,6 @@ package postern
 
 import (
 	"context"
-	"time"
 
 	"postern.dev/sdk/internal/authoring"
 	"postern.dev/sdk/internal/engine"
@@ -66,13 +65,13 @@ func (a actions[T]) admit(phase pb.Phase, code func(context.Context, engine.Admi
 }
 
 func (a actions[T]) deliver(phase pb.Phase, callback func(context.Context, *Event[T]) (Next, error)) Binding[T] {
-	return a.add(phase, &authoring.Binding{Deliver: func(ctx context.Context, request *pb.HandleRequest) (time.Duration, error) {
-		event, err := newEvent[T](request)
+	return a.add(phase, &authoring.Binding{Deliver: func(ctx context.Context, delivery engine.Delivery) (engine.Delivered, error) {
+		event, err := newEvent[T](delivery)
 		if err != nil {
-			return 0, err
+			return engine.Delivered{}, err
 		}
 		next, err := callback(ctx, event)
-		return next.wait, err
+		return engine.Delivered{AgainAfter: next.wait}, err
 	}})
 }
 

@@ -30,6 +30,18 @@ func (b Binding[T]) OnError(onError OnError) Binding[T] {
 	return b
 }
 
+// Severity says how much the binding's findings matter, in reports. No verdict depends on it.
+func (b Binding[T]) Severity(severity Severity) Binding[T] {
+	b.options.Severity = pb.Severity(severity)
+	return b
+}
+
+// Category is the heading under which reports list the binding, such as "Pod Security".
+func (b Binding[T]) Category(category string) Binding[T] {
+	b.options.Category = category
+	return b
+}
+
 // Strict makes no allowance in a Validate for an existing violation, or in a Mutate for an immutable field.
 func (b Binding[T]) Strict() Binding[T] {
 	b.options.Strict = true
@@ -71,6 +83,18 @@ const (
 	ModeWarn = Mode(pb.Mode_MODE_WARN)
 	// ModeAudit turns it into an audit annotation.
 	ModeAudit = Mode(pb.Mode_MODE_AUDIT)
+)
+
+// Severity is how much a binding's findings matter.
+type Severity int32
+
+// The severities of policy reports.
+const (
+	SeverityInfo     = Severity(pb.Severity_SEVERITY_INFO)
+	SeverityLow      = Severity(pb.Severity_SEVERITY_LOW)
+	SeverityMedium   = Severity(pb.Severity_SEVERITY_MEDIUM)
+	SeverityHigh     = Severity(pb.Severity_SEVERITY_HIGH)
+	SeverityCritical = Severity(pb.Severity_SEVERITY_CRITICAL)
 )
 
 // OnError is what a binding's failure does to a request.

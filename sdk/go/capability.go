@@ -49,9 +49,16 @@ func (c *Capability) WithStore() *Capability {
 }
 
 // WithCRD makes a custom kind's plural, merge keys, scope and subresources known. It takes a
-// CustomResourceDefinition as a Go value or as JSON text, and installs nothing.
+// CustomResourceDefinition as a Go value or as YAML or JSON text, and installs nothing.
 func (c *Capability) WithCRD(definition any) *Capability {
-	c.spec.CRDs = append(c.spec.CRDs, definition)
+	c.spec.CRDs = append(c.spec.CRDs, authoring.CRD{Source: definition})
+	return c
+}
+
+// Defines is [Capability.WithCRD] for a kind that this module brings. `postern dev` and the chart install
+// and upgrade the definition, and never delete it.
+func (c *Capability) Defines(definition any) *Capability {
+	c.spec.CRDs = append(c.spec.CRDs, authoring.CRD{Source: definition, Installed: true})
 	return c
 }
 
@@ -75,7 +82,8 @@ func Reads[T any, _ Object[T]](c *Capability) {
 	c.spec.Reads = append(c.spec.Reads, reflect.TypeFor[T]())
 }
 
-// Needs says what the capability does to this kind through a client of its own, for its RBAC rules.
+// Needs says what the capability does to this kind through package kube or a client of its own,
+// for its RBAC rules.
 func Needs[T any, P Object[T]](c *Capability, verbs ...string) {
 	NeedsSubresource[T, P](c, "", verbs...)
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"postern.dev/sdk/internal/pb"
+	"postern.dev/sdk/internal/engine"
 	"postern.dev/sdk/internal/tree"
 )
 
@@ -16,12 +16,23 @@ type Event[T any] struct {
 	Operation Operation
 	// Failures is how many times in a row this binding has failed on this object.
 	Failures int
+
+	delivery engine.Delivery
 }
 
-func newEvent[T any](request *pb.HandleRequest) (*Event[T], error) {
-	object, err := tree.Decode[T](request.Object)
-	operation := Operation(strings.TrimPrefix(request.Operation.String(), "OPERATION_"))
-	return &Event[T]{Object: object, Operation: operation, Failures: int(request.Failures)}, err
+func newEvent[T any](delivery engine.Delivery) (*Event[T], error) {
+	object, err := tree.Decode[T](delivery.Object)
+	operation := Operation(strings.TrimPrefix(delivery.Operation.String(), "OPERATION_"))
+	return &Event[T]{Object: object, Operation: operation, Failures: int(delivery.Failures), delivery: delivery}, err
+}
+
+// OldObject is the object before an update. It is nil if the object itself has not changed, as when a child
+// woke the binding, or if the watcher never saw the earlier state. It fails if that does not fit T.
+func (e *Event[T]) OldObject() (*T, error) {
+	if len(e.delivery.GetOldObject()) == 0 {
+		return nil, nil
+	}
+	return tree.Decode[T](e.delivery.OldObject)
 }
 
 // Next is what is to follow a Reconcile or a Finalize that succeeded.

@@ -2,8 +2,10 @@ package postern_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	postern "postern.dev/sdk"
+	"postern.dev/sdk/internal/tree"
 	"postern.dev/sdk/posterntest"
 )
 
@@ -160,5 +163,55 @@ func TestRandomEditsOfContainersLoseNothing(t *testing.T) {
 				m.Object.Spec.Containers = append(m.Object.Spec.Containers, next)
 			}
 		})
+	}
+}
+
+type Gadget struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Size  int            `json:"size"`
+		Parts []string       `json:"parts,omitempty"`
+		Extra map[string]any `json:"extra,omitempty"`
+	} `json:"spec,omitzero"`
+	// encoding/json passes over these, and a stricter reader would refuse the type.
+	Ignored struct{ hidden int } `json:"ignored,omitzero,unknown,omitEmpty"`
+}
+
+func TestAChangeThatLeavesOnlyUnchangedFieldsInAStructKeepsThem(t *testing.T) {
+	c := postern.NewCapability("c")
+	postern.DefineKind[Gadget](c, "a.b/v1/Gadget", "gadgets")
+	postern.When[Gadget](c).Mutate(func(_ context.Context, m *postern.Mutation[Gadget]) error {
+		equal(t, m.Object.Spec.Extra, map[string]any{"whole": int64(9007199254740993), "list": []any{1.5, nil}})
+		m.Object.Spec.Size = 0
+		return nil
+	})
+	const object = `{"apiVersion": "a.b/v1", "kind": "Gadget", "ignored": {}, "spec": {"size": %d, "parts": ["a"], "extra": {"whole": 9007199254740993, "list": [1.5, null]}}}`
+	admitted := posterntest.New(t, c).Create(fmt.Sprintf(object, 3))
+	equal(t, admitted.Message, "")
+	sameJSON(t, admitted.Object, fmt.Sprintf(object, 0))
+}
+
+func TestTheNextMutationGetsWhatThePatchLeadsTo(t *testing.T) {
+	review := must(tree.Parse(must(os.ReadFile("../../benches/workload/pod-allowed.json"))))
+	for _, edit := range []func(*corev1.Pod){
+		func(pod *corev1.Pod) { pod.Labels["a"] = "b" },
+		func(pod *corev1.Pod) { pod.Labels, pod.Annotations = nil, map[string]string{} },
+		func(pod *corev1.Pod) {
+			pod.Spec.SecurityContext.SeccompProfile = &corev1.SeccompProfile{Type: "Localhost"}
+		},
+		func(pod *corev1.Pod) { pod.Spec.Containers[1].Resources.Limits["cpu"] = resource.MustParse("3") },
+		func(pod *corev1.Pod) { pod.Spec = corev1.PodSpec{Containers: pod.Spec.Containers} },
+	} {
+		var next *corev1.Pod
+		c := postern.NewCapability("c")
+		postern.When[corev1.Pod](c).
+			Mutate(func(_ context.Context, m *podEdit) error { edit(m.Object); return nil }).
+			Mutate(func(_ context.Context, m *podEdit) error { next = m.Object; return nil })
+		h := posterntest.New(t, c)
+		admitted := h.Create(tree.At(review, "request", "object"))
+		want := must(tree.Decode[corev1.Pod]([]byte(tree.Key(tree.At(review, "request", "object")))))
+		edit(want)
+		sameJSON(t, next, string(must(json.Marshal(want))))
+		sameJSON(t, posterntest.ObjectOf[corev1.Pod](h, admitted), string(must(json.Marshal(want))))
 	}
 }

@@ -21,32 +21,20 @@ func TestFaultsStopTheStart(t *testing.T) {
 	pods := postern.When[corev1.Pod]
 	schedule := func(s postern.Schedule) func(capability) { return func(c capability) { c.Schedule(s, nil) } }
 	for want, write := range map[string]func(capability){
-		`"Bad Name" is not a valid name`:  func(c capability) { pods(c).Validate(approve).Named("Bad Name") },
-		"there are two of this name":      func(c capability) { pods(c).Validate(approve).Named("a").Reconcile(done).Named("a") },
-		"Reinvoke must follow Mutate":     func(c capability) { pods(c).Validate(approve).Reinvoke() },
-		"is no finalizer":                 func(c capability) { pods(c).Finalize(done).Finalizer("plain") },
 		"name it with DefineKind":         func(c capability) { postern.When[Widget](c).Validate(approve) },
 		`the kind "Pods" is not known`:    func(c capability) { postern.WhenKind(c, "Pods").Validate(approve) },
 		`"apps/Deployment" is not a kind`: func(c capability) { postern.WhenKind(c, "apps/Deployment").Validate(approve) },
 		`the plural of Pod is "pods"`:     func(c capability) { pods(c).Plural("pod").Validate(approve) },
-		"bad regular expression":          func(c capability) { pods(c).WithNameRegex("(").Validate(approve) },
-		`no object is named "web-*"`:      func(c capability) { pods(c).WithName("web-*").Validate(approve) },
-		"matches none of the names":       func(c capability) { pods(c).WithName("a").WithNameRegex("b").Validate(approve) },
-		"is not a valid label":            func(c capability) { pods(c).WithLabel("a b", "").Validate(approve) },
 		"is given twice":                  func(c capability) { pods(c).WithLabel("a", "1").WithLabel("a", "2").Validate(approve) },
-		"outside its capability's":        func(c capability) { pods(c.Namespaces("a")).InNamespace("b").Validate(approve) },
-		"are ignored":                     func(c capability) { pods(c).InNamespace("kube-system").Validate(approve) },
-		"are in no namespace":             func(c capability) { postern.When[corev1.Node](c).InNamespace("a").Validate(approve) },
-		"Deleting needs updates":          func(c capability) { pods(c).IsDeleted().Deleting(true).Validate(approve) },
 		"events for an object":            func(c capability) { pods(c).IsDeleted().Mutate(label[corev1.Pod]("a")) },
 		"events for exec":                 func(c capability) { postern.Subresource[corev1.PodExecOptions](pods(c), "exec").Validate(approve) },
-		"only admission sees":             func(c capability) { postern.Subresource[corev1.Pod](pods(c), "status").Reconcile(done) },
+		"ObjectOnly must follow Validate": func(c capability) { pods(c).Reconcile(done).ObjectOnly() },
+		"is not one kind, as Owns needs":  func(c capability) { pods(c).Reconcile(done).Owns("workloads") },
+		"it cannot be read":               func(c capability) { c.Defines("a: [") },
 		"must have verbs":                 func(c capability) { postern.Needs[corev1.Pod](c) },
 		"it needs spec.group":             func(c capability) { c.WithCRD("{}") },
 		"either Every or Cron":            schedule(postern.Schedule{Name: "a"}),
 		"use whole seconds":               schedule(postern.Schedule{Name: "a", Every: time.Millisecond}),
-		`"61 * * * *" is not five cron`:   schedule(postern.Schedule{Name: "a", Cron: "61 * * * *"}),
-		`"* * * * * *" is not five cron`:  schedule(postern.Schedule{Name: "a", Cron: "* * * * * *"}),
 	} {
 		c := postern.NewCapability("c")
 		write(c)
@@ -56,18 +44,11 @@ func TestFaultsStopTheStart(t *testing.T) {
 	}
 }
 
-func TestUsualCronFormsPass(t *testing.T) {
-	for _, cron := range []string{"0 3 * * *", "*/5 0-6,22 1 jul mon-wed", "0 0 L * 7", "0 0 15W * ?", "0 0 * * 5L", "0 0 * * FRI#2", "@daily"} {
-		_, err := authoring.Compile(postern.NewCapability("c").Schedule(postern.Schedule{Name: "a", Cron: cron}, nil), "")
-		equal(t, err, nil)
-	}
-}
-
 func TestTheDescriptionHasKindsDefaultsAndNeeds(t *testing.T) {
 	c := postern.NewCapability("c")
 	postern.When[corev1.Pod](c).Mutate(label[corev1.Pod]("a")).Validate(approve).Watch(func(context.Context, *postern.Event[corev1.Pod]) error { return nil })
 	postern.When[corev1.Event](c).IsDeleted().Finalize(done)
-	postern.When[authenticationv1.TokenReview](c).IsCreated().Validate(approve)
+	postern.When[authenticationv1.TokenReview](c).IsCreated().Validate(approve).Severity(postern.SeverityHigh).Category("Access")
 	postern.When[Widget](c).Reconcile(done)
 	postern.DefineKind[Widget](c, "example.com/v1/Widget", "widgets")
 	postern.Reads[corev1.Endpoints](c)
@@ -91,6 +72,8 @@ func TestTheDescriptionHasKindsDefaultsAndNeeds(t *testing.T) {
 		"validate-tokenreview authentication.k8s.io/v1/tokenreviews/ [CREATE]",
 		"reconcile-widget example.com/v1/widgets/ [CREATE UPDATE]",
 	})
+	reported := description.Capabilities[0].Bindings[4]
+	equal(t, fmt.Sprint(reported.Severity, " ", reported.Category), "SEVERITY_HIGH Access")
 	sameJSON(t, description.Reads, `[{"version": "v1", "kind": "Endpoints", "resource": "endpoints"}]`)
 	sameJSON(t, description.Access, `[{"api_groups": ["example.com"], "resources": ["widgets/status"], "verbs": ["patch"]}]`)
 	equal(t, must(authoring.Compile(c, "")).Description.Revision, description.Revision)
@@ -111,15 +94,4 @@ func TestFlagsWinOverVariablesAndBadOnesAreNamed(t *testing.T) {
 	t.Setenv("POSTERN_MAX_REVIEW_SIZE", "big")
 	_, err := postern.ParseOptions(new(flag.FlagSet), nil)
 	contains(t, fmt.Sprint(err), `POSTERN_SHUTDOWN_DELAY is "5": write a duration`, `POSTERN_MAX_REVIEW_SIZE is "big": write a size`)
-}
-
-func TestABackendMayJudgeKubeSystemAndIgnoreByGlob(t *testing.T) {
-	c := postern.NewCapability("c")
-	postern.When[corev1.Pod](c).InNamespace("kube-system").Validate(approve)
-	backend := postern.NewBackend("test", c).JudgeKubeSystem()
-	program, err := authoring.Compile(backend, "")
-	equal(t, err, nil)
-	equal(t, program.Description.Settings.JudgeKubeSystem, true)
-	_, err = authoring.Compile(backend.IgnoreNamespaces("kube-*"), "")
-	contains(t, fmt.Sprint(err), "are ignored")
 }

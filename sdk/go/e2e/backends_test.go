@@ -25,7 +25,7 @@ var backends = map[string]func() *postern.Backend{
 	"policies": policies, "unruly": unruly, "operator": operator,
 	"all": func() *postern.Backend { return postern.NewBackend("all", rules(), ledger()) },
 	"faulty": func() *postern.Backend {
-		return postern.NewBackend("faulty", postern.NewCapability("Bad")).Timeout(time.Hour)
+		return postern.NewBackend("faulty", postern.NewCapability("bad").WithCRD("{}")).Timeout(time.Millisecond)
 	},
 }
 

@@ -100,7 +100,7 @@ func TestOnlyACleanStopOnSIGTERMGives0WhereThatIsAskedFor(t *testing.T) {
 
 func TestWhatEndsItWithTheStatus2SaysWhy(t *testing.T) {
 	t.Parallel()
-	contains(t, startBackend(t, "faulty").exits(2), "error: the backend: its timeout is 1h0m0s", "\nerror: capability \"Bad\":")
+	contains(t, startBackend(t, "faulty").exits(2), "error: the backend: its timeout is 1ms", "\nerror: a CustomResourceDefinition of \"bad\":")
 	a := newAuthority(t)
 	own, other := a.issue("a"), a.issue("b")
 	check(os.WriteFile(other.ca(), []byte("\xff\xfe-\x00"), 0o600))

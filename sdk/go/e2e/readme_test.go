@@ -44,11 +44,12 @@ func TestTheReadmesExampleRunsFromAPackageInAnEmptyProject(t *testing.T) {
 	project := filepath.Join(top, "policies")
 	install(t, filepath.Join(top, "postern/sdk/go"))
 	check(os.Mkdir(project, 0o700))
-	check(os.WriteFile(filepath.Join(project, "main.go"), []byte(blocks["go"][0]), 0o600))
-	check(os.WriteFile(filepath.Join(project, "main_test.go"), []byte(blocks["go"][1]), 0o600))
+	for i, name := range []string{"main.go", "profiles.go", "main_test.go", "profiles_test.go"} {
+		check(os.WriteFile(filepath.Join(project, name), []byte(blocks["go"][i]), 0o600))
+	}
 	build := exec.Command("bash", "-ec", blocks["sh"][0]+"go test -v -vet=off")
 	build.Dir = project
-	contains(t, start(t, build).exits(0), "--- PASS: TestTheHostNetworkIsDenied")
+	contains(t, start(t, build).exits(0), "--- PASS: TestTheHostNetworkIsDenied", "--- PASS: TestAnAccountGetsItsProfile")
 
 	backend := start(t, exec.Command(filepath.Join(project, "policies")), "POSTERN_LISTEN=127.0.0.1:0")
 	g := startGateway(t, "http://"+backend.address("grpc"))

@@ -25,8 +25,9 @@ func (h *Harness) Admit(review Review) Admitted {
 	h.t.Helper()
 	request := h.request(review)
 	a := &admission{Harness: h, Admitted: Admitted{Allowed: true, Code: http.StatusOK, Object: []byte(tree.Key(request["object"]))}}
-	came := a.Object
-	if a.mutate(h.subject(request)); a.Allowed {
+	came, first := a.Object, h.subject(request)
+	a.spared = first.Namespace == "kube-system"
+	if a.mutate(first); a.Allowed {
 		var err error
 		request["object"], err = tree.Parse(a.Object)
 		h.must(err)
@@ -47,6 +48,8 @@ type admission struct {
 	settled, due []match
 	// nextError is the place among the warnings for an error. Errors come first in each phase.
 	nextError int
+	// spared says that no error denies the request.
+	spared bool
 }
 
 func (a *admission) mutate(s subject) {
@@ -124,7 +127,7 @@ func (a *admission) count(m match, outcome *pb.Outcome) {
 	}
 	if failure := outcome.GetFailure(); failure != nil {
 		text := m.selection.Id + " failed: " + failure.Cause
-		if m.enforces() && cmp.Or(m.OnError, a.engine.Description.Settings.OnError, pb.OnError_ON_ERROR_REJECT) == pb.OnError_ON_ERROR_REJECT {
+		if m.enforces() && !a.spared && cmp.Or(m.OnError, a.engine.Description.Settings.OnError, pb.OnError_ON_ERROR_REJECT) == pb.OnError_ON_ERROR_REJECT {
 			a.deny(http.StatusInternalServerError, text)
 		} else {
 			a.Warnings = slices.Insert(a.Warnings, a.nextError, text)

@@ -1,5 +1,5 @@
 // Package posterntest runs capabilities in unit tests: with Postern's rules for matching, modes and
-// errors, a store in memory, and no server or cluster.
+// errors, and a store and a cluster in memory.
 package posterntest
 
 import (
@@ -20,7 +20,6 @@ import (
 	"postern.dev/sdk/internal/pb"
 	"postern.dev/sdk/internal/reads"
 	"postern.dev/sdk/internal/transport"
-	"postern.dev/sdk/internal/tree"
 )
 
 const (
@@ -36,23 +35,25 @@ type Subject = authoring.Source
 // Harness is a backend under test. Every call has the time that Backend.Timeout gives. Objects are
 // typed, or have apiVersion and kind: unstructured, a map, or JSON text. A malformed one ends the test.
 type Harness struct {
-	t      testing.TB
-	engine *engine.Engine
-	lock   sync.Mutex
-	runs   map[string]uint64
+	t       testing.TB
+	engine  *engine.Engine
+	cluster *cluster
+	lock    sync.Mutex
+	runs    map[string]uint64
 }
 
-// New checks a backend as a real start would, and starts its OnReady hooks. It waits up to a second for
-// them to return. A fault fails the test.
+// New starts a backend and its OnReady hooks, and waits up to a second for those to return. What would
+// stop the program fails the test. What Postern checks in a description is left to `postern test`.
 func New(t testing.TB, subject Subject) *Harness {
 	t.Helper()
 	program, err := authoring.Compile(subject, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := &Harness{t: t, runs: map[string]uint64{}}
+	h := &Harness{t: t, cluster: &cluster{objects: map[key]*stored{}}, runs: map[string]uint64{}}
 	empty := func(context.Context, *transport.Replicas, *pb.ClusterKind) *reads.Copy { return reads.Empty() }
-	h.engine = engine.New(t.Context(), program, h.serveStore(), concurrency, empty)
+	h.engine = engine.New(t.Context(), program, h.serveWatcher(), concurrency, empty)
+	h.engine.Cluster, h.cluster.engine = h.cluster, h.engine
 	for _, capability := range program.Description.Capabilities {
 		h.engine.AwaitStore(t.Context(), capability.Name)
 	}
@@ -69,10 +70,11 @@ func New(t testing.TB, subject Subject) *Harness {
 	return h
 }
 
-// serveStore joins the real client to a store in memory, without a socket.
-func (h *Harness) serveStore() *transport.Replicas {
-	listener, server := bufconn.Listen(1<<16), grpc.NewServer()
+// serveWatcher joins the real clients to a store and a cluster in memory, without a socket.
+func (h *Harness) serveWatcher() *transport.Replicas {
+	listener, server := bufconn.Listen(1<<16), grpc.NewServer(grpc.MaxRecvMsgSize(64<<20))
 	pb.RegisterStoreServer(server, &memory{entries: map[[2]string]*pb.Entry{}})
+	pb.RegisterOperatorServer(server, h.cluster)
 	go func() { _ = server.Serve(listener) }() // It ends when it is stopped.
 	h.t.Cleanup(server.Stop)
 	conn, err := grpc.NewClient("passthrough:///memory", grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -91,19 +93,6 @@ func (h *Harness) Context(capability string) context.Context {
 // Store is a capability's store, to prepare or to inspect.
 func (h *Harness) Store(capability string) *postern.Store {
 	return postern.StoreFrom(h.Context(capability))
-}
-
-// Insert puts an object where postern.Read finds it.
-func (h *Harness) Insert(object any) {
-	h.t.Helper()
-	document, kind := h.document(object)
-	local := h.engine.Reads[engine.ReadKey(kind.Group, kind.Version, kind.Name)]
-	if local == nil {
-		h.t.Fatalf("call postern.Reads for %s on the capability, to insert one", kind.Name)
-	}
-	local.Put(&pb.ClusterObject{
-		Namespace: tree.Text(document, "metadata", "namespace"), Name: tree.Text(document, "metadata", "name"), Json: []byte(tree.Key(document)),
-	})
 }
 
 func (h *Harness) timed() (context.Context, context.CancelFunc) {

@@ -2,11 +2,11 @@ package posterntest
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"postern.dev/sdk/internal/authoring"
 	"postern.dev/sdk/internal/pb"
 	"postern.dev/sdk/internal/tree"
 )
@@ -20,12 +20,12 @@ type match struct {
 // matches follows description.proto, as the gateway and the watcher do.
 func (h *Harness) matches(s subject, phases ...pb.Phase) (found []match) {
 	admits := phases[0] == pb.Phase_PHASE_MUTATE || phases[0] == pb.Phase_PHASE_VALIDATE
-	if authoring.Ignores(h.engine.Description.Settings, s.Namespace, admits) {
+	if ignores(h.engine.Description.Settings, s.Namespace, admits) {
 		return nil
 	}
 	for _, capability := range h.engine.Description.Capabilities {
 		for _, binding := range capability.Bindings {
-			if slices.Contains(phases, binding.Phase) && isListed(capability.Namespaces, s.Namespace) && s.passes(binding) {
+			if slices.Contains(phases, binding.Phase) && isListed(capability.Namespaces, s.Namespace) && h.passes(s, binding) {
 				found = append(found, match{binding, &pb.Selection{Id: capability.Name + "/" + binding.Name}})
 			}
 		}
@@ -33,15 +33,30 @@ func (h *Harness) matches(s subject, phases ...pb.Phase) (found []match) {
 	return found
 }
 
-func (s subject) passes(binding *pb.Binding) bool {
+// ignores says whether admission, or else a watch, leaves out a namespace.
+func ignores(settings *pb.Settings, namespace string, admits bool) bool {
+	if admits && namespace == "kube-system" && !settings.JudgeKubeSystem {
+		return true
+	}
+	return namespace != "" && slices.ContainsFunc(settings.IgnoredNamespaces, func(glob string) bool {
+		matches, _ := path.Match(glob, namespace)
+		return matches
+	})
+}
+
+func (h *Harness) passes(s subject, binding *pb.Binding) bool {
 	filter, finalizes := binding.Filter, binding.Phase == pb.Phase_PHASE_FINALIZE
 	isTarget := func(target *pb.Target) bool {
 		return s.isOf(target) && (finalizes || slices.Contains(target.Operations, operationOf(s.Operation)))
 	}
+	namespace := s.Namespace
+	if s.Group == "" && s.Kind == "Namespace" {
+		namespace = s.nameForPatterns()
+	}
 	deleting := tree.Text(s.object, "metadata", "deletionTimestamp") != ""
 	return slices.ContainsFunc(filter.Targets, isTarget) &&
-		isListed(filter.Names, s.Name) && isMatched(filter.NameRegexes, s.nameForPatterns()) &&
-		isListed(filter.Namespaces, s.Namespace) && isMatched(filter.NamespaceRegexes, s.Namespace) &&
+		isListed(filter.Names, s.Name) && h.isMatched(filter.NameRegexes, s.nameForPatterns()) &&
+		isListed(filter.Namespaces, s.Namespace) && h.isMatched(filter.NamespaceRegexes, namespace) &&
 		s.hasAll("labels", filter.Labels) && s.hasAll("annotations", filter.Annotations) &&
 		(finalizes || filter.Deleting == nil || *filter.Deleting == deleting) &&
 		!(binding.SkipFinalizerRemoval && s.onlyRemovesFinalizers())
@@ -113,8 +128,11 @@ func isListed(list []string, value string) bool {
 	return len(list) == 0 || slices.Contains(list, value)
 }
 
-func isMatched(patterns []string, value string) bool {
-	// The patterns were checked at the start.
-	matches := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(value) }
+func (h *Harness) isMatched(patterns []string, value string) bool {
+	matches := func(pattern string) bool {
+		matched, err := regexp.MatchString(pattern, value)
+		h.must(err)
+		return matched
+	}
 	return len(patterns) == 0 || value != "" && slices.ContainsFunc(patterns, matches)
 }

@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	postern "postern.dev/sdk"
 	"postern.dev/sdk/internal/engine"
 	"postern.dev/sdk/internal/kinds"
-	"postern.dev/sdk/internal/patch"
 	"postern.dev/sdk/internal/tree"
 )
 
@@ -52,25 +50,9 @@ func ObjectOf[T any](h *Harness, admitted Admitted) *T {
 // document gives an object as JSON, with its apiVersion and kind.
 func (h *Harness) document(object any) (tree.Object, *kinds.Kind) {
 	h.t.Helper()
-	value, err := patch.Lean(object)
+	document, kind, err := h.cluster.document(object)
 	h.must(err)
-	document, isObject := value.(tree.Object)
-	if !isObject {
-		h.t.Fatalf("posterntest: the %T is not a JSON object", object)
-	}
-	if kind := h.engine.Kinds.OfType(reflect.Indirect(reflect.ValueOf(object)).Type()); kind != nil {
-		document["apiVersion"], document["kind"] = kind.APIVersion(), kind.Name
-	}
-	group, version := kinds.SplitAPIVersion(tree.Text(document, "apiVersion"))
-	name := tree.Text(document, "kind")
-	if version == "" || name == "" {
-		h.t.Fatalf("posterntest: the %T needs an apiVersion and a kind", object)
-	}
-	if known := h.engine.Kinds.Find(group, version, name); known != nil {
-		return document, known[0]
-	}
-	// Bindings match an object by its kind, so a guess at the plural does no harm.
-	return document, &kinds.Kind{Group: group, Version: version, Name: name, Plural: strings.ToLower(name) + "s"}
+	return document, kind
 }
 
 func (h *Harness) request(review Review) tree.Object {
@@ -114,7 +96,7 @@ func (h *Harness) subject(request tree.Object) subject {
 	review, err := engine.ParseReview(text)
 	h.must(err)
 	object := request["object"]
-	if review.Operation == "DELETE" {
+	if review.Operation == "DELETE" && request["oldObject"] != nil {
 		object = request["oldObject"]
 	}
 	return subject{review, text, request, object}

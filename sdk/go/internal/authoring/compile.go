@@ -4,18 +4,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"postern.dev/sdk/internal/engine"
 	"postern.dev/sdk/internal/pb"
 )
-
-const duplicate = "there are two of this name; rename one"
 
 type compiler struct {
 	*engine.Program
@@ -24,12 +20,13 @@ type compiler struct {
 	faults []error
 }
 
-// Compile checks a backend. The error has a line for each fault. salt stands for the code behind the
+// Compile describes a backend. It checks only what the protocol cannot carry, and the caller the rest. The error
+// has a line for each fault. salt stands for the code behind the
 // description, in the revision.
 func Compile(source Source, salt string) (*engine.Program, error) {
 	backend := source.declared()
 	c := &compiler{Program: &engine.Program{
-		Description: &pb.DescribeResponse{AdmitsOnStream: true, CancelsOnStream: true, FieldManager: backend.Name},
+		Description: &pb.DescribeResponse{AdmitsOnStream: true, CancelsOnStream: true, Strict: true, FieldManager: backend.Name},
 		Mutations:   map[string]*engine.Binding{},
 		Others:      map[string]*engine.Binding{},
 		Schedules:   map[string]*engine.Callback[*pb.RunRequest, engine.None]{},
@@ -54,29 +51,9 @@ func (c *compiler) fault(format string, arguments ...any) {
 	c.faults = append(c.faults, fmt.Errorf("%s: %s", c.place, fmt.Sprintf(format, arguments...)))
 }
 
-func (c *compiler) checkLabelNames(names ...string) {
-	for _, name := range names {
-		if validation.IsDNS1123Label(name) != nil {
-			c.fault("%q is not a valid name; use at most 63 lower-case letters, digits and -", name)
-		}
-	}
-}
-
-func (c *compiler) checkSubdomainName(name string) {
-	if validation.IsDNS1123Subdomain(name) != nil {
-		c.fault("%q is not a valid name; use at most 253 lower-case letters, digits, - and .", name)
-	}
-}
-
 func (c *compiler) settings(backend *Backend) {
 	c.place = "the backend"
-	c.checkLabelNames(backend.Name)
-	for _, glob := range backend.Ignored {
-		if validation.IsDNS1123Label(strings.ReplaceAll(glob, "*", "x")) != nil {
-			c.fault("%q is not a valid name; use at most 63 lower-case letters, digits, - and *", glob)
-		}
-	}
-	if timeout := backend.Timeout; timeout < time.Second || timeout > 30*time.Second || timeout%time.Second != 0 {
+	if timeout := backend.Timeout; timeout < time.Second || timeout%time.Second != 0 {
 		c.fault("its timeout is %v; use whole seconds, from 1 to 30", timeout)
 	}
 	c.Description.Settings = &pb.Settings{
@@ -93,11 +70,6 @@ func (c *compiler) settings(backend *Backend) {
 
 func (c *compiler) capability(declared *Capability) {
 	c.place = fmt.Sprintf("capability %q", declared.Name)
-	c.checkLabelNames(declared.Name)
-	c.checkLabelNames(declared.Namespaces...)
-	if slices.ContainsFunc(c.Description.Capabilities, func(other *pb.Capability) bool { return other.Name == declared.Name }) {
-		c.fault(duplicate)
-	}
 	c.needs(declared)
 	described := &pb.Capability{
 		Name: declared.Name, Description: declared.Description, Namespaces: declared.Namespaces, UsesStore: declared.UsesStore,
@@ -110,10 +82,14 @@ func (c *compiler) capability(declared *Capability) {
 	for _, binding := range declared.Bindings {
 		options := proto.CloneOf(binding.Options)
 		if options.Name == "" {
-			options.Name = defaultName(options.Phase, c.inWords(binding.Terms.Kind).Text, taken)
+			options.Name = defaultName(engine.ActionOf(options.Phase), c.inWords(binding.Terms.Kind).Text, taken)
 		}
-		c.binding(declared, binding, options)
-		described.Bindings = append(described.Bindings, options)
+		described.Bindings = append(described.Bindings, c.binding(declared.Name, binding, options))
+		for _, mapping := range binding.Watches {
+			watch := watchOf(mapping, declared.Name+"/"+options.Name)
+			watch.Options.Name = defaultName(options.Name+"-watches", c.inWords(mapping.Kind).Text, taken)
+			described.Bindings = append(described.Bindings, c.binding(declared.Name, watch, watch.Options))
+		}
 	}
 	for _, schedule := range declared.Schedules {
 		described.Schedules = append(described.Schedules, c.schedule(declared.Name, schedule))
@@ -124,12 +100,12 @@ func (c *compiler) capability(declared *Capability) {
 }
 
 // defaultName is ACTION-KIND, with a number from the second on.
-func defaultName(phase pb.Phase, kind string, taken map[string]bool) string {
+func defaultName(action, kind string, taken map[string]bool) string {
 	kind = strings.ToLower(kind[strings.LastIndex(kind, "/")+1:])
 	if kind == "*" || kind == "" {
 		kind = "any"
 	}
-	stem := engine.ActionOf(phase) + "-" + kind
+	stem := action + "-" + kind
 	name := stem
 	for number := 2; taken[name]; number++ {
 		name = fmt.Sprintf("%s-%d", stem, number)
@@ -138,26 +114,24 @@ func defaultName(phase pb.Phase, kind string, taken map[string]bool) string {
 	return name
 }
 
-func (c *compiler) binding(capability *Capability, declared *Binding, options *pb.Binding) {
-	id, admits := capability.Name+"/"+options.Name, declared.Admit != nil
+// binding completes the options, and gives them back.
+func (c *compiler) binding(capability string, declared *Binding, options *pb.Binding) *pb.Binding {
+	id, admits := capability+"/"+options.Name, declared.Admit != nil
 	c.place = fmt.Sprintf("binding %q", id)
-	c.checkSubdomainName(options.Name)
 	c.checkOptions(declared, options, admits)
-	options.Filter = c.filter(declared.Terms, options.Phase, capability.Namespaces)
+	options.Filter, options.Owns = c.filter(declared.Terms, options.Phase), c.owned(declared.Owns)
 	options.SkipFinalizerRemoval = admits && options.Filter.Deleting == nil
-	binding, table := &engine.Binding{Phase: options.Phase, ObjectOnly: declared.ObjectOnly}, c.Others
+	binding, table := &engine.Binding{Binding: options, ObjectOnly: declared.ObjectOnly}, c.Others
 	if admits {
-		binding.Admit = &engine.Callback[engine.Admission, engine.Result]{Capability: capability.Name, Code: declared.Admit}
+		binding.Admit = &engine.Callback[engine.Admission, engine.Result]{Capability: capability, Code: declared.Admit}
 	} else {
-		binding.Deliver = &engine.Callback[*pb.HandleRequest, time.Duration]{Capability: capability.Name, Code: declared.Deliver}
+		binding.Deliver = &engine.Callback[engine.Delivery, engine.Delivered]{Capability: capability, Code: declared.Deliver}
 	}
 	if options.Phase == pb.Phase_PHASE_MUTATE {
 		binding.SkipsOwned, table = declared.Terms.Kind.Text == "workloads", c.Mutations
 	}
-	if table[id] != nil {
-		c.fault(duplicate)
-	}
 	table[id] = binding
+	return options
 }
 
 func (c *compiler) checkOptions(declared *Binding, options *pb.Binding, admits bool) {
@@ -169,15 +143,10 @@ func (c *compiler) checkOptions(declared *Binding, options *pb.Binding, admits b
 		{"OnError", "Mutate or Validate", options.OnError != 0, admits},
 		{"Strict", "Mutate or Validate", options.Strict, admits},
 		{"ObjectOnly", "Validate", declared.ObjectOnly, options.Phase == pb.Phase_PHASE_VALIDATE},
-		{"Reinvoke", "Mutate", options.Reinvoke, options.Phase == pb.Phase_PHASE_MUTATE},
-		{"Queue", "Reconcile", options.Queue != 0, options.Phase == pb.Phase_PHASE_RECONCILE},
-		{"Finalizer", "Finalize", options.Finalizer != "", options.Phase == pb.Phase_PHASE_FINALIZE},
+		{"Watches", "Reconcile", declared.Watches != nil, options.Phase == pb.Phase_PHASE_RECONCILE},
 	} {
 		if option.given && !option.fits {
 			c.fault("the option %s must follow %s", option.name, option.actions)
 		}
-	}
-	if name := options.Finalizer; name != "" && (!strings.Contains(name, "/") || validation.IsQualifiedName(name) != nil) {
-		c.fault("%q is no finalizer; write it as example.com/name", name)
 	}
 }

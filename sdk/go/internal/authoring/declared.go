@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"postern.dev/sdk/internal/engine"
 	"postern.dev/sdk/internal/pb"
 )
@@ -29,7 +31,7 @@ type Capability struct {
 	Bindings          []*Binding
 	Schedules         []*Schedule
 	OnReady           []func(context.Context, engine.None) (engine.None, error)
-	CRDs              []any
+	CRDs              []CRD
 	Definitions       []KindName
 	Reads             []reflect.Type
 	Needs             []Need
@@ -66,9 +68,23 @@ type Binding struct {
 	// Options lacks the filter, and may lack the name.
 	Options *pb.Binding
 	Admit   func(context.Context, engine.Admission) (engine.Result, error)
-	Deliver func(context.Context, *pb.HandleRequest) (time.Duration, error)
+	Deliver func(context.Context, engine.Delivery) (engine.Delivered, error)
 	// ObjectOnly says that its denials rest on the object alone.
 	ObjectOnly bool
+	Owns       []KindName
+	Watches    []Mapping
+}
+
+// Mapping leads from an object of one kind to those that a reconciler should get.
+type Mapping struct {
+	Kind KindName
+	Map  func(context.Context, *pb.HandleRequest) ([]types.NamespacedName, error)
+}
+
+// CRD is a CustomResourceDefinition as it was given.
+type CRD struct {
+	Source    any
+	Installed bool
 }
 
 // Schedule is work that runs by the clock.

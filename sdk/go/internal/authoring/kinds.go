@@ -11,7 +11,6 @@ import (
 
 	"postern.dev/sdk/internal/kinds"
 	"postern.dev/sdk/internal/pb"
-	"postern.dev/sdk/internal/tree"
 )
 
 // kindPattern reads Kind, version/Kind or group/version/Kind. apps/Deployment is none of them.
@@ -21,11 +20,7 @@ func (c *compiler) defineKinds(capabilities []*Capability) {
 	for _, capability := range capabilities {
 		c.place = fmt.Sprintf("a CustomResourceDefinition of %q", capability.Name)
 		for _, crd := range capability.CRDs {
-			if definition, err := tree.Of(crd); err != nil {
-				c.fault("it is not JSON: %v", err)
-			} else if err := c.Kinds.AddCRD(definition); err != nil {
-				c.fault("%v", err)
-			}
+			c.addCRD(crd)
 		}
 	}
 	for _, capability := range capabilities {
@@ -56,6 +51,15 @@ func (c *compiler) kindOf(goType reflect.Type) *kinds.Kind {
 		c.fault("the kind of the Go type %v is not known; name it with DefineKind", goType)
 	}
 	return kind
+}
+
+// kindsOf gives what a name or a Go type stands for, or nil after a fault.
+func (c *compiler) kindsOf(name KindName) []named {
+	if name = c.inWords(name); name.Type != nil {
+		c.kindOf(name.Type)
+		return nil
+	}
+	return c.resolve(name.Text, name.Plural)
 }
 
 // named is one kind of one group, or a wildcard.
@@ -96,7 +100,7 @@ func (c *compiler) resolve(text, plural string) (found []named) {
 		}
 	}
 	if found == nil && plural != "" {
-		return []named{{&kinds.Kind{Group: group, Version: wanted, Name: name, Plural: plural}, wanted}}
+		return []named{{&kinds.Kind{Group: group, Version: wanted, Name: name, Plural: plural, Namespaced: true}, wanted}}
 	}
 	if found == nil {
 		c.fault("the kind %q is not known; check its spelling, or give a custom kind its plural or WithCRD", text)
@@ -107,8 +111,7 @@ func (c *compiler) resolve(text, plural string) (found []named) {
 func (c *compiler) needs(capability *Capability) {
 	for _, goType := range capability.Reads {
 		if kind := c.kindOf(goType); kind != nil {
-			read := &pb.ClusterKind{Group: kind.Group, Version: kind.Version, Kind: kind.Name, Resource: kind.Plural}
-			c.Description.Reads = appendNew(c.Description.Reads, read)
+			c.Description.Reads = appendNew(c.Description.Reads, kind.Described())
 		}
 	}
 	rules := slices.Clone(capability.Rules)

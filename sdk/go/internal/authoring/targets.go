@@ -3,6 +3,7 @@ package authoring
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"postern.dev/sdk/internal/pb"
 )
@@ -42,7 +43,7 @@ func (c *compiler) targets(terms Terms, phase pb.Phase, found []named) (targets 
 			}
 		}
 		if len(targets) == before && found != nil {
-			c.neverMatches("this action gets none of these events for %s of this kind; check the events and any subresource",
+			c.fault("this filter can never match: this action gets none of these events for %s of this kind; check the events and any subresource",
 				cmp.Or(subresource, "an object"))
 		}
 	}
@@ -72,7 +73,10 @@ func operationsOf(wanted []pb.Operation, phase pb.Phase, kind named, subresource
 	if subresource == "" {
 		possible = possible[:3]
 	} else if subresource != "*" && kind.Subresources != nil {
-		possible = kind.Subresources[subresource].Operations
+		possible = nil
+		for _, event := range kind.Subresources[subresource].Events {
+			possible = append(possible, pb.Operation(pb.Operation_value["OPERATION_"+strings.ToUpper(event)]))
+		}
 	}
 	for _, operation := range possible {
 		if slices.Contains(wanted, operation) && (phase != pb.Phase_PHASE_MUTATE || operation == onCreate || operation == onUpdate) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -40,9 +41,9 @@ type None = struct{}
 
 // Binding has Admit or Deliver, as its phase asks.
 type Binding struct {
-	Phase   pb.Phase
+	*pb.Binding
 	Admit   *Callback[Admission, Result]
-	Deliver *Callback[*pb.HandleRequest, time.Duration]
+	Deliver *Callback[Delivery, Delivered]
 	// SkipsOwned leaves alone what a controller owns, Pods aside.
 	SkipsOwned bool
 	// ObjectOnly says that its denials rest on the object alone.
@@ -55,6 +56,10 @@ type Engine struct {
 	*Program
 	// Reads has a copy of each declared kind, by ReadKey.
 	Reads map[string]*reads.Copy
+	// Cluster takes the API server's place in tests.
+	Cluster http.RoundTripper
+	// watcher may be nil.
+	watcher *transport.Replicas
 	// stores has the capabilities that use one. Without a watcher, their copies are nil.
 	stores      map[string]*store.Copy
 	concurrency int
@@ -63,7 +68,7 @@ type Engine struct {
 
 // New follows the stores and the declared kinds until ctx ends. The watcher may be nil.
 func New(ctx context.Context, program *Program, watcher *transport.Replicas, concurrency int, follow Follower) *Engine {
-	e := &Engine{Program: program, Reads: map[string]*reads.Copy{}, stores: map[string]*store.Copy{}, concurrency: concurrency}
+	e := &Engine{Program: program, watcher: watcher, Reads: map[string]*reads.Copy{}, stores: map[string]*store.Copy{}, concurrency: concurrency}
 	for _, capability := range program.Description.Capabilities {
 		if capability.UsesStore && watcher != nil {
 			e.stores[capability.Name] = store.Follow(ctx, watcher, capability.Name)

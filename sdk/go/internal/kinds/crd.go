@@ -3,7 +3,6 @@ package kinds
 import (
 	"errors"
 
-	"postern.dev/sdk/internal/pb"
 	"postern.dev/sdk/internal/tree"
 )
 
@@ -18,13 +17,13 @@ func (c *Catalog) AddCRD(definition any) error {
 	for _, version := range versions {
 		kind := &Kind{
 			Group: group, Version: tree.Text(version, "name"), Name: name, Plural: plural,
-			ClusterScoped: tree.Text(spec, "scope") == "Cluster",
-			Subresources:  map[string]Subresource{},
-			shape:         withMetadata(readSchema(tree.At(version, "schema", "openAPIV3Schema"))),
+			Namespaced:   tree.Text(spec, "scope") != "Cluster",
+			Subresources: map[string]Subresource{},
+			shape:        withMetadata(readSchema(tree.At(version, "schema", "openAPIV3Schema"))),
 		}
-		for subresource, sent := range map[string]string{"scale": "Scale", "status": name} {
+		for _, subresource := range []string{"scale", "status"} {
 			if tree.At(version, "subresources", subresource) != nil {
-				kind.Subresources[subresource] = Subresource{sent, []pb.Operation{pb.Operation_OPERATION_UPDATE}}
+				kind.Subresources[subresource] = Subresource{Events: []string{"update"}}
 			}
 		}
 		c.custom = append(c.custom, kind)
@@ -34,20 +33,23 @@ func (c *Catalog) AddCRD(definition any) error {
 
 func readSchema(schema any) *Shape {
 	listType := tree.Text(schema, "x-kubernetes-list-type")
-	shape := &Shape{fields: map[string]*Shape{}, set: listType == "set"}
+	shape := &Shape{Fields: map[string]*Shape{}, Set: listType == "set"}
 	properties, _ := tree.At(schema, "properties").(tree.Object)
 	for name, property := range properties {
-		shape.fields[name] = readSchema(property)
+		shape.Fields[name] = readSchema(property)
 	}
 	if values := tree.At(schema, "additionalProperties"); values != nil {
-		shape.others = readSchema(values)
+		shape.Others = readSchema(values)
+	}
+	if properties != nil && shape.Others == nil && tree.At(schema, "x-kubernetes-preserve-unknown-fields") != true {
+		shape.Exclusive = exclusiveOf(properties)
 	}
 	if item := tree.At(schema, "items"); item != nil {
-		shape.item = readSchema(item)
+		shape.Items = readSchema(item)
 	}
 	for _, key := range tree.List(schema, "x-kubernetes-list-map-keys") {
 		fallback := tree.At(schema, "items", "properties", tree.Text(key), "default")
-		shape.keys = append(shape.keys, MergeKey{Name: tree.Text(key), Default: fallback, Required: fallback == nil})
+		shape.MergeKeys = append(shape.MergeKeys, MergeKey{Name: tree.Text(key), Default: fallback, Required: fallback == nil})
 	}
 	if tree.At(schema, "x-kubernetes-embedded-resource") == true {
 		return withMetadata(shape)

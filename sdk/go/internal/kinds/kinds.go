@@ -4,7 +4,6 @@ package kinds
 import (
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 
 	"postern.dev/sdk/internal/pb"
@@ -12,26 +11,33 @@ import (
 
 // Kind is one version of a kind.
 type Kind struct {
-	Group, Version, Name, Plural string
-	// ClusterScoped is false where that is not known.
-	ClusterScoped bool
+	Group   string `json:"group"`
+	Version string `json:"version"`
+	Name    string `json:"kind"`
+	Plural  string `json:"plural"`
+	// Namespaced is true where that is not known.
+	Namespaced bool `json:"namespaced"`
 	// Subresources is nil where they are not known.
-	Subresources map[string]Subresource
+	Subresources map[string]Subresource `json:"subresources"`
 	shape        *Shape
 }
 
 // Subresource is what admission sees of one.
 type Subresource struct {
-	// Sent is the kind of the object that arrives, such as Scale.
-	Sent       string
-	Operations []pb.Operation
+	// Events are such as update.
+	Events []string `json:"events"`
 }
 
 // APIVersion is such as v1 or apps/v1.
 func (k *Kind) APIVersion() string { return path.Join(k.Group, k.Version) }
 
-// HasNamespace counts a Namespace as being in itself.
-func (k *Kind) HasNamespace() bool { return !k.ClusterScoped || k.Group == "" && k.Name == "Namespace" }
+// Described is the kind in the protocol's words.
+func (k *Kind) Described() *pb.ClusterKind {
+	return &pb.ClusterKind{Group: k.Group, Version: k.Version, Kind: k.Name, Resource: k.Plural}
+}
+
+// Is says whether the two are one kind, in whatever versions.
+func (k *Kind) Is(other *pb.ClusterKind) bool { return k.Group == other.Group && k.Name == other.Kind }
 
 // SplitAPIVersion gives the group and the version.
 func SplitAPIVersion(apiVersion string) (group, version string) {
@@ -48,7 +54,7 @@ type Catalog struct {
 // Find gives the versions of the kinds of this name. The group and the version may be "*". A custom
 // kind that shares a built-in's name is found only by its group.
 func (c *Catalog) Find(group, version, name string) []*Kind {
-	for _, known := range [][]*Kind{builtin().kinds, c.custom} {
+	for _, known := range [][]*Kind{builtin().Kinds[name], c.custom} {
 		var found []*Kind
 		for _, kind := range known {
 			if kind.Name == name && (group == "*" || group == kind.Group) && (version == "*" || version == kind.Version) {
@@ -89,14 +95,12 @@ func (c *Catalog) OfType(goType reflect.Type) *Kind {
 	if other, ok := map[string]string{"core": "", "apiserverinternal": "internal"}[label]; ok {
 		label = other
 	}
-	index := slices.IndexFunc(builtin().kinds, func(kind *Kind) bool {
-		first, _, _ := strings.Cut(kind.Group, ".")
-		return kind.Name == goType.Name() && kind.Version == version && first == label
-	})
-	if index < 0 {
-		return nil
+	for _, kind := range builtin().Kinds[goType.Name()] {
+		if first, _, _ := strings.Cut(kind.Group, "."); kind.Version == version && first == label {
+			return kind
+		}
 	}
-	return builtin().kinds[index]
+	return nil
 }
 
 // Shape gives a kind's merge keys. Of an unknown kind, only the metadata's are known.

@@ -1,56 +1,56 @@
 package kinds
 
-import "postern.dev/sdk/internal/tree"
+import (
+	"cmp"
+
+	"postern.dev/sdk/internal/tree"
+)
 
 // Shape says how the lists within a value merge. Nil knows nothing, and is safe to use.
 type Shape struct {
-	fields map[string]*Shape
-	// others is the shape of a map's values.
-	others, item *Shape
-	keys         []MergeKey
-	set, builtin bool
+	// Ref names the built-in type that has the other fields in its place.
+	Ref    string            `json:"ref"`
+	Fields map[string]*Shape `json:"fields"`
+	// Others is the shape of a map's values.
+	Others    *Shape     `json:"others"`
+	Items     *Shape     `json:"item"`
+	MergeKeys []MergeKey `json:"keys"`
+	Set       bool       `json:"set"`
+	// Exclusive are fields of which only one may be set. It is nil where that is not known.
+	Exclusive []string `json:"exclusive"`
 }
 
 // MergeKey is a field by which the items of a list pair.
 type MergeKey struct {
-	Name string
+	Name string `json:"name"`
 	// Default is what an item that lacks the field pairs by.
-	Default  any
-	Required bool
+	Default  any  `json:"default"`
+	Required bool `json:"required"`
+}
+
+var unknown Shape
+
+func (s *Shape) known() *Shape {
+	if s.IsBuiltin() {
+		s = builtin().Shapes[s.Ref]
+	}
+	return cmp.Or(s, &unknown)
 }
 
 // Field is the shape of one field of an object.
-func (s *Shape) Field(name string) *Shape {
-	if s == nil {
-		return nil
-	}
-	if field, ok := s.fields[name]; ok {
-		return field
-	}
-	return s.others
-}
+func (s *Shape) Field(name string) *Shape { return cmp.Or(s.known().Fields[name], s.known().Others) }
 
 // Item is the shape of a list's items.
-func (s *Shape) Item() *Shape {
-	if s == nil {
-		return nil
-	}
-	return s.item
-}
+func (s *Shape) Item() *Shape { return s.known().Items }
 
 // Keys are those of a keyed list.
-func (s *Shape) Keys() []MergeKey {
-	if s == nil {
-		return nil
-	}
-	return s.keys
-}
+func (s *Shape) Keys() []MergeKey { return s.known().MergeKeys }
 
 // IsSet says whether a list's items are their own keys.
-func (s *Shape) IsSet() bool { return s != nil && s.set }
+func (s *Shape) IsSet() bool { return s.known().Set }
 
 // IsBuiltin says whether this is one of Kubernetes' own types.
-func (s *Shape) IsBuiltin() bool { return s != nil && s.builtin }
+func (s *Shape) IsBuiltin() bool { return s != nil && s.Ref != "" }
 
 // KeyOf is the identity of an item of a keyed list, or "" if it has none.
 func (s *Shape) KeyOf(item any) string {
@@ -69,9 +69,9 @@ func (s *Shape) KeyOf(item any) string {
 }
 
 func withMetadata(shape *Shape) *Shape {
-	if shape.fields == nil {
-		shape.fields = map[string]*Shape{}
+	if shape.Fields == nil {
+		shape.Fields = map[string]*Shape{}
 	}
-	shape.fields["metadata"] = builtin().shapes["meta.v1.ObjectMeta"]
+	shape.Fields["metadata"] = &Shape{Ref: "meta.v1.ObjectMeta"}
 	return shape
 }

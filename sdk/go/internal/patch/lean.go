@@ -24,17 +24,28 @@ func trim(value, written any) any {
 	return written
 }
 
-func trimValue(value reflect.Value, written any) {
+func concrete(value reflect.Value) reflect.Value {
 	for value.Kind() == reflect.Pointer || value.Kind() == reflect.Interface {
 		value = value.Elem()
 	}
+	return value
+}
+
+func trimValue(value reflect.Value, written any) {
+	value = concrete(value)
 	if !value.IsValid() || reflect.PointerTo(value.Type()).Implements(marshaler) {
 		return
 	}
 	object, _ := written.(tree.Object)
 	switch value.Kind() {
 	case reflect.Struct:
-		trimFields(value, object, map[string]bool{})
+		eachField(value, map[string]bool{}, func(name string, field reflect.Value, omitsEmpty bool) {
+			if object[name] == nil || omitsEmpty && field.IsZero() {
+				delete(object, name)
+			} else {
+				trimValue(field, object[name])
+			}
+		})
 	case reflect.Map:
 		for key, entry := range value.Seq2() {
 			if key.Kind() == reflect.String {
@@ -51,8 +62,8 @@ func trimValue(value reflect.Value, written any) {
 	}
 }
 
-// trimFields visits a struct's own fields first, since they hide those of the structs that it embeds.
-func trimFields(value reflect.Value, object tree.Object, seen map[string]bool) {
+// eachField visits a struct's own fields first, since they hide those of the structs that it embeds.
+func eachField(value reflect.Value, seen map[string]bool, visit func(name string, field reflect.Value, omitsEmpty bool)) {
 	var embedded []reflect.Value
 	for i := range value.NumField() {
 		field, declared := value.Field(i), value.Type().Field(i)
@@ -68,13 +79,9 @@ func trimFields(value reflect.Value, object tree.Object, seen map[string]bool) {
 			continue
 		}
 		seen[name] = true
-		if object[name] == nil || field.IsZero() && strings.Contains(options, "omitempty") {
-			delete(object, name)
-		} else {
-			trimValue(field, object[name])
-		}
+		visit(name, field, strings.Contains(options, "omitempty"))
 	}
 	for _, inner := range embedded {
-		trimFields(inner, object, seen)
+		eachField(inner, seen, visit)
 	}
 }

@@ -56,10 +56,10 @@ func mergeFields(target any, overlay tree.Object, at site) (any, error) {
 	fields, isObject := target.(tree.Object)
 	result := tree.Object{}
 	maps.Copy(result, fields)
-	exclusive := kinds.Alternatives(at.name)
-	if slices.ContainsFunc(exclusive, func(name any) bool { return overlay[tree.Text(name)] != nil }) {
+	exclusive := kinds.Alternatives(at.shape, at.name)
+	if slices.ContainsFunc(exclusive, func(name string) bool { return overlay[name] != nil }) {
 		for _, name := range exclusive {
-			delete(result, tree.Text(name)) // The one that is chosen comes back below.
+			delete(result, name) // The one that is chosen comes back below.
 		}
 	}
 	for _, name := range tree.Names(overlay) {

@@ -52,12 +52,12 @@ func mergeUnkeyed(target, overlay []any, list site) (any, error) {
 }
 
 // identities are those that an item has, the best first. The last is all of it.
-func identities(item any, keys []any) (found []string) {
+func identities(item any, keys []string) (found []string) {
 	item = essence(item)
-	for _, paths := range [][]any{keys, {"name"}} {
+	for _, paths := range [][]string{keys, {"name"}} {
 		values := make([]any, len(paths))
 		for i, path := range paths {
-			values[i] = tree.At(item, strings.Split(tree.Text(path), ".")...)
+			values[i] = tree.At(item, strings.Split(path, ".")...)
 		}
 		if slices.ContainsFunc(values, func(value any) bool { return value != nil }) {
 			found = append(found, tree.Key([]any{paths, values}))

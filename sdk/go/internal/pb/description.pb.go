@@ -21,6 +21,71 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How much a binding's findings matter, in the words of policy reports.
+type Severity int32
+
+const (
+	// The binding does not say.
+	Severity_SEVERITY_UNSPECIFIED Severity = 0
+	// `info`.
+	Severity_SEVERITY_INFO Severity = 1
+	// `low`.
+	Severity_SEVERITY_LOW Severity = 2
+	// `medium`.
+	Severity_SEVERITY_MEDIUM Severity = 3
+	// `high`.
+	Severity_SEVERITY_HIGH Severity = 4
+	// `critical`.
+	Severity_SEVERITY_CRITICAL Severity = 5
+)
+
+// Enum value maps for Severity.
+var (
+	Severity_name = map[int32]string{
+		0: "SEVERITY_UNSPECIFIED",
+		1: "SEVERITY_INFO",
+		2: "SEVERITY_LOW",
+		3: "SEVERITY_MEDIUM",
+		4: "SEVERITY_HIGH",
+		5: "SEVERITY_CRITICAL",
+	}
+	Severity_value = map[string]int32{
+		"SEVERITY_UNSPECIFIED": 0,
+		"SEVERITY_INFO":        1,
+		"SEVERITY_LOW":         2,
+		"SEVERITY_MEDIUM":      3,
+		"SEVERITY_HIGH":        4,
+		"SEVERITY_CRITICAL":    5,
+	}
+)
+
+func (x Severity) Enum() *Severity {
+	p := new(Severity)
+	*p = x
+	return p
+}
+
+func (x Severity) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Severity) Descriptor() protoreflect.EnumDescriptor {
+	return file_postern_v1_description_proto_enumTypes[0].Descriptor()
+}
+
+func (Severity) Type() protoreflect.EnumType {
+	return &file_postern_v1_description_proto_enumTypes[0]
+}
+
+func (x Severity) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Severity.Descriptor instead.
+func (Severity) EnumDescriptor() ([]byte, []int) {
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{0}
+}
+
 // Which updates of an object wake a binding. The start of a deletion always does, and so does an
 // update that makes the object match the binding's filter.
 type Updates int32
@@ -61,11 +126,11 @@ func (x Updates) String() string {
 }
 
 func (Updates) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[0].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[1].Descriptor()
 }
 
 func (Updates) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[0]
+	return &file_postern_v1_description_proto_enumTypes[1]
 }
 
 func (x Updates) Number() protoreflect.EnumNumber {
@@ -74,7 +139,7 @@ func (x Updates) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Updates.Descriptor instead.
 func (Updates) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{0}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{1}
 }
 
 // Which deliveries of a capability's reconciling bindings run one at a time, in order. Different
@@ -123,11 +188,11 @@ func (x Queue) String() string {
 }
 
 func (Queue) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[1].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[2].Descriptor()
 }
 
 func (Queue) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[1]
+	return &file_postern_v1_description_proto_enumTypes[2]
 }
 
 func (x Queue) Number() protoreflect.EnumNumber {
@@ -136,7 +201,7 @@ func (x Queue) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Queue.Descriptor instead.
 func (Queue) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{1}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{2}
 }
 
 // What becomes of a generated object that is no longer asked for.
@@ -177,11 +242,11 @@ func (x DeletionPolicy) String() string {
 }
 
 func (DeletionPolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[2].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[3].Descriptor()
 }
 
 func (DeletionPolicy) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[2]
+	return &file_postern_v1_description_proto_enumTypes[3]
 }
 
 func (x DeletionPolicy) Number() protoreflect.EnumNumber {
@@ -190,7 +255,7 @@ func (x DeletionPolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use DeletionPolicy.Descriptor instead.
 func (DeletionPolicy) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{2}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{3}
 }
 
 // When a binding runs.
@@ -242,11 +307,11 @@ func (x Phase) String() string {
 }
 
 func (Phase) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[3].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[4].Descriptor()
 }
 
 func (Phase) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[3]
+	return &file_postern_v1_description_proto_enumTypes[4]
 }
 
 func (x Phase) Number() protoreflect.EnumNumber {
@@ -255,7 +320,7 @@ func (x Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Phase.Descriptor instead.
 func (Phase) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{3}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{4}
 }
 
 // How far a binding's findings count.
@@ -299,11 +364,11 @@ func (x Mode) String() string {
 }
 
 func (Mode) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[4].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[5].Descriptor()
 }
 
 func (Mode) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[4]
+	return &file_postern_v1_description_proto_enumTypes[5]
 }
 
 func (x Mode) Number() protoreflect.EnumNumber {
@@ -312,7 +377,7 @@ func (x Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Mode.Descriptor instead.
 func (Mode) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{4}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{5}
 }
 
 // What an error does to a request.
@@ -356,11 +421,11 @@ func (x OnError) String() string {
 }
 
 func (OnError) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[5].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[6].Descriptor()
 }
 
 func (OnError) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[5]
+	return &file_postern_v1_description_proto_enumTypes[6]
 }
 
 func (x OnError) Number() protoreflect.EnumNumber {
@@ -369,7 +434,7 @@ func (x OnError) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OnError.Descriptor instead.
 func (OnError) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{5}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{6}
 }
 
 // An admission request's operation, or the change that a watch saw.
@@ -417,11 +482,11 @@ func (x Operation) String() string {
 }
 
 func (Operation) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[6].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[7].Descriptor()
 }
 
 func (Operation) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[6]
+	return &file_postern_v1_description_proto_enumTypes[7]
 }
 
 func (x Operation) Number() protoreflect.EnumNumber {
@@ -430,7 +495,7 @@ func (x Operation) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation.Descriptor instead.
 func (Operation) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{6}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{7}
 }
 
 // What happens to a request while its backend is out of reach.
@@ -470,11 +535,11 @@ func (x FailurePolicy) String() string {
 }
 
 func (FailurePolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_postern_v1_description_proto_enumTypes[7].Descriptor()
+	return file_postern_v1_description_proto_enumTypes[8].Descriptor()
 }
 
 func (FailurePolicy) Type() protoreflect.EnumType {
-	return &file_postern_v1_description_proto_enumTypes[7]
+	return &file_postern_v1_description_proto_enumTypes[8]
 }
 
 func (x FailurePolicy) Number() protoreflect.EnumNumber {
@@ -483,7 +548,7 @@ func (x FailurePolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FailurePolicy.Descriptor instead.
 func (FailurePolicy) EnumDescriptor() ([]byte, []int) {
-	return file_postern_v1_description_proto_rawDescGZIP(), []int{7}
+	return file_postern_v1_description_proto_rawDescGZIP(), []int{8}
 }
 
 // A named group of bindings.
@@ -589,7 +654,8 @@ type Binding struct {
 	// The requests that it wants. This may match too much, and the backend then answers `Skip`.
 	// It must never match too little.
 	Filter *Filter `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
-	// What becomes of its denials and changes.
+	// What becomes of its denials and changes. A binding that `generates` has its objects written
+	// only under `MODE_ENFORCE`. Otherwise scans report what would be written.
 	Mode Mode `protobuf:"varint,4,opt,name=mode,proto3,enum=postern.v1.Mode" json:"mode,omitempty"`
 	// What becomes of a request when the binding fails or times out.
 	OnError OnError `protobuf:"varint,5,opt,name=on_error,json=onError,proto3,enum=postern.v1.OnError" json:"on_error,omitempty"`
@@ -624,7 +690,15 @@ type Binding struct {
 	// For `PHASE_RECONCILE` and `PHASE_FINALIZE`: it calls `Operator.UpdateStatus`.
 	WritesStatus bool `protobuf:"varint,29,opt,name=writes_status,json=writesStatus,proto3" json:"writes_status,omitempty"`
 	// For `PHASE_WATCH` and `PHASE_RECONCILE`: which updates are delivered.
-	Updates       Updates `protobuf:"varint,30,opt,name=updates,proto3,enum=postern.v1.Updates" json:"updates,omitempty"`
+	Updates Updates `protobuf:"varint,30,opt,name=updates,proto3,enum=postern.v1.Updates" json:"updates,omitempty"`
+	// How much its findings matter. Reports show it, and no verdict depends on it.
+	Severity Severity `protobuf:"varint,31,opt,name=severity,proto3,enum=postern.v1.Severity" json:"severity,omitempty"`
+	// The heading under which reports list it, such as `Pod Security`. Empty means none.
+	Category string `protobuf:"bytes,32,opt,name=category,proto3" json:"category,omitempty"`
+	// Its mode in a scan of existing objects. `MODE_UNSPECIFIED` means the same as `mode`.
+	ScanMode Mode `protobuf:"varint,33,opt,name=scan_mode,json=scanMode,proto3,enum=postern.v1.Mode" json:"scan_mode,omitempty"`
+	// For `PHASE_VALIDATE`: only scans run it, and no webhook asks for its targets.
+	ScansOnly     bool `protobuf:"varint,34,opt,name=scans_only,json=scansOnly,proto3" json:"scans_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -783,6 +857,34 @@ func (x *Binding) GetUpdates() Updates {
 		return x.Updates
 	}
 	return Updates_UPDATES_UNSPECIFIED
+}
+
+func (x *Binding) GetSeverity() Severity {
+	if x != nil {
+		return x.Severity
+	}
+	return Severity_SEVERITY_UNSPECIFIED
+}
+
+func (x *Binding) GetCategory() string {
+	if x != nil {
+		return x.Category
+	}
+	return ""
+}
+
+func (x *Binding) GetScanMode() Mode {
+	if x != nil {
+		return x.ScanMode
+	}
+	return Mode_MODE_UNSPECIFIED
+}
+
+func (x *Binding) GetScansOnly() bool {
+	if x != nil {
+		return x.ScansOnly
+	}
+	return false
 }
 
 // How the watcher treats a binding that was written for another framework's watches.
@@ -1770,7 +1872,7 @@ const file_postern_v1_description_proto_rawDesc = "" +
 	"\bbindings\x18\x04 \x03(\v2\x13.postern.v1.BindingR\bbindings\x122\n" +
 	"\tschedules\x18\x05 \x03(\v2\x14.postern.v1.ScheduleR\tschedules\x12\x1d\n" +
 	"\n" +
-	"uses_store\x18\x06 \x01(\bR\tusesStore\"\xf6\x05\n" +
+	"uses_store\x18\x06 \x01(\bR\tusesStore\"\x92\a\n" +
 	"\aBinding\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x11.postern.v1.PhaseR\x05phase\x12*\n" +
@@ -1791,7 +1893,12 @@ const file_postern_v1_description_proto_rawDesc = "" +
 	"\bhandling\x18\x1b \x01(\v2\x14.postern.v1.HandlingR\bhandling\x12+\n" +
 	"\x04owns\x18\x1c \x03(\v2\x17.postern.v1.ClusterKindR\x04owns\x12#\n" +
 	"\rwrites_status\x18\x1d \x01(\bR\fwritesStatus\x12-\n" +
-	"\aupdates\x18\x1e \x01(\x0e2\x13.postern.v1.UpdatesR\aupdates\"\xe4\x01\n" +
+	"\aupdates\x18\x1e \x01(\x0e2\x13.postern.v1.UpdatesR\aupdates\x120\n" +
+	"\bseverity\x18\x1f \x01(\x0e2\x14.postern.v1.SeverityR\bseverity\x12\x1a\n" +
+	"\bcategory\x18  \x01(\tR\bcategory\x12-\n" +
+	"\tscan_mode\x18! \x01(\x0e2\x10.postern.v1.ModeR\bscanMode\x12\x1d\n" +
+	"\n" +
+	"scans_only\x18\" \x01(\bR\tscansOnly\"\xe4\x01\n" +
 	"\bHandling\x12!\n" +
 	"\fevery_change\x18\x01 \x01(\bR\veveryChange\x12-\n" +
 	"\x12ignores_finalizers\x18\x02 \x01(\bR\x11ignoresFinalizers\x12\x1f\n" +
@@ -1879,7 +1986,14 @@ const file_postern_v1_description_proto_rawDesc = "" +
 	"\x11judge_kube_system\x18\x12 \x01(\bR\x0fjudgeKubeSystem\x1a]\n" +
 	"\x14FailurePoliciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x19.postern.v1.FailurePolicyR\x05value:\x028\x01*K\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x19.postern.v1.FailurePolicyR\x05value:\x028\x01*\x88\x01\n" +
+	"\bSeverity\x12\x18\n" +
+	"\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rSEVERITY_INFO\x10\x01\x12\x10\n" +
+	"\fSEVERITY_LOW\x10\x02\x12\x13\n" +
+	"\x0fSEVERITY_MEDIUM\x10\x03\x12\x11\n" +
+	"\rSEVERITY_HIGH\x10\x04\x12\x15\n" +
+	"\x11SEVERITY_CRITICAL\x10\x05*K\n" +
 	"\aUpdates\x12\x17\n" +
 	"\x13UPDATES_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vUPDATES_ALL\x10\x01\x12\x16\n" +
@@ -1939,63 +2053,66 @@ func file_postern_v1_description_proto_rawDescGZIP() []byte {
 	return file_postern_v1_description_proto_rawDescData
 }
 
-var file_postern_v1_description_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
+var file_postern_v1_description_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
 var file_postern_v1_description_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_postern_v1_description_proto_goTypes = []any{
-	(Updates)(0),        // 0: postern.v1.Updates
-	(Queue)(0),          // 1: postern.v1.Queue
-	(DeletionPolicy)(0), // 2: postern.v1.DeletionPolicy
-	(Phase)(0),          // 3: postern.v1.Phase
-	(Mode)(0),           // 4: postern.v1.Mode
-	(OnError)(0),        // 5: postern.v1.OnError
-	(Operation)(0),      // 6: postern.v1.Operation
-	(FailurePolicy)(0),  // 7: postern.v1.FailurePolicy
-	(*Capability)(nil),  // 8: postern.v1.Capability
-	(*Binding)(nil),     // 9: postern.v1.Binding
-	(*Handling)(nil),    // 10: postern.v1.Handling
-	(*Mark)(nil),        // 11: postern.v1.Mark
-	(*Generates)(nil),   // 12: postern.v1.Generates
-	(*ClusterKind)(nil), // 13: postern.v1.ClusterKind
-	(*Freshness)(nil),   // 14: postern.v1.Freshness
-	(*AccessRule)(nil),  // 15: postern.v1.AccessRule
-	(*Schedule)(nil),    // 16: postern.v1.Schedule
-	(*Filter)(nil),      // 17: postern.v1.Filter
-	(*Target)(nil),      // 18: postern.v1.Target
-	(*Exception)(nil),   // 19: postern.v1.Exception
-	(*Settings)(nil),    // 20: postern.v1.Settings
-	nil,                 // 21: postern.v1.Filter.LabelsEntry
-	nil,                 // 22: postern.v1.Filter.AnnotationsEntry
-	nil,                 // 23: postern.v1.Settings.FailurePoliciesEntry
+	(Severity)(0),       // 0: postern.v1.Severity
+	(Updates)(0),        // 1: postern.v1.Updates
+	(Queue)(0),          // 2: postern.v1.Queue
+	(DeletionPolicy)(0), // 3: postern.v1.DeletionPolicy
+	(Phase)(0),          // 4: postern.v1.Phase
+	(Mode)(0),           // 5: postern.v1.Mode
+	(OnError)(0),        // 6: postern.v1.OnError
+	(Operation)(0),      // 7: postern.v1.Operation
+	(FailurePolicy)(0),  // 8: postern.v1.FailurePolicy
+	(*Capability)(nil),  // 9: postern.v1.Capability
+	(*Binding)(nil),     // 10: postern.v1.Binding
+	(*Handling)(nil),    // 11: postern.v1.Handling
+	(*Mark)(nil),        // 12: postern.v1.Mark
+	(*Generates)(nil),   // 13: postern.v1.Generates
+	(*ClusterKind)(nil), // 14: postern.v1.ClusterKind
+	(*Freshness)(nil),   // 15: postern.v1.Freshness
+	(*AccessRule)(nil),  // 16: postern.v1.AccessRule
+	(*Schedule)(nil),    // 17: postern.v1.Schedule
+	(*Filter)(nil),      // 18: postern.v1.Filter
+	(*Target)(nil),      // 19: postern.v1.Target
+	(*Exception)(nil),   // 20: postern.v1.Exception
+	(*Settings)(nil),    // 21: postern.v1.Settings
+	nil,                 // 22: postern.v1.Filter.LabelsEntry
+	nil,                 // 23: postern.v1.Filter.AnnotationsEntry
+	nil,                 // 24: postern.v1.Settings.FailurePoliciesEntry
 }
 var file_postern_v1_description_proto_depIdxs = []int32{
-	9,  // 0: postern.v1.Capability.bindings:type_name -> postern.v1.Binding
-	16, // 1: postern.v1.Capability.schedules:type_name -> postern.v1.Schedule
-	3,  // 2: postern.v1.Binding.phase:type_name -> postern.v1.Phase
-	17, // 3: postern.v1.Binding.filter:type_name -> postern.v1.Filter
-	4,  // 4: postern.v1.Binding.mode:type_name -> postern.v1.Mode
-	5,  // 5: postern.v1.Binding.on_error:type_name -> postern.v1.OnError
-	1,  // 6: postern.v1.Binding.queue:type_name -> postern.v1.Queue
-	12, // 7: postern.v1.Binding.generates:type_name -> postern.v1.Generates
-	18, // 8: postern.v1.Binding.preferred_targets:type_name -> postern.v1.Target
-	10, // 9: postern.v1.Binding.handling:type_name -> postern.v1.Handling
-	13, // 10: postern.v1.Binding.owns:type_name -> postern.v1.ClusterKind
-	0,  // 11: postern.v1.Binding.updates:type_name -> postern.v1.Updates
-	11, // 12: postern.v1.Handling.mark:type_name -> postern.v1.Mark
-	13, // 13: postern.v1.Generates.kind:type_name -> postern.v1.ClusterKind
-	2,  // 14: postern.v1.Generates.deletion_policy:type_name -> postern.v1.DeletionPolicy
-	18, // 15: postern.v1.Filter.targets:type_name -> postern.v1.Target
-	21, // 16: postern.v1.Filter.labels:type_name -> postern.v1.Filter.LabelsEntry
-	22, // 17: postern.v1.Filter.annotations:type_name -> postern.v1.Filter.AnnotationsEntry
-	6,  // 18: postern.v1.Target.operations:type_name -> postern.v1.Operation
-	17, // 19: postern.v1.Exception.filter:type_name -> postern.v1.Filter
-	5,  // 20: postern.v1.Settings.on_error:type_name -> postern.v1.OnError
-	23, // 21: postern.v1.Settings.failure_policies:type_name -> postern.v1.Settings.FailurePoliciesEntry
-	7,  // 22: postern.v1.Settings.FailurePoliciesEntry.value:type_name -> postern.v1.FailurePolicy
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	10, // 0: postern.v1.Capability.bindings:type_name -> postern.v1.Binding
+	17, // 1: postern.v1.Capability.schedules:type_name -> postern.v1.Schedule
+	4,  // 2: postern.v1.Binding.phase:type_name -> postern.v1.Phase
+	18, // 3: postern.v1.Binding.filter:type_name -> postern.v1.Filter
+	5,  // 4: postern.v1.Binding.mode:type_name -> postern.v1.Mode
+	6,  // 5: postern.v1.Binding.on_error:type_name -> postern.v1.OnError
+	2,  // 6: postern.v1.Binding.queue:type_name -> postern.v1.Queue
+	13, // 7: postern.v1.Binding.generates:type_name -> postern.v1.Generates
+	19, // 8: postern.v1.Binding.preferred_targets:type_name -> postern.v1.Target
+	11, // 9: postern.v1.Binding.handling:type_name -> postern.v1.Handling
+	14, // 10: postern.v1.Binding.owns:type_name -> postern.v1.ClusterKind
+	1,  // 11: postern.v1.Binding.updates:type_name -> postern.v1.Updates
+	0,  // 12: postern.v1.Binding.severity:type_name -> postern.v1.Severity
+	5,  // 13: postern.v1.Binding.scan_mode:type_name -> postern.v1.Mode
+	12, // 14: postern.v1.Handling.mark:type_name -> postern.v1.Mark
+	14, // 15: postern.v1.Generates.kind:type_name -> postern.v1.ClusterKind
+	3,  // 16: postern.v1.Generates.deletion_policy:type_name -> postern.v1.DeletionPolicy
+	19, // 17: postern.v1.Filter.targets:type_name -> postern.v1.Target
+	22, // 18: postern.v1.Filter.labels:type_name -> postern.v1.Filter.LabelsEntry
+	23, // 19: postern.v1.Filter.annotations:type_name -> postern.v1.Filter.AnnotationsEntry
+	7,  // 20: postern.v1.Target.operations:type_name -> postern.v1.Operation
+	18, // 21: postern.v1.Exception.filter:type_name -> postern.v1.Filter
+	6,  // 22: postern.v1.Settings.on_error:type_name -> postern.v1.OnError
+	24, // 23: postern.v1.Settings.failure_policies:type_name -> postern.v1.Settings.FailurePoliciesEntry
+	8,  // 24: postern.v1.Settings.FailurePoliciesEntry.value:type_name -> postern.v1.FailurePolicy
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_postern_v1_description_proto_init() }
@@ -2013,7 +2130,7 @@ func file_postern_v1_description_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postern_v1_description_proto_rawDesc), len(file_postern_v1_description_proto_rawDesc)),
-			NumEnums:      8,
+			NumEnums:      9,
 			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -158,7 +158,10 @@ type DescribeResponse struct {
 	Definitions [][]byte `protobuf:"bytes,10,rep,name=definitions,proto3" json:"definitions,omitempty"`
 	// The field manager that the API server records for the writes of its own client. That is the
 	// part of its `User-Agent` before the first `/`, unless a write names another. See `Updates`.
-	FieldManager  string `protobuf:"bytes,11,opt,name=field_manager,json=fieldManager,proto3" json:"field_manager,omitempty"`
+	FieldManager string `protobuf:"bytes,11,opt,name=field_manager,json=fieldManager,proto3" json:"field_manager,omitempty"`
+	// Refuse this description for what is almost surely a mistake too, such as a filter that can never
+	// match or a cron expression that cannot be read. `proto/cases/README.md` lists these checks.
+	Strict        bool `protobuf:"varint,12,opt,name=strict,proto3" json:"strict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +271,13 @@ func (x *DescribeResponse) GetFieldManager() string {
 		return x.FieldManager
 	}
 	return ""
+}
+
+func (x *DescribeResponse) GetStrict() bool {
+	if x != nil {
+		return x.Strict
+	}
+	return false
 }
 
 // Asks for changes to an object. It is never sent without a binding to run.
@@ -1912,7 +1922,7 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x1apostern/v1/evaluator.proto\x12\n" +
 	"postern.v1\x1a\x1cpostern/v1/description.proto\"8\n" +
 	"\x0fDescribeRequest\x12%\n" +
-	"\x0eknown_revision\x18\x01 \x01(\tR\rknownRevision\"\xf8\x03\n" +
+	"\x0eknown_revision\x18\x01 \x01(\tR\rknownRevision\"\x90\x04\n" +
 	"\x10DescribeResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12:\n" +
 	"\fcapabilities\x18\x02 \x03(\v2\x16.postern.v1.CapabilityR\fcapabilities\x125\n" +
@@ -1927,7 +1937,8 @@ const file_postern_v1_evaluator_proto_rawDesc = "" +
 	"\x11cancels_on_stream\x18\t \x01(\bR\x0fcancelsOnStream\x12 \n" +
 	"\vdefinitions\x18\n" +
 	" \x03(\fR\vdefinitions\x12#\n" +
-	"\rfield_manager\x18\v \x01(\tR\ffieldManager\"\x8e\x01\n" +
+	"\rfield_manager\x18\v \x01(\tR\ffieldManager\x12\x16\n" +
+	"\x06strict\x18\f \x01(\bR\x06strict\"\x8e\x01\n" +
 	"\rMutateRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x16\n" +
 	"\x06review\x18\x02 \x01(\fR\x06review\x121\n" +

@@ -48,7 +48,7 @@ type Copy struct {
 	freshness freshness.Freshness
 }
 
-// Empty gives a copy that only Put fills.
+// Empty gives a copy that only Apply fills.
 func Empty() *Copy { return &Copy{objects: objects{}} }
 
 // Follow keeps a copy until ctx ends. The watcher may be nil.
@@ -82,7 +82,7 @@ func (c *Copy) subscribe(ctx context.Context, replica transport.Replica, working
 			snapshot = objects{}
 		}
 		if snapshot == nil {
-			c.apply(message)
+			c.Apply(message)
 		} else if snapshot.apply(message); message.SnapshotEnd {
 			c.replace(snapshot)
 			snapshot = nil
@@ -93,7 +93,8 @@ func (c *Copy) subscribe(ctx context.Context, replica transport.Replica, working
 	}
 }
 
-func (c *Copy) apply(message *pb.SubscribeKindResponse) {
+// Apply adds, replaces and removes objects.
+func (c *Copy) Apply(message *pb.SubscribeKindResponse) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if c.objects != nil {
@@ -108,11 +109,6 @@ func (c *Copy) replace(snapshot objects) {
 		close(c.synced)
 	}
 	c.objects = snapshot
-}
-
-// Put adds or replaces an object.
-func (c *Copy) Put(object *pb.ClusterObject) {
-	c.apply(&pb.SubscribeKindResponse{Objects: []*pb.ClusterObject{object}})
 }
 
 // Get gives one object, or nil.

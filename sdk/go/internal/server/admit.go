@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -59,7 +60,8 @@ func (s streaming) Admit(stream pb.Evaluator_AdmitServer) error {
 			}
 			continue
 		}
-		ctx, cancel := context.WithTimeout(base, time.Duration(request.TimeoutMillis)*time.Millisecond)
+		// Zero is no deadline, and the engine then sets its own.
+		ctx, cancel := context.WithTimeout(base, cmp.Or(time.Duration(request.TimeoutMillis)*time.Millisecond, time.Hour))
 		cancels.Store(request.Id, cancel)
 		running.Add(1)
 		engine.Go(func() {
