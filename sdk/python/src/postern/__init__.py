@@ -3,17 +3,19 @@
 from .authoring.backend import Backend
 from .authoring.capability import Capability
 from .authoring.when import When
-from .errors import InvalidBackend, ReadError, StoreError
+from .errors import InvalidBackend, PermanentError, ReadError, StoreError, WriteError
 from .handlers.context import AsyncContext, Context
-from .handlers.event import Event, Run
+from .handlers.event import AsyncEvent, Event, Run
 from .handlers.request import Mutation, Request, User
 from .handlers.verdict import Finding, Verdict, approve, deny
 from .objects.json import Json
 from .objects.kinds import Kind
+from .operators.definitions import custom_resource_definition
 from .state.store import AsyncStore, Change, Store
 
 __all__ = [
     "AsyncContext",
+    "AsyncEvent",
     "AsyncStore",
     "Backend",
     "Capability",
@@ -25,6 +27,7 @@ __all__ = [
     "Json",
     "Kind",
     "Mutation",
+    "PermanentError",
     "ReadError",
     "Request",
     "Run",
@@ -33,6 +36,8 @@ __all__ = [
     "User",
     "Verdict",
     "When",
+    "WriteError",
     "approve",
+    "custom_resource_definition",
     "deny",
 ]

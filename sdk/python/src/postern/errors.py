@@ -16,5 +16,20 @@ class StoreError(Exception):
         self.code = code
 
 
+class WriteError(Exception):
+    """A child, a status or an Event was not written. `code` is the name of a gRPC status.
+
+    `FAILED_PRECONDITION` from `apply_children` means that another owner holds a child's name.
+    """
+
+    def __init__(self, message: str, code: str = "UNAVAILABLE") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class PermanentError(Exception):
+    """Raise it where trying again would not help. The object comes again when it next changes."""
+
+
 class ReadError(Exception):
     """There is no local copy of the kind that was asked for, or it is too stale to use."""

@@ -58,6 +58,32 @@ def slow(_):
     return deny("finished")
 
 
+@sample.when("Pod", name="cancelled").mutate
+def heed(request):
+    Path("heed.begun").touch()
+    while not os.path.exists("released"):
+        if not request.time_left:
+            # Far from the deadline, only a cancellation explains that.
+            return Path("heed.stopped").touch() if time.monotonic() < request.deadline else None
+        time.sleep(0.02)
+
+
+@sample.when("Pod", name="cancelled").mutate
+async def heed_async(request):
+    Path("heed-async.begun").touch()
+    try:
+        while not os.path.exists("released"):
+            await asyncio.sleep(0.02)
+    finally:
+        if time.monotonic() < request.deadline:
+            Path("heed-async.stopped").touch()
+
+
+@sample.when("Pod", name="cancelled").mutate
+def later(_):
+    Path("later").touch()
+
+
 @sample.when("Pod", name="store").validate
 async def store(request):
     method, *arguments = json.loads(request.annotation("call"))

@@ -38,4 +38,5 @@ def test_the_readme_example_runs_from_the_wheel_behind_the_gateway(stage):
     assert gateway.send("validate", pod(hostNetwork=True))["allowed"]
 
     unit_test = "import test_policies; test_policies.test_the_host_network_is_denied()"
+    unit_test += "; import test_websites; test_websites.test_a_website_gets_its_page()"
     run(python, "-c", unit_test, cwd=folder)

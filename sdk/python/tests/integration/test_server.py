@@ -1,6 +1,7 @@
 """The process: its protocol, its health, its configuration and its end."""
 
 import signal
+import socket
 
 import grpc
 import pytest
@@ -51,6 +52,45 @@ def test_bad_calls_get_the_protocols_codes(backend):
         assert garbage.code() == grpc.StatusCode.INVALID_ARGUMENT
     [outcome] = caller.admit("Validate", ["sample/absent"]).result().outcomes
     assert outcome.failure.cause == "there is no such binding"
+
+
+def test_what_is_not_the_protocol_harms_no_other_call(backend):
+    caller = Caller(backend.address())
+
+    def code(path, message=b"", **options):
+        return (
+            caller.channel.unary_unary(path)
+            .future(message, timeout=PATIENCE, **options)
+            .code()
+            .name
+        )
+
+    assert code("/other/Method") == "UNIMPLEMENTED"
+    validate = "/postern.v1.Evaluator/Validate"
+    assert code(validate, b"\xff") == "INVALID_ARGUMENT"
+    assert code(validate, bytes(1000), compression=grpc.Compression.Gzip) == "UNIMPLEMENTED"
+    assert code(validate, bytes(66 << 20)) == "RESOURCE_EXHAUSTED"
+    assert code("/grpc.health.v1.Health/Check", b"\n\x01a") == "NOT_FOUND"
+    host, port = backend.address().split(":")
+    with socket.create_connection((host, int(port)), PATIENCE) as plain:
+        plain.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        while plain.recv(1024):
+            pass
+    assert health(caller) == SERVING and "Traceback" not in backend.output()
+
+
+def test_an_answer_larger_than_the_callers_window_arrives_whole(backend):
+    trouble = pod("trouble")
+    trouble["metadata"]["annotations"] = {"secret": "x" * (3 << 20)}
+    options = [
+        ("grpc.http2.bdp_probe", 0),
+        ("grpc.http2.lookahead_bytes", 1024),
+        ("grpc.enable_http_proxy", 0),
+    ]
+    caller = Caller(backend.address())
+    caller.channel = grpc.insecure_channel(backend.address(), options)
+    [outcome] = caller.admit("Validate", ["sample/leak"], trouble).result().outcomes
+    assert outcome.failure.cause == "ValueError: " + "x" * (3 << 20)
 
 
 def test_an_old_violator_may_be_labelled_unless_the_rule_reads_the_user(shared_stage, backend):

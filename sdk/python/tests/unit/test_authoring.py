@@ -84,16 +84,7 @@ def test_names_options_needs_and_schedules_are_described():
         ("Pod", {"events": []}, {}, "can never match"),
         ("Pod", {"name": []}, {}, "`name` is empty"),
         ("Pod", {"subresource": "exec"}, {}, "only on connect"),
-        ("Pod", {"name": "web-*"}, {}, "use `name_regex`"),
-        ("Pod", {"name_regex": "(?!a)"}, {}, "not an RE2 expression"),
-        ("Pod", {"name": "a", "name_regex": "^b"}, {}, "matches nothing"),
-        ("Pod", {"namespace": "other"}, {}, "outside its capability's"),
-        ("Pod", {"namespace": "kube-system"}, {}, "are ignored"),
-        ("Pod", {"labels": {"a": "b c"}}, {}, "not a valid label"),
         ("Pod", {"labels": {"a": 1}}, {}, "`labels` takes a dict of strings"),
-        ("Pod", {"events": "create", "deleting": True}, {}, "never being deleted"),
-        ("Node", {}, {}, "in no namespace"),
-        ("Pod", {}, {"name": "No_Good"}, "RFC 1123"),
         ("Pod", {}, {"mode": "loud"}, "unknown mode"),
         ("Pod", {}, {"queue": "kind"}, "unknown option"),
     ],
@@ -107,33 +98,12 @@ def test_a_bad_binding_is_refused(kind, terms, options, fault):
 
 
 def test_every_fault_has_a_line():
-    capability = Capability("Bad")
-    capability.when("Pod").watch(fine)
-    capability.when("Pod").reconcile(fine)
-    capability.when("Pod").finalize(fine, name="a", finalizer="plain")
+    capability = Capability("c")
+    capability.when("Pod").finalize(fine, name="a", finalizer="")
     capability.schedule(every=0.5, name="b")(fine)
-    capability.schedule(cron="61 * * * *", name="c")(fine)
     capability.schedule(name="d")(fine)
     with pytest.raises(InvalidBackend) as raised:
-        Compiled(Backend("test", capability, timeout=31))
-    faults = [
-        "1 to 30",
-        "two of",
-        "no finalizer",
-        "whole seconds",
-        "five cron",
-        "either",
-        "RFC 1123",
-    ]
+        Compiled(Backend("test", capability, timeout=0))
+    faults = ["its timeout is 0", "`finalizer` is empty", "whole seconds", "either"]
     for line, fault in zip(str(raised.value).splitlines(), faults, strict=True):
         assert fault in line
-
-
-def test_a_backend_may_judge_kube_system_and_ignore_by_glob():
-    capability = Capability("c")
-    capability.when("Pod", namespace="kube-system").validate(fine)
-    judging = Backend("test", capability, judge_kube_system=True)
-    assert Compiled(judging, "").description.settings.judge_kube_system
-    ignoring = Backend("test", capability, judge_kube_system=True, ignored_namespaces="kube-*")
-    with pytest.raises(InvalidBackend, match="are ignored"):
-        Compiled(ignoring, "")

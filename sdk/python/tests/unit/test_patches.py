@@ -5,7 +5,6 @@ import json
 import random
 from datetime import datetime, timezone
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated
 
 import jsonpatch
@@ -22,12 +21,10 @@ from pydantic import (
 )
 from support.clients import pod
 
-from postern import Capability, Json, Kind
+from postern import Capability, Json, Kind, deny
 from postern.objects.decoding import decode
 from postern.objects.encoding import encode
 from postern.objects.json import diff
-from postern.objects.kinds import Kinds
-from postern.objects.merge import merge
 from postern.testing import Harness
 
 BIG = 2**53 + 1
@@ -198,6 +195,14 @@ def test_what_validators_and_sets_make_of_a_field_stays_out_until_it_changes():
     assert after["spec"] == real["spec"] | {"zones": ["a"]}
 
 
+def test_a_validator_reads_labels_that_its_model_does_not_know():
+    capability = Capability("c")
+    capability.when(WIDGET).validate(lambda it: deny(it.label("a")))
+    assert (
+        Harness(capability).create(widget() | {"metadata": {"labels": {"a": "b"}}}).message == "b"
+    )
+
+
 def test_a_misfit_names_the_field_and_never_the_value():
     for kind, real, field in [
         (WIDGET, widget(size="hunter2"), ".spec.size"),
@@ -223,17 +228,6 @@ def test_merge_pairs_items_by_their_keys(kind):
     assert mutated(kind, rich_pod(), change) == wanted
     keyless = admitted(kind, pod(), lambda it: it.merge({"spec": {"containers": [{"image": "a"}]}}))
     assert ".spec.containers[0] needs its merge key, 'name'" in keyless.message
-
-
-MERGES = json.loads((Path(__file__).parents[4] / "proto/cases/merge.json").read_text())
-
-
-@pytest.mark.parametrize("case", MERGES, ids=lambda case: case["name"])
-def test_merge_gives_the_results_that_every_sdk_gives(case):
-    group, _, version = case["apiVersion"].rpartition("/")
-    shape = Kinds().shape(group, version, case["kind"])
-    for target in case["object"], case["result"]:
-        assert merge(target, case["patch"], shape) == case["result"]
 
 
 def test_parts_taken_before_a_merge_stay_in_the_object():

@@ -4,14 +4,14 @@ import pytest
 from support.clients import pod
 from support.store_contract import exercise
 
-from postern import Capability, StoreError, deny
+from postern import Backend, Capability, StoreError, deny
 from postern.state.copy import LocalCopy
 from postern.testing import Harness, Review
 from postern.v1.store_pb2 import Entry
 
 
 def test_the_store_in_memory_keeps_the_contract():
-    harness = Harness(Capability("c", store=True))
+    harness = Harness(Backend("test", Capability("c", store=True), Capability("other")))
     exercise(harness.store("c"))
     with pytest.raises(StoreError, match="store=True"):
         harness.store("other").get("a")

@@ -8,8 +8,8 @@ from ..durations import Duration
 from ..handlers.request import Request
 from ..handlers.verdict import Finding
 from ..objects.json import Json
+from ..values import several
 from .capability import Capability
-from .names import several
 from .when import OnError
 
 Before = TypeVar("Before", bound=Callable[[Request[Json]], object])

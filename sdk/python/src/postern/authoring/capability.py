@@ -11,8 +11,9 @@ from ..handlers.context import Context
 from ..handlers.event import Run
 from ..objects.json import Json
 from ..objects.kinds import AnyKind, Kind
+from ..operators.definitions import custom_resource_definition
 from ..v1.description_pb2 import AccessRule
-from .names import several
+from ..values import several
 from .when import Declared, Filter, When
 
 K = TypeVar("K")
@@ -41,6 +42,7 @@ class Capability:
         self.namespaces: list[str] = several(namespaces)
         self._reads: list[AnyKind] = several(reads)
         self._crds = several(crds)
+        self._definitions: list[object] = []
         self._bindings: list[Declared] = []
         self._schedules: list[Declared] = []
         self._on_ready: list[Callable[[Context], object]] = []
@@ -57,6 +59,15 @@ class Capability:
         given = {key: it for key, it in terms.items() if it is not None}
         terms = {key: it if key in single else several(it) for key, it in given.items()}
         return When(self._bindings, kind, terms)
+
+    def defines(self, definition: object) -> None:
+        """Brings a CustomResourceDefinition, which `postern dev` and the chart install.
+
+        It is a dict, a `V1CustomResourceDefinition`, or a `Kind` to generate one from.
+        """
+        if isinstance(definition, Kind):
+            definition = custom_resource_definition(definition)
+        self._definitions.append(definition)
 
     def schedule(
         self,

@@ -1,41 +1,49 @@
-"""Checks a backend, and turns it into a description and the callbacks behind it."""
+"""Turns a backend into a description and the callbacks behind it.
+
+It refuses only what the protocol cannot carry. The caller checks the rest.
+"""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from ..durations import seconds
+from ..durations import whole_seconds
 from ..errors import InvalidBackend
 from ..objects.encoding import encode
-from ..objects.kinds import Kinds, Resource, label_of
+from ..objects.json import dump
+from ..objects.kinds import Kinds, Resource, label_of, model_of
+from ..operators.writes import Declarations
 from ..state.reads import cluster_kind
 from ..v1 import description_pb2 as pb
 from ..v1.evaluator_pb2 import DescribeResponse
+from ..values import choice, several
 from .backend import Backend
 from .capability import Capability
-from .filters import build_filter, choice
-from .names import is_qualified, is_subdomain, require_glob, require_label, require_subdomain
-from .reach import ignored_globs, obstacles, require_regexes
+from .filters import build_filter
 from .schedules import build_schedule
-from .when import OPTIONS, Declared, Mode, OnError, Queue
+from .when import OPTIONS, Declared, Mode, OnError, Queue, Severity, Updates
 
-TWICE = "there are two of this name; rename one"
+DEFINITION = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
 
 
 @dataclass(frozen=True)
 class Registered:
     capability: str
     declared: Declared
+    writes: Declarations
+    wakes: tuple[str, bool] | None = None
+    """For a mapper of `watches`: its reconciling binding, and whether that kind is namespaced."""
 
 
 class Compiled:
-    """A backend that has passed its checks. `salt` stands for its code, in the revision."""
+    """`salt` stands for the backend's code, in the revision."""
 
     def __init__(self, backend: Backend, salt: str = "") -> None:
         self.backend = backend
-        self.description = DescribeResponse()
+        self.description = DescribeResponse(strict=True)
         self.kinds = Kinds()
         self.reads: list[Resource] = []
         self.registered: dict[tuple[str, str], Registered] = {}
@@ -43,9 +51,8 @@ class Compiled:
         self._faults: list[str] = []
         with self._checking("the backend"):
             self._settings()
-        for definition in (it for each in backend.capabilities for it in each._crds):
-            with self._checking("a CustomResourceDefinition"):
-                self.kinds.add(encode(definition))
+        for capability in backend.capabilities:
+            self._definitions(capability)
         for capability in backend.capabilities:
             with self._checking(f"capability {capability.name!r}"):
                 self._capability(capability)
@@ -63,23 +70,27 @@ class Compiled:
 
     def _settings(self) -> None:
         backend, ignored = self.backend, self.backend.ignored_namespaces
-        require_label(backend.name)
-        for glob in ignored:
-            require_glob(glob)
-        if seconds(backend.timeout) not in range(1, 31):
-            raise ValueError(f"its timeout is {backend.timeout}; use whole seconds, from 1 to 30")
         settings = pb.Settings(
             module=backend.name,
             on_error=_enum("on_error", backend.on_error, OnError),
-            timeout_seconds=int(seconds(backend.timeout)),
+            timeout_seconds=whole_seconds("timeout", backend.timeout),
             ignored_namespaces=ignored,
             watch_ignored_namespaces=ignored,
             judge_kube_system=backend.judge_kube_system,
         )
         self.description.settings.CopyFrom(settings)
+        self.description.field_manager = backend.name
+
+    def _definitions(self, capability: Capability) -> None:
+        for definition in [*capability._crds, *capability._definitions]:
+            with self._checking("a CustomResourceDefinition"):
+                self.kinds.add(written := encode(definition))
+                text = dump(DEFINITION | written)
+                is_brought = any(definition is it for it in capability._definitions)
+                if is_brought and text not in self.description.definitions:
+                    self.description.definitions.append(text)
 
     def _capability(self, capability: Capability) -> None:
-        is_second = any(it.name == capability.name for it in self.description.capabilities)
         head = self.description.capabilities.add(
             name=capability.name,
             description=capability.description,
@@ -87,23 +98,28 @@ class Compiled:
             uses_store=capability.uses_store,
         )
         for declared in [*capability._bindings, *capability._schedules]:
-            is_schedule = declared.action == "schedule"
             name = declared.options.get("name") or self._default_name(head.name, declared)
-            id = f"{head.name}/{name}"
-            with self._checking(f"{'schedule' if is_schedule else 'binding'} {id!r}"):
-                require_subdomain(name)
-                if self._is_taken(declared.action, id):
-                    raise ValueError(TWICE)
-                self.registered[declared.action, id] = Registered(head.name, declared)
-                if is_schedule:
-                    head.schedules.append(build_schedule(name, declared.options))
-                else:
-                    head.bindings.append(self._binding(name, declared, capability.namespaces))
-        for name in [capability.name, *capability.namespaces]:
-            require_label(name)
-        if is_second:
-            raise ValueError(TWICE)
+            what = "schedule" if declared.action == "schedule" else "binding"
+            with self._checking(f"{what} '{head.name}/{name}'"):
+                self._register(head, name, declared)
         self._needs(capability)
+
+    def _register(self, head: pb.Capability, name: str, declared: Declared) -> None:
+        id, options = f"{head.name}/{name}", declared.options
+        owns = [(model_of(it), self.kinds.one(it)) for it in several(options.get("owns"))]
+        writes = Declarations(owns, options.get("writes_status", False))
+        self.registered[declared.action, id] = Registered(head.name, declared, writes)
+        if declared.action == "schedule":
+            return head.schedules.append(build_schedule(name, options))
+        head.bindings.append(self._binding(name, declared, writes))
+        is_namespaced = any(it.namespaced is not False for it in self.kinds.resolve(declared.kind))
+        for kind, mapper in dict(options.get("watches", {})).items():
+            if not callable(mapper):
+                raise TypeError("`watches` takes a dict, with a function for each kind")
+            own = self._free_name(head.name, "watch", f"{name}-watches-{_word(kind)}")
+            self._register(head, own, Declared("watch", mapper, {}, kind))
+            key = "watch", f"{head.name}/{own}"
+            self.registered[key] = replace(self.registered[key], wakes=(id, is_namespaced))
 
     def _is_taken(self, action: str, id: str) -> bool:
         """A mutation may share its name with another binding, and so may a schedule."""
@@ -113,30 +129,26 @@ class Compiled:
     def _default_name(self, capability: str, declared: Declared) -> str:
         """The function's or, where that will not do, `ACTION-KIND` and a number from the second."""
         own = getattr(declared.code, "__name__", "").strip("_").replace("_", "-").lower()
-        if is_subdomain(own):
+        if re.fullmatch("[a-z0-9-]{1,253}", own):
             return own
-        kind = label_of(declared.kind).rpartition("/")[2].replace("*", "any").lower()
-        name = stem = f"{declared.action}-{kind}".rstrip("-")
-        number = 1
-        while self._is_taken(declared.action, f"{capability}/{name}"):
+        stem = f"{declared.action}-{_word(declared.kind)}".rstrip("-")
+        return self._free_name(capability, declared.action, stem)
+
+    def _free_name(self, capability: str, action: str, stem: str) -> str:
+        name, number = stem, 1
+        while self._is_taken(action, f"{capability}/{name}"):
             number += 1
             name = f"{stem}-{number}"
         return name
 
-    def _binding(self, name: str, declared: Declared, bounds: list[str]) -> pb.Binding:
+    def _binding(self, name: str, declared: Declared, writes: Declarations) -> pb.Binding:
         action, options = declared.action, declared.options
         for key in options:
             choice("option", key, OPTIONS[action])
-        finalizer = options.get("finalizer")
-        if finalizer is not None and not ("/" in finalizer and is_qualified(finalizer)):
-            raise ValueError(f"{finalizer!r} is no finalizer; write it as example.com/name")
+        if options.get("finalizer") == "":
+            raise ValueError("`finalizer` is empty; leave it out for the module's own")
         admits = action in ("mutate", "validate")
-        resources = self.kinds.resolve(declared.kind)
-        wanted = build_filter(action, resources, declared.terms)
-        require_regexes(wanted)
-        ignored = ignored_globs(self.description.settings, admits)
-        if found := list(obstacles(wanted, resources, bounds, ignored)):
-            raise ValueError("\n".join(f"it can never match: {it}" for it in found))
+        wanted = build_filter(action, self.kinds.resolve(declared.kind), declared.terms)
         return pb.Binding(
             name=name,
             phase=f"PHASE_{action.upper()}",
@@ -147,7 +159,12 @@ class Compiled:
             reinvoke=options.get("reinvoke", False),
             strict=options.get("strict", False),
             queue=_enum("queue", options.get("queue"), Queue),
-            finalizer=finalizer,
+            finalizer=options.get("finalizer"),
+            owns=[cluster_kind(it) for _, it in writes.owns],
+            writes_status=writes.writes_status,
+            updates=_enum("updates", options.get("updates"), Updates),
+            severity=_enum("severity", options.get("severity"), Severity),
+            category=options.get("category"),
         )
 
     def _needs(self, capability: Capability) -> None:
@@ -163,6 +180,10 @@ class Compiled:
         for rule in rules:
             if rule not in self.description.access:
                 self.description.access.append(rule)
+
+
+def _word(kind: Any) -> str:
+    return label_of(kind).rpartition("/")[2].replace("*", "any").lower()
 
 
 def _enum(option: str, value: object, literal: Any) -> str | None:

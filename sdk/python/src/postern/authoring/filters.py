@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from ..objects.kinds import ANY, Resource
 from ..v1 import description_pb2 as pb
+from ..values import choice
 from .when import EventName, Filter
 
 EVENTS: tuple[str, ...] = get_args(EventName)
@@ -13,19 +14,11 @@ WRITES = ["create", "update"]
 POD_SIDE_DOORS = ("ephemeralcontainers", "resize")
 
 
-def choice(what: str, value: object, choices: Iterable[str]) -> str:
-    if value not in (choices := list(choices)):
-        raise ValueError(f"unknown {what} {value!r}; use one of {', '.join(choices)}")
-    return str(value)
-
-
 def build_filter(action: str, resources: list[Resource], terms: Mapping[str, Any]) -> pb.Filter:
     for key, value in terms.items():
         _check_term(choice("filter", key, Filter.__annotations__), value)
     for event in terms.get("events", []):
         choice("event", event, EVENTS)
-    if terms.get("subresource") and action not in ("mutate", "validate"):
-        raise ValueError("only admission sees subresources; use mutate or validate")
     targets: list[pb.Target] = []
     for subresource in terms.get("subresource") or [""]:
         found = [t for it in resources for t in _targets(action, it, subresource, terms)]

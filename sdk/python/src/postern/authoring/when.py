@@ -20,11 +20,15 @@ EventName = Literal["create", "update", "delete", "connect"]
 Mode = Literal["enforce", "warn", "audit"]
 OnError = Literal["reject", "audit", "ignore"]
 Queue = Literal["object", "kind_and_namespace", "kind", "global"]
+Updates = Literal["all", "generation"]
+Severity = Literal["info", "low", "medium", "high", "critical"]
 
 Mutator = Callable[[Mutation[K]], Awaitable[None] | None]
 Validator = Callable[[Request[K]], Awaitable[Verdict] | Verdict]
 Watcher = Callable[[Event[K]], object]
 Reconciler = Callable[[Event[K]], Awaitable[Duration | None] | Duration | None]
+Related = str | Iterable[str | tuple[str, str]] | None
+Mapper = Callable[[Event[Any]], Awaitable[Related] | Related]
 
 
 class Filter(TypedDict, total=False):
@@ -51,24 +55,38 @@ class ValidateOptions(Named, total=False):
     on_error: OnError
     strict: bool
     """Makes no allowance for an existing violation, or for an immutable field."""
+    severity: Severity
+    category: str
+    """Reports show these two."""
 
 
 class MutateOptions(ValidateOptions, total=False):
     reinvoke: bool
 
 
-class ReconcileOptions(Named, total=False):
+class WatchOptions(Named, total=False):
+    updates: Updates
+    """Which updates are delivered. By default a reconciler is spared its own writes of status."""
+
+
+class ReconcileOptions(WatchOptions, total=False):
     queue: Queue
+    owns: AnyKind | Iterable[AnyKind]
+    """The kinds of its children. A change to a child reconciles its owner."""
+    watches: Mapping[Any, Mapper]
+    """For each related kind, the function that names the objects to reconcile when one changes."""
+    writes_status: bool
 
 
 class FinalizeOptions(Named, total=False):
     finalizer: str
+    writes_status: bool
 
 
 OPTIONS: dict[str, Iterable[str]] = {
     "mutate": MutateOptions.__annotations__,
     "validate": ValidateOptions.__annotations__,
-    "watch": Named.__annotations__,
+    "watch": WatchOptions.__annotations__,
     "reconcile": ReconcileOptions.__annotations__,
     "finalize": FinalizeOptions.__annotations__,
 }
@@ -110,9 +128,9 @@ class When(Generic[K]):
         return self._bind("validate", code, options)
 
     @overload
-    def watch(self, code: Watcher[K], /, **options: Unpack[Named]) -> Watcher[K]: ...
+    def watch(self, code: Watcher[K], /, **options: Unpack[WatchOptions]) -> Watcher[K]: ...
     @overload
-    def watch(self, /, **options: Unpack[Named]) -> Decorator[Watcher[K]]: ...
+    def watch(self, /, **options: Unpack[WatchOptions]) -> Decorator[Watcher[K]]: ...
     def watch(self, code: Any = None, /, **options: Any) -> Any:
         """Gets each change that the watcher sees, in order for each object."""
         return self._bind("watch", code, options)

@@ -1,11 +1,13 @@
-"""One call of a callback, as its thread or its event loop runs it."""
+"""One call of a callback, as a thread or an event loop runs it."""
 
 import asyncio
-import contextlib
+import contextvars
 import inspect
 from collections.abc import Awaitable, Callable
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any, Generic, TypeVar
 
+from ..handlers.verdict import Verdict
 from .failures import Failed, failure_of
 
 T = TypeVar("T")
@@ -14,38 +16,57 @@ T = TypeVar("T")
 class Call(Generic[T]):
     """One call. Reading its arguments and its result takes time too, so those go along with it."""
 
+    variables: contextvars.Context
+    deadline: float
+
+    def prepare(self) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    def finish(self, first_argument: Any, result: Any) -> T:
+        raise NotImplementedError
+
+    def run(self, code: Callable[..., Any]) -> T | Failed:
+        try:
+            arguments = self.prepare()
+            result = code(*arguments)
+            if result is not None and type(result) is not Verdict:
+                # A lambda or a decorator may hide that the callback is async.
+                is_async = inspect.isawaitable(result)
+                result = _ran(asyncio.run(_settled(result)) if is_async else result)
+            return self.finish(arguments[0], result)
+        except BaseException as error:  # noqa: BLE001
+            return failure_of(error)
+
+    async def run_async(
+        self, code: Callable[..., Any], is_wanted: Callable[[], bool]
+    ) -> T | Failed:
+        try:
+            arguments = self.prepare()
+            return self.finish(arguments[0], _ran(await _settled(code(*arguments))))
+        except BaseException as error:  # noqa: BLE001
+            return failure_of(error if is_wanted() else Failed("it was given up on"))
+
+
+class PlainCall(Call[T]):
     def __init__(
         self,
-        code: Callable[..., Any],
+        variables: contextvars.Context,
+        deadline: float,
         prepare: Callable[[], tuple[Any, ...]],
-        finish: Callable[[Any, Any], T],
+        finish: Callable[[Any], T],
     ) -> None:
-        self._code, self._prepare, self._finish = code, prepare, finish
-        self._home = asyncio.get_running_loop()
-        self.answer: asyncio.Future[T | Failed] = self._home.create_future()
+        self.variables, self.deadline = variables.copy(), deadline
+        self._prepare, self._finish = prepare, finish
 
-    def run(self) -> None:
-        try:
-            arguments = self._prepare()
-            result = self._code(*arguments)
-            # A lambda or a decorator may hide that the callback is async.
-            result = asyncio.run(_settled(result)) if inspect.isawaitable(result) else result
-            self._give(self._finish(arguments[0], _ran(result)))
-        except BaseException as error:  # noqa: BLE001
-            self._give(failure_of(error))
+    def prepare(self) -> tuple[Any, ...]:
+        return self._prepare()
 
-    async def run_async(self, is_wanted: Callable[[], bool]) -> None:
-        try:
-            arguments = self._prepare()
-            result = await _settled(self._code(*arguments))
-            self._give(self._finish(arguments[0], _ran(result)))
-        except BaseException as error:  # noqa: BLE001
-            self._give(failure_of(error if is_wanted() else Failed("it was given up on")))
+    def finish(self, first_argument: Any, result: Any) -> T:
+        return self._finish(result)
 
-    def _give(self, answer: T | Failed) -> None:
-        # The home loop is closed once the process is ending.
-        with contextlib.suppress(RuntimeError):
-            self._home.call_soon_threadsafe(self.answer.set_result, answer)
+
+def ignore(_result: object) -> None:
+    """For a callback whose result means nothing."""
 
 
 async def _settled(result: Awaitable[Any] | Any) -> Any:
@@ -55,6 +76,6 @@ async def _settled(result: Awaitable[Any] | Any) -> Any:
 
 
 def _ran(result: Any) -> Any:
-    if inspect.isgenerator(result) or inspect.isasyncgen(result):
+    if isinstance(result, GeneratorType | AsyncGeneratorType):
         raise Failed("it is a generator, so its body never ran; use `return`, not `yield`")
     return result

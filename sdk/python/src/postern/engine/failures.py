@@ -3,11 +3,15 @@
 import logging
 import traceback
 
+from ..errors import PermanentError
+
 log = logging.getLogger("postern")
 
 
 class Failed(Exception):
     """A callback gave no result. Its text is the cause, for the caller."""
+
+    is_permanent = False
 
 
 def failure_of(error: BaseException) -> Failed:
@@ -21,7 +25,9 @@ def failure_of(error: BaseException) -> Failed:
     frames = traceback.walk_tb(error.__traceback__)
     stack = [f"{frame.f_code.co_filename}:{line}" for frame, line in frames][-8:]
     log.warning("a callback raised", extra={"error": type(error).__name__, "stack": stack})
-    return Failed(wire_text(": ".join(map(_text, chain))))
+    failure = Failed(wire_text(": ".join(map(_text, chain))))
+    failure.is_permanent = isinstance(error, PermanentError)
+    return failure
 
 
 def wire_text(text: object) -> str:

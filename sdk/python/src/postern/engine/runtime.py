@@ -2,26 +2,40 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Coroutine
+from contextvars import copy_context
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from opentelemetry.trace import SpanKind
-
-from .. import spans
 from ..authoring.compile import Compiled
-from ..handlers.context import Context, Scope, Surroundings
+from ..authoring.when import Declared
+from ..handlers.context import Context
+from ..handlers.scope import Scope, Status, Surroundings
+from ..objects.kinds import model_of
+from ..operators.writes import Declarations
 from ..state.home import Home
 from ..state.keys import Keys
 from ..state.link import NO_WATCHER, Link, keep_following
 from ..state.reads import Reads
-from ..state.store import AsyncStore
+from .call import PlainCall, ignore
 from .callback import Callback
-from .failures import Failed
+from .runner import Runner
 
 A_YEAR = 365 * 24 * 60 * 60
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A binding or a schedule, ready to be called."""
+
+    id: str
+    declared: Declared
+    model: type[Any]
+    callback: Callback
+    surroundings: Surroundings
+    writes: Declarations
+    wakes: tuple[str, bool] | None
 
 
 class Runtime:
@@ -29,30 +43,46 @@ class Runtime:
         self, compiled: Compiled, link: Link | None, client: Callable[[], Any], concurrency: int
     ) -> None:
         backend = compiled.backend
-        self.compiled, self._link = compiled, link
-        self.callbacks = {
-            key: Callback(it.declared.code, concurrency) for key, it in compiled.registered.items()
-        }
-        self.before = [Callback(hook, concurrency) for hook in backend._before]
-        self.after = [Callback(hook, concurrency) for hook in backend._after]
-        self._on_ready = [
-            (it.name, Callback(hook, 1)) for it in backend.capabilities for hook in it._on_ready
-        ]
-        home, reads = Home(asyncio.get_running_loop()), Reads(compiled.kinds, compiled.reads)
-        self.surroundings = Surroundings(home, compiled.kinds, reads, client)
+        self.compiled, self.link, self.runner = compiled, link, Runner()
+        self.reads = Reads(compiled.kinds, compiled.reads)
         self.stores = {
             it.name: Keys(it.name, link or f"the store needs the watcher; {NO_WATCHER}")
             for it in backend.capabilities
             if it.uses_store
         }
+        home = Home(asyncio.get_running_loop())
+        self.surroundings = {
+            name: Surroundings(home, compiled.kinds, self.reads, client, self._keys(name))
+            for name in [None, *(it.name for it in backend.capabilities)]
+        }
+        """By capability. The hooks around admission have none."""
+        self.bound: dict[tuple[str, str], Bound] = {}
+        """By action and id."""
+        for (action, id), it in compiled.registered.items():
+            model, callback = model_of(it.declared.kind), Callback(it.declared.code, concurrency)
+            surroundings = self.surroundings[it.capability]
+            self.bound[action, id] = Bound(
+                id, it.declared, model, callback, surroundings, it.writes, it.wakes
+            )
+        self.before = [Callback(hook, concurrency) for hook in backend._before]
+        self.after = [Callback(hook, concurrency) for hook in backend._after]
+        self._on_ready = [
+            (it.name, Callback(hook, 1)) for it in backend.capabilities for hook in it._on_ready
+        ]
         self._followers: list[asyncio.Task[None]] = []
         self._hooks: set[asyncio.Task[None]] = set()
 
+    def _keys(self, capability: str | None) -> Keys:
+        if capability is None:
+            return Keys("", "a hook around admission belongs to no capability, so it has no store")
+        absent = Keys("", f"the capability {capability!r} has no store; give it `store=True`")
+        return self.stores.get(capability, absent)
+
     def follow(self) -> None:
         """Starts to keep the local copies."""
-        if (link := self._link) is None:
+        if (link := self.link) is None:
             return
-        work = [copy.follow(link) for copy in self.surroundings.reads.copies.values()]
+        work = [copy.follow(link) for copy in self.reads.copies.values()]
         for name, keys in self.stores.items():
             work.append(keep_following(f"the store {name}", partial(keys.copy.follow, link, name)))
         self._followers = [asyncio.create_task(it) for it in work]
@@ -61,28 +91,18 @@ class Runtime:
         """Runs every `on_ready` hook once its store can be read, and reports those that fail."""
 
         async def run(capability: str, hook: Callback) -> None:
-            if self._link and capability in self.stores:
+            if self.link and capability in self.stores:
                 await self.stores[capability].copy.synced.wait()
-            scope = self.scope(capability, time.monotonic() + A_YEAR)
-            try:
-                await hook.call(scope.deadline, lambda: (Context(scope),), ignore)
-            except Failed as failure:
+            scope = self.lasting_scope(capability)
+            call = PlainCall(scope.variables, scope.deadline, lambda: (Context(scope),), ignore)
+            if failure := await hook.call(call):
                 report(capability, str(failure))
 
         await asyncio.gather(*(run(*it) for it in self._on_ready))
 
-    def scope(self, capability: str | None, deadline: float, dry_run: bool = False) -> Scope:
-        """For a call under the current span."""
-        if capability is None:
-            keys = Keys("", "a hook around admission belongs to no capability, so it has no store")
-        elif capability in self.stores:
-            keys = self.stores[capability]
-        else:
-            keys = Keys("", f"the capability {capability!r} has no store; give it `store=True`")
-        trace = spans.headers()
-        keys = replace(keys, trace=trace, dry_run=dry_run, stale_reads={})
-        store = AsyncStore(self.surroundings.home, keys)
-        return Scope(self.surroundings, store, trace, deadline, dry_run, keys.stale_reads)
+    def lasting_scope(self, capability: str) -> Scope:
+        deadline = time.monotonic() + A_YEAR
+        return Scope(self.surroundings[capability], copy_context(), deadline, Status())
 
     def in_background(self, hooks: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(hooks)
@@ -95,26 +115,8 @@ class Runtime:
             await asyncio.wait(self._hooks)
 
     def close(self) -> None:
-        """Ends the callbacks' event loops."""
-        on_ready = [hook for _, hook in self._on_ready]
-        for callback in [*self.callbacks.values(), *self.before, *self.after, *on_ready]:
+        """Ends the callbacks' threads and event loops."""
+        self.runner.close()
+        bound = [it.callback for it in self.bound.values()]
+        for callback in [*bound, *self.before, *self.after, *(it for _, it in self._on_ready)]:
             callback.close()
-
-
-def ignore(_argument: object, _result: object) -> None:
-    """For a callback whose result means nothing."""
-
-
-@contextmanager
-def binding_span(
-    action: str, id: str, parent: Mapping[str, str]
-) -> Iterator[Callable[[str], None]]:
-    """Gives the function that records the verdict."""
-    with spans.span(f"{action} {id}", SpanKind.SERVER, parent, {"postern.binding": id}) as span:
-
-        def record(verdict: str) -> None:
-            span.set_attribute("postern.verdict", verdict)
-            if verdict == "failed":
-                spans.fail(span, "the binding failed")
-
-        yield record

@@ -1,49 +1,19 @@
 """What every callback can reach: the store, the cluster and the trace."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from ..lazy import lazy
 from ..objects.decoding import decode
 from ..objects.json import Json
-from ..objects.kinds import AnyKind, Kind, Kinds, model_of
-from ..state.freshness import StaleReads
-from ..state.home import Home
-from ..state.reads import Reads
+from ..objects.kinds import AnyKind, Kind, model_of
 from ..state.store import AsyncStore, Store
+from .scope import Scope
 
 if TYPE_CHECKING:
     from kubernetes.client import ApiClient
 
 K = TypeVar("K")
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What all callbacks of a process share."""
-
-    home: Home
-    kinds: Kinds
-    reads: Reads
-    client: Callable[[], "ApiClient"]
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What belongs to one call of one callback."""
-
-    surroundings: Surroundings
-    store: AsyncStore
-    trace: dict[str, str]
-    deadline: float
-    dry_run: bool
-    stale_reads: StaleReads
-
-    async def select(
-        self, kind: AnyKind, namespace: str | None, name: str | None = None
-    ) -> Iterator[Json]:
-        return await self.surroundings.reads.select(self.stale_reads, kind, namespace, name)
 
 
 class AsyncContext:
@@ -79,21 +49,37 @@ class Context:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self.store: Store = Store(scope.store)
+
+    @lazy
+    def store(self) -> Store:
         """The capability's store. It needs `Capability(store=True)`."""
-        self.aio: AsyncContext = AsyncContext(scope)
-        """`store`, `read` and `read_all` for async callbacks."""
-        self.trace: dict[str, str] = dict(scope.trace)
+        return Store(self._scope.store)
+
+    @lazy
+    def aio(self) -> AsyncContext:
+        """The methods that may wait, for async callbacks."""
+        return AsyncContext(self._scope)
+
+    @lazy
+    def trace(self) -> dict[str, str]:
         """The W3C headers of the binding's span, which is also OpenTelemetry's current one."""
-        self.deadline: float = scope.deadline
+        return dict(self._scope.trace)
+
+    @lazy
+    def deadline(self) -> float:
         """When the callback is given up on, by `time.monotonic`."""
-        self.dry_run: bool = scope.dry_run
+        return self._scope.deadline
+
+    @lazy
+    def dry_run(self) -> bool:
         """The request will not be stored. The store writes nothing; leave out other effects."""
+        return self._scope.status.dry_run
 
     @property
     def time_left(self) -> float:
-        """The seconds until the deadline."""
-        return max(0.0, self.deadline - time.monotonic())
+        """The seconds until the deadline. It is zero once the caller has given up."""
+        is_cancelled = self._scope.status.is_cancelled
+        return 0.0 if is_cancelled else max(0.0, self.deadline - time.monotonic())
 
     def client(self) -> "ApiClient":
         """A client of the API server, found as `kubectl` finds it and shared by all callbacks."""

@@ -1,17 +1,18 @@
 """An admission request, as a callback reads and changes it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from ..lazy import lazy
 from ..objects.decoding import decode
 from ..objects.encoding import encode
 from ..objects.graft import graft
-from ..objects.json import Json, at, clone
+from ..objects.json import Json, at
 from ..objects.merge import merge
 from ..objects.review import Subject
-from .context import Context, Scope
+from .context import Context
+from .scope import Scope
 
 K = TypeVar("K")
 
@@ -30,43 +31,50 @@ class Request(Context, Generic[K]):
     """A request to admit a `K`."""
 
     def __init__(
-        self, scope: Scope, model: type[K], subject: Subject, received: Json, phase: str
+        self, scope: Scope, model: type[K], subject: Subject, read: Callable[[], K], phase: str
     ) -> None:
-        super().__init__(scope)
-        self._model, self._subject = model, subject
-        self._decoded: K = decode(model, received)
+        self._scope, self._model, self._subject, self._read = scope, model, subject, read
         self.phase: str = phase
         """`mutate` or `validate`."""
         self.operation: str = subject.operation
         """`CREATE`, `UPDATE`, `DELETE` or `CONNECT`."""
-        self.name: str | None = subject.name
-        """A mutation sees none under `generateName`."""
-        self.namespace: str | None = subject.namespace
-        """A Namespace counts as being in itself."""
-        self.subresource: str | None = subject.request.get("subResource") or None
 
-    @cached_property
+    @lazy
+    def name(self) -> str | None:
+        """A mutation sees none under `generateName`."""
+        return self._subject.name
+
+    @lazy
+    def namespace(self) -> str | None:
+        """A Namespace counts as being in itself."""
+        return self._subject.namespace
+
+    @lazy
+    def subresource(self) -> str | None:
+        return self._subject.subresource
+
+    @lazy
     def object(self) -> K:
         """The new object, with earlier mutations made. On DELETE, the one that is being deleted."""
-        return self._decoded
+        return self._read()
 
-    @cached_property
+    @lazy
     def old_object(self) -> K | None:
         """The stored object, on UPDATE and DELETE."""
-        old = self._subject.request.get("oldObject")
-        return None if old is None else decode(self._model, old)
+        old = self._subject.old_object
+        return None if old is None else old.copy_as(self._model)
 
-    @cached_property
+    @lazy
     def user(self) -> User:
-        get = clone(self._subject.request.get("userInfo") or {}).get
+        get = self._subject.user().get
         return User(
             get("username") or "", get("uid") or "", get("groups") or [], get("extra") or {}
         )
 
-    @cached_property
+    @lazy
     def raw(self) -> Json:
         """The whole AdmissionRequest as it was sent, with the fields that `K` does not know."""
-        return dict(clone(self._subject.request))
+        return self._subject.request()
 
     @property
     def _has_read_only_object(self) -> bool:
@@ -87,8 +95,11 @@ class Request(Context, Generic[K]):
     def _entry(self, field: str, key: str) -> str | None:
         entries = self._entries(field)
         if entries is None:
-            entries = at(encode(self.object), "metadata", field) or {}
+            entries = at(self._as_json(), "metadata", field) or {}
         return entries[key] or "" if key in entries else None
+
+    def _as_json(self) -> Any:
+        return self._subject.object.value
 
     def _entries(self, field: str) -> Json | None:
         """The object's own labels or annotations, or None if its type cannot hold any yet."""
@@ -102,8 +113,10 @@ class Request(Context, Generic[K]):
 class Mutation(Request[K]):
     """A request whose `object` is to be changed in place. Only the changes reach the real one."""
 
-    def __init__(self, scope: Scope, model: type[K], subject: Subject, received: Json) -> None:
-        super().__init__(scope, model, subject, received, "mutate")
+    def __init__(
+        self, scope: Scope, model: type[K], subject: Subject, read: Callable[[], K]
+    ) -> None:
+        super().__init__(scope, model, subject, read, "mutate")
         self.warnings: list[str] = []
 
     def merge(self, patch: Mapping[str, Any]) -> None:
@@ -131,6 +144,9 @@ class Mutation(Request[K]):
     def warn(self, warning: str) -> None:
         """Shows a warning to the client that made the request."""
         self.warnings.append(warning)
+
+    def _as_json(self) -> Any:
+        return encode(self.object)
 
     def _set(self, field: str, key: str, value: object) -> None:
         if not isinstance(value, str):

@@ -22,9 +22,12 @@ class Verdict:
         raise TypeError("a Verdict is neither true nor false; read its `allowed`")
 
 
+_APPROVAL = Verdict(True)
+
+
 def approve() -> Verdict:
     """No objection."""
-    return Verdict(True)
+    return _APPROVAL
 
 
 def deny(message: str, code: int = 422) -> Verdict:

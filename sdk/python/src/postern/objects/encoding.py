@@ -10,34 +10,68 @@ from pydantic import BaseModel, RootModel
 from pydantic_core import to_jsonable_python
 
 from .fields import Origin, is_official, json_names, origin_of
-from .json import Json, at, same
+from .json import Json, at, is_copy, same
+from .official import SHELLS, json_of_shell
 
 # Kubernetes' MicroTime takes exactly six decimals.
 _MICRO_TIMES = {"acquireTime", "eventTime", "lastObservedTime", "pingTime", "renewTime"}
 _CONTAINERS = (BaseModel, Mapping, list, tuple)
+_SCALARS = {str, int, bool, float, type(None)}
 
 
 def encode(value: Any, before: Any = None, raw: Any = None, key: str = "") -> Any:
     """`before` is what stood in this place when the object was read, and `raw` is its JSON."""
-    if value is None or value is raw and not isinstance(value, _CONTAINERS):
+    if (sort := type(value)) in _SCALARS:
         return value
+    if sort in SHELLS:
+        return json_of_shell(value)
+    # Comparing a model would build all of it, so only what was read as plain JSON is compared.
+    if sort in (dict, list) and (before is None or before is raw) and is_copy(value, raw):
+        return raw
+    if sort is dict and before is None and type(raw) is dict:
+        return {_key(name): encode(item, None, raw.get(name)) for name, item in value.items()}
     if isinstance(value, RootModel):
         return encode(value.root, None, raw)
     if isinstance(value, BaseModel):
-        return _model(value, origin_of(before))
+        return _model(value, before)
     if isinstance(value, Mapping):
         return {
-            str(_scalar(name)): encode(item, at(before, name), at(raw, name))
+            _key(name): encode(item, at(before, name), at(raw, name))
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
         return _items(value, before, raw)
-    return raw if raw is not None and same(value, before) else _scalar(value, key)
+    return (
+        raw
+        if raw is not None and before is not None and same(value, before)
+        else _scalar(value, key)
+    )
 
 
-def _model(model: BaseModel, inherited: Origin | None) -> Json:
+def _key(name: Any) -> str:
+    return name if type(name) is str else str(_scalar(name))
+
+
+def _official(model: BaseModel, origin: Origin) -> Json:
+    """The short way, for a model that has no defaults, validators or extra fields."""
+    result, names, values = dict(origin.raw), json_names(type(model)), origin.values
+    for name, value in model.__dict__.items():
+        before = values.get(name)
+        if value is before and type(value) in _SCALARS or (key := names.get(name)) is None:
+            continue
+        if value is None:
+            del result[key]
+        else:
+            result[key] = encode(value, before, result.get(key), key)
+    return result
+
+
+def _model(model: BaseModel, replaced: Any) -> Json:
     own = origin_of(model)
-    origin = own or inherited or Origin({}, {})
+    if own is not None and own.written is None:
+        return _official(model, own)
+    origin = own or origin_of(replaced) or Origin({}, {})
+    as_read = origin.written or {}
     result = dict(origin.raw)
     names, extra = json_names(type(model)), model.model_extra or {}
     for name in origin.values.keys() - names.keys() - extra.keys():
@@ -52,7 +86,7 @@ def _model(model: BaseModel, inherited: Origin | None) -> Json:
             continue
         written = encode_field(model, name, key, before, origin.raw.get(key))
         is_assigned = name in model.model_fields_set and name not in origin.given
-        if is_assigned or name not in origin.written or not same(written, origin.written[name]):
+        if is_assigned or name not in as_read or not same(written, as_read[name]):
             result[key] = written
     return result
 
@@ -79,7 +113,11 @@ def _is_given(model: BaseModel, name: str) -> bool:
 
 def _items(items: Sequence[Any], before: Any, raw: Any) -> list[Any]:
     """An instance knows its origin. Any other item takes that of one that left and is like it."""
-    if not (isinstance(before, list | tuple) and isinstance(raw, list)) or len(before) != len(raw):
+    if not isinstance(raw, list) or all(type(item) in SHELLS for item in items):
+        return [encode(item) for item in items]
+    if before is None and len(items) == len(raw):
+        return [encode(item, None, source) for item, source in zip(items, raw, strict=True)]
+    if not isinstance(before, list | tuple) or len(before) != len(raw):
         return [encode(item) for item in items]
     stayed = {origin_of(item) for item in items} - {None}
     sources: dict[Hashable, deque[tuple[Any, Any]]] = defaultdict(deque)

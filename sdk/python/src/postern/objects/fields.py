@@ -1,9 +1,10 @@
 """The link between a model's fields and the JSON that it was read from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from msgspec import Struct
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
@@ -13,14 +14,13 @@ from .json import Json
 ORIGIN = "_postern_origin"
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Origin:
+class Origin(Struct, eq=False):
     """What an instance was read from. It goes wherever the instance is moved or copied."""
 
     raw: Json
     values: dict[str, Any]
     """The fields' values as they were read."""
-    written: Json = field(default_factory=dict)
+    written: Mapping[str, Any] | None = None
     """Those values in JSON, where a model's defaults and validators make them differ from `raw`."""
     given: frozenset[str] = frozenset()
     """The fields that the model counted as set."""

@@ -4,13 +4,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from .official import SHELLS, json_of_shell, set_json_of_shell
+
 
 def graft(held: Any, wanted: Any, seen: set[int]) -> Any:
     """Gives `held`, made like `wanted`. A part that stands in two places is kept in the first."""
-    if type(held) is not type(wanted) or id(held) in seen:
+    are_shells = type(held) in SHELLS and type(held) is type(wanted)
+    if id(held) in seen or not are_shells and held.__class__ is not wanted.__class__:
         return wanted
     seen.add(id(held))
-    if isinstance(wanted, BaseModel):
+    if are_shells:
+        set_json_of_shell(held, json_of_shell(wanted))
+    elif isinstance(wanted, BaseModel):
         state = wanted.__getstate__()
         held.__setstate__({**state, "__dict__": graft(held.__dict__, state["__dict__"], seen)})
     elif isinstance(wanted, dict):

@@ -1,16 +1,46 @@
 """Plain JSON values, and the patch between two of them."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
+
+import msgspec
 
 Json = dict[str, Any]
 """An object as a plain dict, with Kubernetes' own field names."""
 
 
-def clone(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: clone(item) for key, item in value.items()}
-    return [clone(item) for item in value] if isinstance(value, list) else value
+clone = msgspec.to_builtins
+"""A copy of plain JSON."""
+
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
+# For what callbacks have made. msgspec would write NaN as null.
+_strict = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+
+
+def parse(text: Any) -> Any:
+    try:
+        return _decode(text)
+    except msgspec.DecodeError:
+        return _decode(mended(text))
+
+
+def mended(text: Any) -> bytes:
+    """With U+FFFD for each half of a surrogate pair, as Go reads it. msgspec refuses those."""
+    written = json.dumps(json.loads(bytes(text)), ensure_ascii=False)
+    return written.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def dump(value: Any) -> bytes:
+    return _strict(value).encode()
+
+
+def is_copy(value: Any, raw: Any) -> bool:
+    """A quick test that `value` is written as `raw` is. It may say no where `same` says yes."""
+    try:
+        return bool(value == raw) and _encode(value) == _encode(raw)
+    except (TypeError, ValueError):
+        return False
 
 
 def at(value: Any, *path: str) -> Any:
@@ -18,6 +48,16 @@ def at(value: Any, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def overlay(target: object, patch: Json) -> Json:
+    """A JSON merge patch: None removes a field, and a list replaces one."""
+    result = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        result[name] = overlay(result.get(name), value) if isinstance(value, dict) else value
+        if value is None:
+            del result[name]
+    return result
 
 
 def same(a: Any, b: Any) -> bool:

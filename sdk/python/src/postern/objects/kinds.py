@@ -3,7 +3,8 @@
 import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
@@ -17,9 +18,9 @@ K = TypeVar("K")
 
 ANY = "*"
 WORKLOADS = (
-    *(f"v1/{kind}" for kind in ("Pod", "PodTemplate", "ReplicationController")),
-    *(f"apps/v1/{kind}" for kind in ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")),
-    *(f"batch/v1/{kind}" for kind in ("CronJob", "Job")),
+    *(f"*/{kind}" for kind in ("Pod", "PodTemplate", "ReplicationController")),
+    *(f"apps/*/{kind}" for kind in ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")),
+    *(f"batch/*/{kind}" for kind in ("CronJob", "Job")),
 )
 _MODEL_NAME = re.compile(r"([A-Z][a-z]+)?(V\d+(?:(?:alpha|beta)\d+)?)(\w+)")
 _KIND_NAME = re.compile(r"(?:(?:([^/\s]*)/)?(v\d[a-z0-9]*|\*)/)?([A-Za-z][\w-]*|\*)")
@@ -29,8 +30,8 @@ _KIND_NAME = re.compile(r"(?:(?:([^/\s]*)/)?(v\d[a-z0-9]*|\*)/)?([A-Za-z][\w-]*|
 class Kind(Generic[K]):
     """A kind by name, such as `example.com/v1/Widget`, whose objects arrive as `model`.
 
-    `model` is a pydantic model, or `Json`. A custom kind needs `plural`, or its definition among a
-    capability's `crds`.
+    `model` is a pydantic model, or `Json`. A custom kind needs `plural`, or a definition that a
+    capability `defines` or has among its `crds`.
     """
 
     model: type[K]
@@ -53,6 +54,10 @@ class Resource:
     subresources: dict[str, list[str]] | None = field(default=None, compare=False)
     shape: Shape = field(default=None, compare=False)
 
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}".lstrip("/")
+
 
 def model_of(kind: AnyKind) -> type[Any]:
     model = kind.model if isinstance(kind, Kind) else kind
@@ -69,11 +74,6 @@ class Kinds:
 
     def __init__(self) -> None:
         self._custom: list[Resource] = []
-        self._builtin: list[Resource] = []
-        for name, facts in builtin()["kinds"].items():
-            group, version, kind = ["", *name.split("/")][-3:]
-            shape = name if name in builtin()["shapes"] else None
-            self._builtin.append(Resource(group, version, kind, **facts, shape=shape))
 
     def add(self, definition: Json) -> None:
         paths = ["group"], ["names", "kind"], ["names", "plural"], ["scope"], ["versions"]
@@ -119,7 +119,7 @@ class Kinds:
         return first
 
     def _named(self, kind: str) -> Iterable[Resource]:
-        return (it for it in self._builtin + self._custom if it.kind == kind)
+        return [*_builtin(kind), *(it for it in self._custom if it.kind == kind)]
 
     def _by_name(self, name: str, plural: str | None) -> list[Resource]:
         if not (parts := _KIND_NAME.fullmatch(name)):
@@ -131,18 +131,29 @@ class Kinds:
         found = [i for i in self._named(kind) if group in (ANY, i.group)]
         found = [it for it in found if version in ("", it.version)]
         # A custom kind that shares a built-in's name must give its group.
-        found = [it for it in found if it in self._builtin] or found
+        found = [it for it in found if it in _builtin(kind)] or found
         if not found and plural:
             return [Resource(group, version, kind, plural)]
         if not found:
-            near = difflib.get_close_matches(kind, {it.kind for it in self._builtin} - {kind}, 1)
+            near = difflib.get_close_matches(kind, builtin()["kinds"].keys() - {kind}, 1)
             hint = f"did you mean {near[0]!r}? Otherwise, " if near else ""
-            advice = "a custom kind needs `Kind(..., plural=...)`, or its definition in `crds`"
+            advice = "a custom kind needs `Kind(..., plural=...)`, or its definition in `defines` or `crds`"
             raise ValueError(f"unknown kind {name!r}; {hint}{advice}")
         if plural not in (None, found[0].plural):
             raise ValueError(f"the plural of {kind} is {found[0].plural!r}, not {plural!r}")
         preferred = {it.group: it for it in reversed(found)}
-        return [Resource(**{**vars(it), "version": version}) for it in preferred.values()]
+        return [replace(it, version=version) for it in preferred.values()]
+
+
+@cache
+def _builtin(kind: str) -> list[Resource]:
+    found = []
+    for it in builtin()["kinds"].get(kind, []):
+        events = {name: facts["events"] for name, facts in it["subresources"].items()}
+        name = f"{it['group']}/{it['version']}/{kind}".lstrip("/")
+        shape = {"ref": name} if name in builtin()["shapes"] else None
+        found.append(Resource(**it | {"subresources": events, "shape": shape}))
+    return found
 
 
 def _required(value: Any, *path: str) -> Any:

@@ -1,7 +1,6 @@
 """Writes a partial object over a whole one, as the `merge` of Postern's own rules does.
 
-A shape says which lists merge. It has `fields` and `others` for an object, `keys` and `item` for a
-keyed list, or `set`. A string names a built-in shape, and None says nothing of any list.
+A shape says which lists merge, in the words of the kinds table. None says nothing of any list.
 """
 
 from collections import Counter
@@ -12,9 +11,9 @@ from .json import Json, at
 from .table import builtin
 from .unkeyed import pair, text, whole
 
-Shape = Json | str | None
+Shape = Json | None
 
-ANY_OBJECT: Json = {"fields": {"metadata": "meta.v1.ObjectMeta"}}
+ANY_OBJECT: Json = {"fields": {"metadata": {"ref": "meta.v1.ObjectMeta"}}}
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,9 @@ class _Place:
     """Within an item that the patch names more than once."""
 
     def enter(self, shape: Shape, step: str, name: str) -> "_Place":
-        rules = builtin()["shapes"][shape] if isinstance(shape, str) else shape or {}
-        is_builtin = self.is_builtin or isinstance(shape, str)
+        reference = at(shape, "ref")
+        rules = builtin()["shapes"][reference] if reference else shape or {}
+        is_builtin = self.is_builtin or bool(reference)
         return _Place(rules, self.path + step, name, is_builtin, self.is_repeated)
 
     def field(self, name: str) -> "_Place":
@@ -66,9 +66,12 @@ def _merge(target: Any, patch: Any, place: _Place) -> Any:
 
 def _fields(target: Any, patch: Json, place: _Place) -> Any:
     result = dict(target) if isinstance(target, dict) else {}
-    for group in builtin()["conventions"]["alternatives"]:
-        if place.name in group["in"] and any(patch.get(it) is not None for it in group["fields"]):
-            result = {k: it for k, it in result.items() if k in patch or k not in group["fields"]}
+    groups = (
+        it["fields"] for it in builtin()["conventions"]["alternatives"] if place.name in it["in"]
+    )
+    for group in [place.rules["exclusive"]] if "exclusive" in place.rules else groups:
+        if any(patch.get(it) is not None for it in group):
+            result = {k: it for k, it in result.items() if k in patch or k not in group}
     for name, value in patch.items():
         merged = _merge(result.get(name), value, place.field(name))
         if value is None:
@@ -105,7 +108,7 @@ def _keyed(items: list[Any], patch: list[Any], of_list: _Place) -> list[Any]:
     keys, path = of_list.rules["keys"], of_list.path
 
     def identity(item: Any) -> str:
-        given = [(at(item, key["name"]), key["default"]) for key in keys]
+        given = [(at(item, key["name"]), key.get("default")) for key in keys]
         return text([default if value is None else value for value, default in given])
 
     # Some lists may repeat a key, as `env` does. Every repeat is merged.
@@ -143,4 +146,13 @@ def shape_of_schema(schema: Any, is_resource: bool = False) -> Shape:
         fields |= ANY_OBJECT["fields"]
     if items:
         return {"item": shape_of_schema(items)}
-    return {"fields": fields, "others": shape_of_schema(schema.get("additionalProperties"))}
+    others = schema.get("additionalProperties")
+    shape: Json = {"fields": fields, "others": shape_of_schema(others)}
+    if not (others or schema.get("x-kubernetes-preserve-unknown-fields")):
+        shape["exclusive"] = [
+            name
+            for union in builtin()["conventions"]["unions"]
+            if fields.keys() >= set(union["declares"])
+            for name in union.get("fields") or fields.keys() - union["except"]
+        ]
+    return shape

@@ -1,4 +1,4 @@
-"""The generated table of Kubernetes' own kinds and merge keys."""
+"""Postern's table of Kubernetes' own kinds and merge keys. proto/cases/README.md describes it."""
 
 import json
 from functools import cache
@@ -9,5 +9,5 @@ from .json import Json
 
 @cache
 def builtin() -> Json:
-    table: Json = json.loads(files("postern.objects").joinpath("builtin.json").read_bytes())
+    table: Json = json.loads(files("postern.objects").joinpath("kinds.json").read_bytes())
     return table

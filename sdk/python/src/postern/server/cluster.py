@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from kubernetes.client import ApiClient
 
 
-def connect(options: Options) -> "ApiClient":
+def connect(options: Options, field_manager: str) -> "ApiClient":
     # The import takes a second, which a backend of plain dicts need not pay.
     from kubernetes import client, config
 
@@ -20,4 +20,7 @@ def connect(options: Options) -> "ApiClient":
         config.load_incluster_config(configuration)
     else:
         config.load_kube_config(named or None, options.kube_context, configuration, False)
-    return client.ApiClient(configuration)
+    api = client.ApiClient(configuration)
+    # The API server takes the field manager from it, by which the watcher knows our own writes.
+    api.user_agent = field_manager
+    return api

@@ -5,11 +5,11 @@ from typing import Any
 
 from google.protobuf.message_factory import GetMessageClass
 
-from ..v1 import cluster_pb2, evaluator_pb2, store_pb2
+from ..v1 import cluster_pb2, evaluator_pb2, operator_pb2, store_pb2
 
 _SERVICES = {
     name: service
-    for module in (cluster_pb2, evaluator_pb2, store_pb2)
+    for module in (cluster_pb2, evaluator_pb2, operator_pb2, store_pb2)
     for name, service in module.DESCRIPTOR.services_by_name.items()
 }
 

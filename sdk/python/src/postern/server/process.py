@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -10,6 +11,8 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NoReturn
+
+import uvloop
 
 from ..authoring.backend import Backend
 from ..authoring.compile import Compiled
@@ -31,6 +34,8 @@ LAST_SECONDS = 5
 SWITCH_SECONDS = 0.0001
 # Room for the deepest object that the gateway lets through by default.
 MOST_FRAMES = 2000
+# New containers between two searches for cycles. One large Pod has more than the default, 700.
+COLLECT_AFTER = 50_000
 
 log = logging.getLogger("postern")
 
@@ -46,8 +51,10 @@ def main(backend: Backend, arguments: Sequence[str] | None) -> NoReturn:
         flush_spans = start_export(backend.name)
         sys.setswitchinterval(SWITCH_SECONDS)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), MOST_FRAMES))
+        gc.freeze()
+        gc.set_threshold(COLLECT_AFTER)
         # Not `asyncio.run`, which would wait for all that the drain has given up on.
-        loop = asyncio.new_event_loop()
+        loop = uvloop.new_event_loop()
         asyncio.set_event_loop(loop)
         status = loop.run_until_complete(Process(compiled, options).serve())
     except InvalidBackend as error:
@@ -73,15 +80,14 @@ class Process:
         self._listen_for_stops()
         identity = Identity.of(options)
         link = Watchers(options.watcher, options, identity) if options.watcher else None
-        client = cache(partial(connect, options))
+        client = cache(partial(connect, options, self._compiled.description.field_manager))
         runtime = Runtime(self._compiled, link, client, options.max_concurrency)
         if options.admin_listen:
             _listening("admin", serve_admin(options.admin_listen, lambda: self._obstacle))
-        server = Server(runtime, options)
-        address = await server.start(identity)
+        server = Server(runtime, options, identity)
         # Never later: the watcher lets a backend into its store only once it has described it.
         self._obstacle = None
-        _listening("grpc", address)
+        _listening("grpc", server.address)
         runtime.follow()
         self._chores = asyncio.gather(
             runtime.announce_ready(_report_hook), *([identity.keep_fresh()] if identity else [])
@@ -101,7 +107,7 @@ class Process:
         """Whether all work has drained."""
         self._obstacle = "stopping"
         log.info("stopping")
-        await server.report_stopping()
+        server.report_stopping()
         await asyncio.sleep(self._options.shutdown_delay)
         try:
             await asyncio.wait_for(server.drain(), self._options.shutdown_timeout)

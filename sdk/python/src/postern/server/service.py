@@ -1,24 +1,26 @@
-"""The gRPC server: `postern.v1.Evaluator`, health and reflection."""
+"""The service `postern.v1.Evaluator`."""
 
 import asyncio
-import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
-import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection, reflection_pb2
+from grpc import StatusCode
 
 from ..engine.admission import Admission
 from ..engine.delivery import deliver
 from ..engine.runtime import Runtime
-from ..errors import InvalidBackend
+from ..objects.document import Document
 from ..objects.review import Subject
 from ..v1 import evaluator_pb2 as pb
+from .connection import Handler
+from .listener import Listener
 from .methods import message_types
 from .options import Address, Options
+from .rpc import Refused, Rpc
+from .standard import Standard
+from .stream import Stream
 from .tls import Identity, require_plain_allowed
 
 EVALUATOR = "postern.v1.Evaluator"
@@ -26,129 +28,132 @@ EVALUATOR = "postern.v1.Evaluator"
 ANSWER_MARGIN_SECONDS = 0.4
 LONGEST_ADMISSION_SECONDS = 30
 LONGEST_DELIVERY_SECONDS = 24 * 60 * 60
+# For callers to read the last answers and hang up.
+LEAVING_SECONDS = 1
 
-Rpc = Any
 Method = Callable[[Any, Rpc], Awaitable[Any]]
 
 
 class Server:
-    def __init__(self, runtime: Runtime, options: Options) -> None:
+    def __init__(self, runtime: Runtime, options: Options, identity: Identity | None) -> None:
         self._runtime, self._options = runtime, options
         self._description = runtime.compiled.description
-        self._calls: set[asyncio.Task[Any] | None] = set()
-        self._health = health.aio.HealthServicer()
-        settings = {
-            "grpc.max_receive_message_length": min(2 * options.max_review_size + 2**20, 2**31 - 1),
-            # Two processes on one port would share its calls.
-            "grpc.so_reuseport": 0,
-            "grpc.keepalive_permit_without_calls": 1,
-            "grpc.http2.min_ping_interval_without_data_ms": 1000,
-            "grpc.http2.max_ping_strikes": 0,
-        }
-        handlers = [self._evaluator(), *_reflection()]
-        self._server = grpc.aio.server(handlers=handlers, options=[*settings.items()])
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._revision = self._description.revision
+        self._standard = Standard(EVALUATOR)
+        self._calls: set[Any] = set()
+        self._streams: set[Stream] = set()
+        self._is_draining = False
+        if identity is None:
+            require_plain_allowed(options.listen, options)
+        handlers, limit = self._handlers(), min(2 * options.max_review_size + 2**20, 2**31 - 1)
+        self._listener = Listener(options.listen, identity, handlers, limit)
+        self.address: Address = self._listener.address
 
-    async def start(self, identity: Identity | None) -> Address:
-        wanted = self._options.listen
-        try:
-            if identity:
-                port = self._server.add_secure_port(str(wanted), identity.server_credentials())
-            else:
-                require_plain_allowed(wanted, self._options)
-                port = self._server.add_insecure_port(str(wanted))
-        except RuntimeError:
-            advice = "it is in use, or not this machine's; set POSTERN_LISTEN to another"
-            raise InvalidBackend(f"cannot listen on {wanted}: {advice}") from None
-        await self._health.set(EVALUATOR, health_pb2.HealthCheckResponse.SERVING)
-        await self._server.start()
-        return Address(wanted.host, port)
-
-    async def report_stopping(self) -> None:
-        await self._health.enter_graceful_shutdown()
+    def report_stopping(self) -> None:
+        self._standard.stopping.set()
 
     async def drain(self) -> None:
         """Takes no new calls, and waits for those under way, but not for a watch of health."""
-        stopped = asyncio.create_task(self._server.stop(self._options.shutdown_timeout))
-        while not (await asyncio.wait([stopped], timeout=0.5))[0] and self._calls:
-            pass
-        await asyncio.wait([stopped], timeout=1)
+        self._is_draining = True
+        for stream in self._streams:
+            stream.give_notice()
+        await self._listener.stop()
+        await self._calls_ended()
+        self._standard.stopped.set()
+        await self._listener.wait_until_left(LEAVING_SECONDS)
+        # Some may have crossed the request to leave.
+        if self._calls:
+            await self._calls_ended()
+            await self._listener.wait_until_left(LEAVING_SECONDS)
         await self._runtime.settled()
 
-    def _evaluator(self) -> grpc.GenericRpcHandler:
+    async def _calls_ended(self) -> None:
+        while self._calls:
+            await asyncio.wait(self._calls)
+
+    def _handlers(self) -> dict[str, Handler]:
         methods: dict[str, Method] = {
             "Describe": self._describe,
-            **{it: partial(self._current, self._admit, it) for it in ("Mutate", "Validate")},
-            **{
-                it: partial(self._current, self._deliver, it)
-                for it in ("Handle", "Finalize", "Run")
-            },
+            "Mutate": partial(self._admit_alone, pb.MutateResponse),
+            "Validate": partial(self._admit_alone, pb.ValidateResponse),
+            **dict.fromkeys(("Handle", "Finalize", "Run"), self._deliver),
         }
-        handlers: dict[str, Any] = {}
-        for name, method in methods.items():
-            request, response = message_types(f"Evaluator/{name}")
-            handlers[name] = grpc.unary_unary_rpc_method_handler(
-                method, request.FromString, response.SerializeToString
-            )
-        return grpc.method_handlers_generic_handler(EVALUATOR, handlers)
+        own: dict[str, Handler] = {name: partial(_unary, name, it) for name, it in methods.items()}
+        own["Admit"] = self._stream
+        counted = {f"/{EVALUATOR}/{name}": partial(self._counted, it) for name, it in own.items()}
+        return {**self._standard.handlers(), **counted}
 
-    async def _describe(self, request: pb.DescribeRequest, _: Rpc) -> pb.DescribeResponse:
-        is_known = request.known_revision == self._description.revision
-        return (
-            pb.DescribeResponse(revision=request.known_revision) if is_known else self._description
-        )
-
-    async def _current(
-        self, answer: Callable[[Any, Rpc, Any], Awaitable[Any]], name: str, request: Any, rpc: Rpc
-    ) -> Any:
-        if request.revision != self._description.revision:
-            await rpc.abort(grpc.StatusCode.FAILED_PRECONDITION, "another revision; describe again")
+    async def _counted(self, handler: Handler, rpc: Rpc) -> None:
         self._calls.add(task := asyncio.current_task())
         try:
-            return await answer(request, rpc, message_types(f"Evaluator/{name}")[1])
+            await handler(rpc)
         finally:
             self._calls.discard(task)
 
-    async def _admit(self, request: Any, rpc: Rpc, response: Any) -> Any:
-        deadline, limit = _deadline(rpc, LONGEST_ADMISSION_SECONDS), self._options.max_review_size
-        mutates = isinstance(request, pb.MutateRequest)
+    async def _describe(self, request: pb.DescribeRequest, _: Rpc) -> pb.DescribeResponse:
+        answer = pb.DescribeResponse(
+            revision=self._revision, admits_on_stream=True, cancels_on_stream=True
+        )
+        if request.known_revision != self._revision:
+            answer.MergeFrom(self._description)
+        return answer
+
+    async def _stream(self, rpc: Rpc) -> None:
+        self._streams.add(stream := Stream(rpc, self._admit_on_stream))
+        try:
+            if self._is_draining:
+                stream.give_notice()
+            await stream.serve()
+        finally:
+            self._streams.discard(stream)
+
+    async def _admit_alone(self, response: Any, request: Any, rpc: Rpc) -> Any:
+        return response(outcomes=await self._admit(request, rpc.timeout, _trace(rpc)))
+
+    def _admit_on_stream(self, request: pb.AdmitRequest) -> Awaitable[list[pb.Outcome]]:
+        if (phase := request.WhichOneof("call")) is None:
+            raise Refused(StatusCode.INVALID_ARGUMENT, "it holds neither `mutate` nor `validate`")
+        parent = request.traceparent
+        trace = {"traceparent": parent, "tracestate": request.tracestate} if parent else {}
+        return self._admit(getattr(request, phase), request.timeout_millis / 1000 or None, trace)
+
+    def _admit(
+        self, request: Any, seconds: float | None, trace: Mapping[str, str]
+    ) -> Awaitable[list[pb.Outcome]]:
+        self._require_revision(request)
+        deadline = _deadline(seconds, LONGEST_ADMISSION_SECONDS)
+        limit, mutates = self._options.max_review_size, type(request) is pb.MutateRequest
         try:
             if len(review := request.review) > limit:
                 raise ValueError(f"it is over {limit} bytes (POSTERN_MAX_REVIEW_SIZE)")
-            subject = Subject.parse(review)
-            mutated = json.loads(request.object) if mutates and request.object else None
+            subject = Subject(review)
         except (ValueError, RecursionError) as error:
-            await rpc.abort(grpc.StatusCode.INVALID_ARGUMENT, f"the review is unreadable: {error}")
+            fault = f"the review is unreadable: {error}"
+            raise Refused(StatusCode.INVALID_ARGUMENT, fault) from None
+        mutated = Document(text) if mutates and (text := request.object) else None
         phase = "mutate" if mutates else "validate"
-        admission = Admission(self._runtime, phase, subject, _trace(rpc), mutated)
-        return response(outcomes=await admission.run([it.id for it in request.bindings], deadline))
+        admission = Admission(self._runtime, phase, subject, deadline, trace, mutated)
+        return admission.run([it.id for it in request.bindings])
 
-    async def _deliver(self, request: Any, rpc: Rpc, response: Any) -> Any:
-        deadline = _deadline(rpc, LONGEST_DELIVERY_SECONDS)
-        return response(handled=await deliver(self._runtime, request, deadline, _trace(rpc)))
+    async def _deliver(self, request: Any, rpc: Rpc) -> Any:
+        self._require_revision(request)
+        deadline = _deadline(rpc.timeout, LONGEST_DELIVERY_SECONDS)
+        return await deliver(self._runtime, request, deadline, _trace(rpc))
+
+    def _require_revision(self, request: Any) -> None:
+        if request.revision != self._revision:
+            raise Refused(StatusCode.FAILED_PRECONDITION, "another revision; describe again")
 
 
-def _deadline(rpc: Rpc, longest: float) -> float:
-    given = rpc.time_remaining()
-    left: float = longest if given is None else min(given, longest)
+async def _unary(name: str, method: Method, rpc: Rpc) -> None:
+    request = message_types(f"Evaluator/{name}")[0].FromString(await rpc.read_one())
+    rpc.write((await method(request, rpc)).SerializeToString())
+
+
+def _deadline(given: float | None, longest: float) -> float:
+    left = longest if given is None else min(given, longest)
     return time.monotonic() + left - min(ANSWER_MARGIN_SECONDS, left / 4)
 
 
 def _trace(rpc: Rpc) -> dict[str, str]:
-    return {
-        key: it for key, it in rpc.invocation_metadata() if key in ("traceparent", "tracestate")
-    }
-
-
-def _reflection() -> list[grpc.GenericRpcHandler]:
-    """The library has only the older version, whose messages are the same on the wire."""
-    servicer = reflection.aio.ReflectionServicer([EVALUATOR, health.SERVICE_NAME])
-    handler: Any = grpc.stream_stream_rpc_method_handler(
-        servicer.ServerReflectionInfo,
-        reflection_pb2.ServerReflectionRequest.FromString,
-        reflection_pb2.ServerReflectionResponse.SerializeToString,
-    )
-    names = (f"grpc.reflection.{version}.ServerReflection" for version in ("v1", "v1alpha"))
-    return [
-        grpc.method_handlers_generic_handler(it, {"ServerReflectionInfo": handler}) for it in names
-    ]
+    return {key: rpc.headers[key] for key in ("traceparent", "tracestate") if key in rpc.headers}

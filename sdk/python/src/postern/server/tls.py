@@ -7,8 +7,6 @@ import ssl
 from pathlib import Path
 from typing import NamedTuple
 
-import grpc
-
 from ..errors import InvalidBackend
 from .options import Address, Options
 
@@ -31,7 +29,7 @@ class Identity:
     def __init__(self, cert: str, key: str, ca: str) -> None:
         self._paths = cert, key, ca
         self.pems = self._read()
-        self._check(self.pems)
+        self.server_context = self._load(self.pems)
 
     @classmethod
     def of(cls, options: Options) -> "Identity | None":
@@ -49,30 +47,16 @@ class Identity:
             await asyncio.sleep(POLL_SECONDS)
             try:
                 if (pems := self._read()) != self.pems:
-                    self._check(pems)
-                    # The check reads the files itself, and they may have changed again.
+                    context = self._load(pems)
+                    # Loading reads the files itself, and they may have changed again.
                     if pems == self._read():
-                        self.pems = pems
+                        self.pems, self.server_context = pems, context
                         log.info("reloaded certificates")
                 reported = ""
             except InvalidBackend as error:
                 if str(error) != reported:
                     log.warning("keeping the last good certificates", extra={"error": str(error)})
                 reported = str(error)
-
-    def server_credentials(self) -> grpc.ServerCredentials:
-        served = self.pems
-
-        def configuration() -> grpc.ServerCertificateConfiguration:
-            pair = served.key, served.cert
-            return grpc.ssl_server_certificate_configuration([pair], served.ca)
-
-        def on_connection() -> grpc.ServerCertificateConfiguration | None:
-            nonlocal served
-            earlier, served = served, self.pems
-            return None if earlier is served else configuration()
-
-        return grpc.dynamic_ssl_server_credentials(configuration(), on_connection, True)  # type: ignore[arg-type]
 
     def _read(self) -> Pems:
         try:
@@ -82,7 +66,7 @@ class Identity:
         except OSError as error:
             raise InvalidBackend(f"cannot read {error.filename}: {error.strerror}") from None
 
-    def _check(self, pems: Pems) -> None:
+    def _load(self, pems: Pems) -> ssl.SSLContext:
         for path, content in zip(self._paths, pems, strict=True):
             if b"-----BEGIN " not in content:
                 is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -90,6 +74,8 @@ class Identity:
                 raise InvalidBackend(f"{path} {problem}")
         cert, key, ca = self._paths
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.verify_mode = ssl.CERT_REQUIRED
+        context.set_alpn_protocols(["h2"])
         try:
             context.load_cert_chain(cert, key, password="")
         except OSError as error:
@@ -99,6 +85,7 @@ class Identity:
             context.load_verify_locations(cadata=pems.ca.decode("ascii", "ignore"))
         except OSError as error:
             raise InvalidBackend(f"{ca} is not a CA bundle: {error}") from None
+        return context
 
 
 def require_plain_allowed(address: Address, options: Options) -> None:

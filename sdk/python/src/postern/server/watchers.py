@@ -20,6 +20,7 @@ REFUSALS = {
     "PERMISSION_DENIED",
     "UNAUTHENTICATED",
     "UNIMPLEMENTED",
+    "NOT_FOUND",
 }
 
 
@@ -50,7 +51,8 @@ class Watchers:
             if writes and fault.code == "UNKNOWN":
                 raise StoreError(f"the write may or may not have been made: {fault}", "UNKNOWN")
             faults.append(str(fault))
-        raise StoreError(f"the store is unavailable: {'; '.join(faults)}", "UNAVAILABLE")
+        what = "store" if method.startswith("Store/") else "watcher"
+        raise StoreError(f"the {what} is unavailable: {'; '.join(faults)}", "UNAVAILABLE")
 
     async def stream(self, method: str, request: Any) -> AsyncIterator[Any]:
         """A break after the first message ends it, since only the caller knows how to resume."""

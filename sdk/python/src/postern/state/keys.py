@@ -4,8 +4,6 @@ from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from opentelemetry.trace import SpanKind
-
 from .. import spans
 from ..errors import StoreError
 from ..v1 import store_pb2 as pb
@@ -86,7 +84,7 @@ class Keys:
         request = getattr(pb, f"{method}Request")(capability=self.capability, **fields)
         name = "store " + method.lower().replace("and", "-and-")
         attributes = {"postern.capability": self.capability}
-        with spans.span(name, SpanKind.CLIENT, self.trace, attributes) as span:
+        with spans.client_span(name, self.trace, attributes) as span:
             try:
                 return await link.call(f"Store/{method}", request, spans.headers(), writes)
             except StoreError:

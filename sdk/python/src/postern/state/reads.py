@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import json
 from collections.abc import Iterable, Iterator
 
 from ..errors import ReadError
-from ..objects.json import Json
+from ..objects.json import Json, parse
 from ..objects.kinds import AnyKind, Kinds, Resource, label_of
 from ..v1 import cluster_pb2 as pb
 from ..v1.description_pb2 import ClusterKind
@@ -90,4 +89,4 @@ class Reads:
             chosen += [
                 named[it] for it in (sorted(named) if name is None else [name]) if it in named
             ]
-        return map(json.loads, chosen)
+        return map(parse, chosen)

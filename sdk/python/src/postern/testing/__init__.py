@@ -1,6 +1,7 @@
 """Runs capabilities in unit tests, with no server, no cluster, and a store in memory."""
 
-from .harness import Handled, Harness
+from .cluster import Handled, RecordedEvent
+from .harness import Harness
 from .review import Admitted, Review
 
-__all__ = ["Admitted", "Handled", "Harness", "Review"]
+__all__ = ["Admitted", "Handled", "Harness", "RecordedEvent", "Review"]

@@ -1,10 +1,8 @@
 """A backend under test."""
 
-import json
-import time
+import threading
 import weakref
 from collections import Counter
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -13,18 +11,18 @@ from typing_extensions import Self
 from ..authoring.backend import Backend
 from ..authoring.capability import Capability
 from ..authoring.compile import Compiled
-from ..authoring.filters import choice
 from ..engine.delivery import Delivery, deliver
 from ..engine.runtime import Runtime
 from ..engine.threads import Lane
 from ..objects.encoding import encode
-from ..objects.json import at
-from ..objects.kinds import Kind
+from ..objects.json import Json, at, dump, overlay
 from ..objects.review import Subject
 from ..state.home import Home
 from ..state.store import Store
 from ..v1 import description_pb2 as phases
 from ..v1 import evaluator_pb2 as pb
+from ..values import choice, several
+from .cluster import Cluster, Handled, key_of
 from .gateway import admit, deadline
 from .matching import select
 from .memory import Memory
@@ -34,16 +32,8 @@ from .review import Admitted, Review, as_json
 CONCURRENCY = 1024
 
 
-@dataclass(frozen=True)
-class Handled:
-    """What came of a delivery. `Handled()` is plain success."""
-
-    again_after: timedelta | None = None
-    failure: str | None = None
-
-
 class Harness:
-    """Checks a backend or a capability as a real start would, and runs its `on_ready` hooks.
+    """Starts a backend or a capability, and runs its `on_ready` hooks.
 
     `client` is what `Context.client()` is to give, such as a mock. The methods block, whether the
     callbacks are sync or async, and every call has the time of the backend's `timeout`.
@@ -52,16 +42,20 @@ class Harness:
     def __init__(self, backend: Backend | Capability, *, client: object = None) -> None:
         compiled = Compiled(backend if isinstance(backend, Backend) else Backend("test", backend))
 
+        self._cluster, self._turn = Cluster(compiled.description), threading.Lock()
+        declared = [it.declared for it in compiled.registered.values()]
+        self._kinds = [k for it in declared for k in [it.kind, *several(it.options.get("owns"))]]
+
         def given_client() -> Any:
             if client is None:
                 raise RuntimeError("a unit test has no cluster; pass `client=` to the Harness")
             return client
 
         async def start() -> Runtime:
-            runtime = Runtime(compiled, Memory(), given_client, CONCURRENCY)
+            runtime = Runtime(compiled, Memory(self._cluster), given_client, CONCURRENCY)
             for keys in runtime.stores.values():
                 keys.copy.synced.set()
-            for copy in runtime.surroundings.reads.copies.values():
+            for copy in runtime.reads.copies.values():
                 copy.synced.set()
             return runtime
 
@@ -84,29 +78,30 @@ class Harness:
 
     def store(self, capability: str) -> Store:
         """A capability's store, to prepare or to inspect."""
-        return Store(self._runtime.scope(capability, time.monotonic()).store)
+        choice("capability", capability, filter(None, self._runtime.surroundings))
+        return Store(self._runtime.lasting_scope(capability).store)
 
-    def insert(self, object: object) -> None:
-        """Puts an object where `Context.read` finds it."""
-        written, reads = as_json(object), self._runtime.surroundings.reads
-        name = f"{written['apiVersion']}/{written['kind']}"
-        plurals = (it.plural for it in reads.copies if it.kind == written["kind"])
-        objects = reads.copy_of(Kind(dict, name, next(plurals, None))).objects
-        named = objects.setdefault(at(written, "metadata", "namespace") or "", {})
-        named[at(written, "metadata", "name") or ""] = json.dumps(written).encode()
+    def insert(self, *objects: object) -> None:
+        """Puts objects in the cluster, where `read` and `apply_children` find them."""
+        for written in map(self._as_json, objects):
+            self._cluster.objects[key := key_of(written)] = written
+            for resource, copy in self._runtime.reads.copies.items():
+                if (resource.group, resource.kind) == key[:2]:
+                    copy.objects.setdefault(key[2], {})[key[3]] = dump(written)
 
     def create(self, object: object) -> Admitted:
         """Mutates, then validates, the creation of an object."""
-        return self.admit(Review.create(object))
+        return self.admit(Review.create(self._as_json(object)))
 
     def admit(self, review: Review) -> Admitted:
         """Mutates, then validates, and waits for the hooks after admission."""
         return self._wait(admit(self._runtime, review.request))
 
-    def deliver(self, operation: str, object: object) -> dict[str, Handled]:
+    def deliver(self, operation: str, object: object, old: object = None) -> dict[str, Handled]:
         """Gives an object to the watching and reconciling bindings that match, by their ids."""
         operation = choice("operation", operation.upper(), ["CREATE", "UPDATE", "DELETE"])
-        request = pb.HandleRequest(operation=f"OPERATION_{operation}")
+        before = None if old is None else dump(self._as_json(old))
+        request = pb.HandleRequest(operation=f"OPERATION_{operation}", old_object=before)
         return self._hand_over(
             operation, object, request, phases.PHASE_WATCH, phases.PHASE_RECONCILE
         )
@@ -119,7 +114,7 @@ class Harness:
         """Runs the schedule `CAPABILITY/NAME` once, now."""
         self._runs[id] += 1
         due = encode(datetime.now(timezone.utc))
-        return self._handle(pb.RunRequest(schedule=id, due=due, number=self._runs[id]))
+        return self._handle(pb.RunRequest(schedule=id, due=due, number=self._runs[id]), {})
 
     def _hand_over(
         self,
@@ -128,18 +123,30 @@ class Harness:
         request: pb.HandleRequest | pb.FinalizeRequest,
         *wanted: phases.Phase,
     ) -> dict[str, Handled]:
-        subject = Subject({**Review.create(object).request, "operation": operation})
-        request.object = json.dumps(subject.object).encode()
+        written = self._as_json(object)
+        if not at(written, "metadata", "uid"):
+            # Children know their owner by it.
+            written = overlay(written, {"metadata": {"uid": "/".join(key_of(written))}})
+        subject = Subject.of({**Review.create(written).request, "operation": operation})
+        request.object = dump(written)
         results = {}
         for id, _ in select(self._runtime.compiled.description, subject, *wanted):
             request.binding.id = id
-            results[id] = self._handle(request)
+            results[id] = self._handle(request, written)
         return results
 
-    def _handle(self, request: Delivery) -> Handled:
-        handled = self._wait(deliver(self._runtime, request, deadline(self._runtime), {}))
-        again_after = timedelta(milliseconds=handled.done.again_after_millis)
-        return Handled(again_after or None, handled.failure.cause or None)
+    def _handle(self, request: Delivery, subject: Json) -> Handled:
+        with self._turn:
+            result = self._cluster.begin(subject)
+            response = self._wait(deliver(self._runtime, request, deadline(self._runtime), {}))
+        done, failure = response.handled.done, response.handled.failure
+        result.again_after = timedelta(milliseconds=done.again_after_millis) or None
+        result.failure, result.permanent = failure.cause or None, failure.permanent
+        result.enqueued = [(it.namespace, it.name) for it in getattr(response, "enqueue", [])]
+        return result
+
+    def _as_json(self, object: object) -> Json:
+        return as_json(object, self._kinds)
 
 
 def _raise(capability: str, cause: str) -> None:

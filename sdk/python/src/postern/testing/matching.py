@@ -1,8 +1,10 @@
 """Chooses the bindings for a request, as the gateway and the watcher do."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 
-from ..authoring.reach import ignored_globs, is_ignored, passes
+import re2
+
 from ..objects.json import Json, at
 from ..objects.kinds import ANY
 from ..objects.review import Subject
@@ -18,7 +20,10 @@ def select(
 ) -> Iterator[tuple[str, pb.Binding]]:
     """The bindings of these phases that want the request, by id."""
     admits = phases[0] in (pb.PHASE_MUTATE, pb.PHASE_VALIDATE)
-    if is_ignored(ignored_globs(description.settings, admits), subject.namespace):
+    settings = description.settings
+    system = ["kube-system"] if admits and not settings.judge_kube_system else []
+    globs = [*settings.ignored_namespaces, *system]
+    if subject.namespace and any(fnmatchcase(subject.namespace, it) for it in globs):
         return
     for capability in description.capabilities:
         if not _is_listed(capability.namespaces, subject.namespace):
@@ -30,16 +35,19 @@ def select(
 
 
 def _matches(binding: pb.Binding, subject: Subject) -> bool:
-    wanted, metadata = binding.filter, at(subject.object, "metadata")
+    wanted, metadata = binding.filter, at(subject.object.value, "metadata")
     any_time = binding.phase == pb.PHASE_FINALIZE
     is_deleting = bool(at(metadata, "deletionTimestamp"))
     generated = (prefix := at(metadata, "generateName")) and f"{prefix[:58]}xxxxx"
+    is_namespace = subject.kind[::2] == ("", "Namespace")
     return (
         any(_hits(target, subject, any_time) for target in wanted.targets)
         and _is_listed(wanted.names, subject.name)
-        and passes(wanted.name_regexes, subject.name or generated)
+        and _passes(wanted.name_regexes, subject.name or generated)
         and _is_listed(wanted.namespaces, subject.namespace)
-        and passes(wanted.namespace_regexes, subject.namespace)
+        and _passes(
+            wanted.namespace_regexes, subject.namespace or (generated if is_namespace else None)
+        )
         and _has_all(wanted.labels, at(metadata, "labels") or {})
         and _has_all(wanted.annotations, at(metadata, "annotations") or {})
         and (any_time or not wanted.HasField("deleting") or wanted.deleting == is_deleting)
@@ -47,10 +55,10 @@ def _matches(binding: pb.Binding, subject: Subject) -> bool:
 
 
 def _hits(target: pb.Target, subject: Subject, any_time: bool) -> bool:
-    subresource = subject.request.get("subResource") or ""
+    subresource = subject.subresource or ""
     # On a subresource the kind may be `Scale`, and only the resource names the parent.
     field, name = ("resource", target.resource) if subresource else ("kind", target.kind)
-    sent = subject.request[field]
+    sent = subject.request()[field]
     return (
         name in (ANY, sent[field])
         and not (name == ANY and _is_spared(subject))
@@ -69,6 +77,10 @@ def _is_spared(subject: Subject) -> bool:
     return (group, kind) == ("coordination.k8s.io", "Lease")
 
 
+def _passes(regexes: Sequence[str], text: str | None) -> bool:
+    return not regexes or text is not None and any(re2.search(it, text) for it in regexes)
+
+
 def _is_listed(entries: Sequence[str], value: str | None) -> bool:
     return not entries or value in list(entries)
 
@@ -78,7 +90,7 @@ def _has_all(wanted: Mapping[str, str], actual: Json) -> bool:
 
 
 def _only_removes_finalizers(subject: Subject) -> bool:
-    old, new = subject.request.get("oldObject") or {}, subject.object
+    old, new = subject.request().get("oldObject") or {}, subject.object.value
     if subject.operation != "UPDATE" or not at(old, "metadata", "deletionTimestamp"):
         return False
     before, after = (set(at(it, "metadata", "finalizers") or []) for it in (old, new))

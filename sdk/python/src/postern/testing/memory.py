@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import StoreError
 from ..v1 import store_pb2 as pb
+from .cluster import Cluster
 
 LONGEST_KEY, LONGEST_VALUE = 1 << 10, 1 << 20
 
@@ -14,7 +15,8 @@ LONGEST_KEY, LONGEST_VALUE = 1 << 10, 1 << 20
 class Memory:
     """A `Link` that takes writes. Each local copy is complete from the start, and serves reads."""
 
-    def __init__(self) -> None:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
         self._entries: dict[tuple[str, str], pb.Entry] = {}
         self._version = 0
 
@@ -22,6 +24,8 @@ class Memory:
         raise StoreError("a unit test has no subscriptions to the watcher", "UNIMPLEMENTED")
 
     async def call(self, method: str, request: Any, trace: Mapping[str, str], writes: bool) -> Any:
+        if method.startswith("Operator/"):
+            return self._cluster.write(request)
         self._version += 1
         if isinstance(request, pb.ClearRequest):
             own = [key for name, key in self._entries if name == request.capability]

@@ -1,13 +1,13 @@
 """An admission request for a test, and its answer."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ..objects.decoding import decode
 from ..objects.encoding import encode
-from ..objects.json import Json, at
-from ..objects.kinds import Kinds
+from ..objects.json import Json, at, overlay
+from ..objects.kinds import AnyKind, Kind, Kinds
 
 K = TypeVar("K")
 
@@ -39,7 +39,7 @@ class Review:
 
     def with_fields(self, fields: Json) -> "Review":
         """Merges any fields into the AdmissionRequest, such as `resource` and `subResource`."""
-        return Review(_overlay(self.request, fields))
+        return Review(overlay(self.request, fields))
 
     @classmethod
     def _of(cls, operation: str, new: Json | None, old: Json | None) -> "Review":
@@ -80,23 +80,17 @@ class Admitted:
         return decode(model, self.object)
 
 
-def as_json(value: object) -> Json:
-    """A model of `kubernetes.client` may leave out its `api_version` and `kind`."""
+def as_json(value: object, known: Iterable[AnyKind] = ()) -> Json:
+    """A model of `kubernetes.client`, or of a `known` kind, may leave out its version and kind."""
     written: Json = encode(value)
     if at(written, "apiVersion") and at(written, "kind"):
         return written
+    named = (it for it in known if isinstance(it, Kind) and it.model is type(value) is not dict)
+    kind = next(named, type(value))
     try:
-        it = Kinds().one(type(value))
+        it = Kinds().one(
+            replace(kind, plural=kind.plural or "any") if isinstance(kind, Kind) else kind
+        )
     except ValueError:
         raise ValueError("the object needs an apiVersion and a kind") from None
-    return {"apiVersion": f"{it.group}/{it.version}".lstrip("/"), "kind": it.kind, **written}
-
-
-def _overlay(target: object, fields: Json) -> Json:
-    """A JSON merge patch: None removes a field, and a list replaces one."""
-    result = dict(target) if isinstance(target, dict) else {}
-    for name, value in fields.items():
-        result[name] = _overlay(result.get(name), value) if isinstance(value, dict) else value
-        if value is None:
-            del result[name]
-    return result
+    return {"apiVersion": it.api_version, "kind": it.kind, **written}

@@ -7,6 +7,15 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Severity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SEVERITY_UNSPECIFIED: _ClassVar[Severity]
+    SEVERITY_INFO: _ClassVar[Severity]
+    SEVERITY_LOW: _ClassVar[Severity]
+    SEVERITY_MEDIUM: _ClassVar[Severity]
+    SEVERITY_HIGH: _ClassVar[Severity]
+    SEVERITY_CRITICAL: _ClassVar[Severity]
+
 class Updates(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     UPDATES_UNSPECIFIED: _ClassVar[Updates]
@@ -63,6 +72,12 @@ class FailurePolicy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     FAILURE_POLICY_UNSPECIFIED: _ClassVar[FailurePolicy]
     FAILURE_POLICY_FAIL: _ClassVar[FailurePolicy]
     FAILURE_POLICY_IGNORE: _ClassVar[FailurePolicy]
+SEVERITY_UNSPECIFIED: Severity
+SEVERITY_INFO: Severity
+SEVERITY_LOW: Severity
+SEVERITY_MEDIUM: Severity
+SEVERITY_HIGH: Severity
+SEVERITY_CRITICAL: Severity
 UPDATES_UNSPECIFIED: Updates
 UPDATES_ALL: Updates
 UPDATES_GENERATION: Updates
@@ -114,7 +129,7 @@ class Capability(_message.Message):
     def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., bindings: _Optional[_Iterable[_Union[Binding, _Mapping]]] = ..., schedules: _Optional[_Iterable[_Union[Schedule, _Mapping]]] = ..., uses_store: _Optional[bool] = ...) -> None: ...
 
 class Binding(_message.Message):
-    __slots__ = ("name", "phase", "filter", "mode", "on_error", "skip_finalizer_removal", "also_audit", "reinvoke", "queue", "finalizer", "generates", "strict", "judges_scale_by_parent", "preferred_targets", "handling", "owns", "writes_status", "updates")
+    __slots__ = ("name", "phase", "filter", "mode", "on_error", "skip_finalizer_removal", "also_audit", "reinvoke", "queue", "finalizer", "generates", "strict", "judges_scale_by_parent", "preferred_targets", "handling", "owns", "writes_status", "updates", "severity", "category", "scan_mode", "scans_only")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +148,10 @@ class Binding(_message.Message):
     OWNS_FIELD_NUMBER: _ClassVar[int]
     WRITES_STATUS_FIELD_NUMBER: _ClassVar[int]
     UPDATES_FIELD_NUMBER: _ClassVar[int]
+    SEVERITY_FIELD_NUMBER: _ClassVar[int]
+    CATEGORY_FIELD_NUMBER: _ClassVar[int]
+    SCAN_MODE_FIELD_NUMBER: _ClassVar[int]
+    SCANS_ONLY_FIELD_NUMBER: _ClassVar[int]
     name: str
     phase: Phase
     filter: Filter
@@ -151,7 +170,11 @@ class Binding(_message.Message):
     owns: _containers.RepeatedCompositeFieldContainer[ClusterKind]
     writes_status: bool
     updates: Updates
-    def __init__(self, name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., mode: _Optional[_Union[Mode, str]] = ..., on_error: _Optional[_Union[OnError, str]] = ..., skip_finalizer_removal: _Optional[bool] = ..., also_audit: _Optional[bool] = ..., reinvoke: _Optional[bool] = ..., queue: _Optional[_Union[Queue, str]] = ..., finalizer: _Optional[str] = ..., generates: _Optional[_Union[Generates, _Mapping]] = ..., strict: _Optional[bool] = ..., judges_scale_by_parent: _Optional[bool] = ..., preferred_targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., handling: _Optional[_Union[Handling, _Mapping]] = ..., owns: _Optional[_Iterable[_Union[ClusterKind, _Mapping]]] = ..., writes_status: _Optional[bool] = ..., updates: _Optional[_Union[Updates, str]] = ...) -> None: ...
+    severity: Severity
+    category: str
+    scan_mode: Mode
+    scans_only: bool
+    def __init__(self, name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., mode: _Optional[_Union[Mode, str]] = ..., on_error: _Optional[_Union[OnError, str]] = ..., skip_finalizer_removal: _Optional[bool] = ..., also_audit: _Optional[bool] = ..., reinvoke: _Optional[bool] = ..., queue: _Optional[_Union[Queue, str]] = ..., finalizer: _Optional[str] = ..., generates: _Optional[_Union[Generates, _Mapping]] = ..., strict: _Optional[bool] = ..., judges_scale_by_parent: _Optional[bool] = ..., preferred_targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., handling: _Optional[_Union[Handling, _Mapping]] = ..., owns: _Optional[_Iterable[_Union[ClusterKind, _Mapping]]] = ..., writes_status: _Optional[bool] = ..., updates: _Optional[_Union[Updates, str]] = ..., severity: _Optional[_Union[Severity, str]] = ..., category: _Optional[str] = ..., scan_mode: _Optional[_Union[Mode, str]] = ..., scans_only: _Optional[bool] = ...) -> None: ...
 
 class Handling(_message.Message):
     __slots__ = ("every_change", "ignores_finalizers", "queue_group", "replays", "follows_labels", "mark")

@@ -26,7 +26,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, known_revision: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("revision", "capabilities", "exceptions", "settings", "reads", "uses_authorizer", "access", "admits_on_stream", "cancels_on_stream", "definitions", "field_manager")
+    __slots__ = ("revision", "capabilities", "exceptions", "settings", "reads", "uses_authorizer", "access", "admits_on_stream", "cancels_on_stream", "definitions", "field_manager", "strict")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     EXCEPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class DescribeResponse(_message.Message):
     CANCELS_ON_STREAM_FIELD_NUMBER: _ClassVar[int]
     DEFINITIONS_FIELD_NUMBER: _ClassVar[int]
     FIELD_MANAGER_FIELD_NUMBER: _ClassVar[int]
+    STRICT_FIELD_NUMBER: _ClassVar[int]
     revision: str
     capabilities: _containers.RepeatedCompositeFieldContainer[_description_pb2.Capability]
     exceptions: _containers.RepeatedCompositeFieldContainer[_description_pb2.Exception]
@@ -49,7 +50,8 @@ class DescribeResponse(_message.Message):
     cancels_on_stream: bool
     definitions: _containers.RepeatedScalarFieldContainer[bytes]
     field_manager: str
-    def __init__(self, revision: _Optional[str] = ..., capabilities: _Optional[_Iterable[_Union[_description_pb2.Capability, _Mapping]]] = ..., exceptions: _Optional[_Iterable[_Union[_description_pb2.Exception, _Mapping]]] = ..., settings: _Optional[_Union[_description_pb2.Settings, _Mapping]] = ..., reads: _Optional[_Iterable[_Union[_description_pb2.ClusterKind, _Mapping]]] = ..., uses_authorizer: _Optional[bool] = ..., access: _Optional[_Iterable[_Union[_description_pb2.AccessRule, _Mapping]]] = ..., admits_on_stream: _Optional[bool] = ..., cancels_on_stream: _Optional[bool] = ..., definitions: _Optional[_Iterable[bytes]] = ..., field_manager: _Optional[str] = ...) -> None: ...
+    strict: bool
+    def __init__(self, revision: _Optional[str] = ..., capabilities: _Optional[_Iterable[_Union[_description_pb2.Capability, _Mapping]]] = ..., exceptions: _Optional[_Iterable[_Union[_description_pb2.Exception, _Mapping]]] = ..., settings: _Optional[_Union[_description_pb2.Settings, _Mapping]] = ..., reads: _Optional[_Iterable[_Union[_description_pb2.ClusterKind, _Mapping]]] = ..., uses_authorizer: _Optional[bool] = ..., access: _Optional[_Iterable[_Union[_description_pb2.AccessRule, _Mapping]]] = ..., admits_on_stream: _Optional[bool] = ..., cancels_on_stream: _Optional[bool] = ..., definitions: _Optional[_Iterable[bytes]] = ..., field_manager: _Optional[str] = ..., strict: _Optional[bool] = ...) -> None: ...
 
 class MutateRequest(_message.Message):
     __slots__ = ("revision", "review", "bindings", "object")

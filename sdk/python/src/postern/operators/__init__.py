@@ -1,0 +1,1 @@
+"""What a reconciler writes, and the definitions of custom kinds."""
