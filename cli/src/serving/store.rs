@@ -177,7 +177,9 @@ impl EmbeddedStore {
             (self.scheduler.store.clone(), Backends::new(backends.iter().cloned()));
         for listener in [self.listener].into_iter().chain(self.private) {
             let service = store.service(&backends, &self.lifecycle);
-            let server = Server::new(postern_proto::DESCRIPTORS).with_service(service);
+            let server = Server::new(postern_proto::DESCRIPTORS)
+                .with_service(service)
+                .with_service(postern_watcher::operator::without_cluster());
             server.serve(listener, &self.lifecycle).await?;
         }
         tokio::spawn(store.sweep());

@@ -14,6 +14,8 @@ mod handlers;
 mod imports;
 mod install;
 mod leadership;
+pub mod operator;
+mod pacer;
 pub mod scan;
 mod schedules;
 mod service;

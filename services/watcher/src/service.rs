@@ -7,7 +7,7 @@ use postern_runtime::{Error, Listener};
 
 use crate::{
     Config, Context, LeaderTasks, Scheduler, cluster, decisions, freshness, handlers, imports,
-    install, leadership, scan, webhooks,
+    install, leadership, operator, scan, webhooks,
 };
 
 /// Serves on `listener`, and stands for leader. It is ready while the API server answers,
@@ -40,6 +40,7 @@ fn services(context: &Arc<Context>) -> Server {
     Server::new(postern_proto::DESCRIPTORS)
         .with_service(context.config.store.service(&context.backends, &context.lifecycle))
         .with_service(cluster::service(context))
+        .with_service(operator::service(context))
         .with_service(decisions::service(context))
 }
 

@@ -48,6 +48,7 @@ impl FakeWatcher {
         let server = Server::new(postern_proto::DESCRIPTORS).with_service(service);
         server
             .with_service(ClusterServer::new(objects.clone()))
+            .with_service(postern_watcher::operator::without_cluster())
             .serve(listener, &lifecycle)
             .await?;
         Ok(Self { url, store, objects })

@@ -22,11 +22,21 @@ pub(crate) struct Event {
     pub(crate) object: Arc<Object>,
 }
 
+/// What led to an update.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cause {
+    /// The state before the object changed, if it did.
+    pub(crate) old: Option<Arc<Object>>,
+    /// A child changed, or another binding asked for it.
+    pub(crate) is_wake: bool,
+}
+
 pub(crate) struct Delivery {
     pub(crate) plan: Arc<Plan>,
     pub(crate) handler: Arc<Handler>,
     pub(crate) resource: Arc<Resource>,
     pub(crate) event: Event,
+    pub(crate) cause: Cause,
     /// How many times in a row its job has failed.
     pub(crate) failures: u32,
 }
@@ -67,18 +77,22 @@ impl Delivery {
         revision: Option<&str>,
         span: &mut Span,
     ) -> Option<Handled> {
-        let Self { plan, handler, resource, event: Event { operation, object }, failures } = self;
+        let Self { plan, handler, resource, event: Event { operation, object }, cause, failures } =
+            self;
+        let is_wake = cause.is_wake && *operation == Operation::Update;
+        let matched_as = if is_wake { handler.wake_operation() } else { *operation };
         let head = object.head().ok()?;
         let choose = |catalog: &Catalog| {
             if revision.is_some_and(|revision| **catalog.revision() != *revision) {
                 return None;
             }
             let binding =
-                plan.selection(catalog, &handler.id, &resource.subject(*operation, head.root()))?;
+                plan.selection(catalog, &handler.id, &resource.subject(matched_as, head.root()))?;
+            let old_object = cause.old.as_ref().map(|old| old.json.clone());
             let (operation, object, failures) = (*operation, object.json.clone(), *failures);
             Some(match handler.action {
                 Action::Finalize { .. } => Task::Finalize { binding, object, failures },
-                _ => Task::Handle { binding, operation, object, old_object: None, failures },
+                _ => Task::Handle { binding, operation, object, old_object, failures },
             })
         };
         let (started, timeout) = (Instant::now(), ports.limits.timeout);
@@ -87,6 +101,9 @@ impl Delivery {
         let handled = match handler.backend.deliver(deadline, span.context(), choose).await {
             Ok(Some(Handled::Failed(cause))) | Err(CallError::Failed(cause)) => {
                 Handled::Failed(self.redact(cause))
+            }
+            Ok(Some(Handled::FailedPermanently(cause))) => {
+                Handled::FailedPermanently(self.redact(cause))
             }
             Ok(handled) => handled?,
             Err(CallError::TimedOut) => Handled::Failed(format!(
@@ -98,8 +115,10 @@ impl Delivery {
         };
         ports.metrics.delivered(handler, handled.as_str(), *failures, started.elapsed());
         span.set("postern.verdict", handled.as_str());
-        if let Handled::Failed(cause) = &handled {
-            self.fail(ports, span, cause);
+        match &handled {
+            Handled::Failed(cause) => self.fail(ports, span, cause),
+            Handled::FailedPermanently(cause) => self.give_up(ports, span, cause),
+            _ => {}
         }
         Some(handled)
     }
@@ -107,13 +126,24 @@ impl Delivery {
     pub(crate) fn fail(&self, ports: &Ports, span: &mut Span, cause: &str) {
         // The cause may quote the object.
         span.fail("the handler failed");
-        let reason = match self.handler.action {
+        self.report(ports, self.failure_reason(), cause);
+    }
+
+    fn give_up(&self, ports: &Ports, span: &mut Span, cause: &str) {
+        let Self { handler, resource, event: Event { object, .. }, .. } = self;
+        let (binding, reason) = (&*handler.id, self.failure_reason());
+        span.fail("the handler failed");
+        tracing::warn!(binding, kind = %resource, object = %object.key, reason, cause, "a handler failed for good; waiting for a change");
+        ports.record(resource, object, reason, &format!("{binding}: {cause}"));
+    }
+
+    fn failure_reason(&self) -> &'static str {
+        match self.handler.action {
             Action::Reconcile { generates: Some(_), .. } => "GenerateFailed",
             Action::Reconcile { .. } => "ReconcileFailed",
             Action::Finalize { .. } => "FinalizeFailed",
             _ => "WatchFailed",
-        };
-        self.report(ports, reason, cause);
+        }
     }
 
     pub(crate) fn report(&self, ports: &Ports, reason: &str, cause: &str) {

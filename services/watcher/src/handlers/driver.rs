@@ -30,6 +30,7 @@ pub(super) async fn run(
     let keeper = claims::keep(ports.claims.clone(), send_loaded, to_record);
     let _keeper = AbortOnDropHandle::new(tokio::spawn(keeper));
     let mut informers = Informers::new(ports.kinds.clone(), generate::selector(&identity.owner));
+    let mut children = Informers::of_children(ports.kinds.clone());
     let mut controller = Controller::new(monitor.snapshot(), identity, ports.limits);
     let mut running = JoinSet::new();
     let mut depths = ports.metrics.queue_depths();
@@ -41,6 +42,7 @@ pub(super) async fn run(
             record.send_replace(controller.claims().clone());
         }
         controller.take_watch_commands().into_iter().for_each(|it| informers.apply(it));
+        controller.take_child_commands().into_iter().for_each(|it| children.apply(it));
         while let Some(task) = controller.next_task(Instant::now()) {
             let output_watch = task.output_feed().and_then(|feed| informers.watch(feed));
             running.spawn(task.run(ports.clone(), output_watch));
@@ -52,6 +54,10 @@ pub(super) async fn run(
             update = informers.next() => match update {
                 Update::Discovered(target, resources) => controller.discovered(target, resources),
                 Update::Changed(feed, change) => controller.changed(&feed, change),
+            },
+            update = children.next() => match update {
+                Update::Discovered(target, found) => controller.children_discovered(&target, found),
+                Update::Changed(feed, change) => controller.child_changed(&feed, &change),
             },
             Some(finished) = running.join_next() => match finished {
                 Ok(finished) => controller.finish(finished, Instant::now()),

@@ -19,20 +19,35 @@ pub(super) enum Update {
     Changed(FeedId, Change),
 }
 
+/// Starts the watch behind a feed.
+type Open = Box<dyn Fn(&dyn Kinds, &FeedId) -> Watch + Send>;
+
 pub(super) struct Informers {
     kinds: Arc<dyn Kinds>,
-    /// Picks out the objects that this module has generated.
-    selector: String,
+    open: Open,
     searches: StreamMap<WatchTarget, BoxStream<'static, Vec<Arc<Resource>>>>,
     changes: StreamMap<FeedId, BoxStream<'static, Change>>,
     watches: HashMap<FeedId, Watch>,
 }
 
 impl Informers {
+    /// `selector` picks out the objects that this module has generated.
     pub(super) fn new(kinds: Arc<dyn Kinds>, selector: String) -> Self {
+        let open = move |kinds: &dyn Kinds, id: &FeedId| {
+            kinds.watch(&id.resource, id.generated.then_some(&selector))
+        };
+        Self::opening(kinds, Box::new(open))
+    }
+
+    /// For the kinds that bindings own.
+    pub(super) fn of_children(kinds: Arc<dyn Kinds>) -> Self {
+        Self::opening(kinds, Box::new(|kinds, id| kinds.watch_controlled(&id.resource)))
+    }
+
+    fn opening(kinds: Arc<dyn Kinds>, open: Open) -> Self {
         Self {
             kinds,
-            selector,
+            open,
             searches: StreamMap::new(),
             changes: StreamMap::new(),
             watches: HashMap::new(),
@@ -50,7 +65,7 @@ impl Informers {
             }
             WatchCommand::Forget(target) => drop(self.searches.remove(&target)),
             WatchCommand::Open(id) => {
-                let watch = self.kinds.watch(&id.resource, id.generated.then_some(&self.selector));
+                let watch = (self.open)(&*self.kinds, &id);
                 let changes = stream::unfold(watch.subscribe(), |mut changes| async move {
                     Some((changes.next().await, changes))
                 });

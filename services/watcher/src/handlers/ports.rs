@@ -73,6 +73,8 @@ pub(crate) trait Kinds: Send + Sync {
     async fn resolve(&self, kind: &ClusterKind) -> Vec<Arc<Resource>>;
 
     fn watch(&self, resource: &Arc<Resource>, selector: Option<&str>) -> Watch;
+
+    fn watch_controlled(&self, resource: &Arc<Resource>) -> Watch;
 }
 
 /// Where people learn what happened to an object.
@@ -106,9 +108,14 @@ impl Ports {
         cause: &str,
     ) {
         tracing::warn!(binding, kind = %resource, object = %object.key, reason, cause, "a handler failed; trying again");
+        self.record(resource, object, reason, &format!("{binding}: {cause}"));
+    }
+
+    /// The Event alone.
+    pub(crate) fn record(&self, resource: &Resource, object: &Object, reason: &str, message: &str) {
         // An Event about an Event would be delivered, and fail, in its turn.
         if resource.kind != "Event" {
-            self.reporter.warn(resource, object, reason, &format!("{binding}: {cause}"));
+            self.reporter.warn(resource, object, reason, message);
         }
     }
 }
@@ -167,6 +174,10 @@ impl Kinds for Watches {
             Some(selector) => self.watch_labelled(resource, selector),
             None => Watches::watch(self, resource),
         }
+    }
+
+    fn watch_controlled(&self, resource: &Arc<Resource>) -> Watch {
+        Watches::watch_controlled(self, resource)
     }
 }
 

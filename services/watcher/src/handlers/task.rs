@@ -1,6 +1,9 @@
 //! What a job does once its turn has come, and what it hands back.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use postern_core::{Enqueue, Handled};
 
 use super::deliver;
 use super::delivery::Delivery;
@@ -21,8 +24,8 @@ pub(super) enum Work {
     Finalize(Delivery),
     PatchFinalizers(FinalizerPatch),
     Generate(Box<Pass>),
-    /// Nothing yet: a reconcile waits for its object's finalizer.
-    Defer,
+    /// Nothing yet: a reconcile waits this long for its object's finalizer, or for its pace.
+    Defer(Duration),
 }
 
 pub(super) struct Finished {
@@ -34,8 +37,8 @@ pub(super) struct Finished {
 /// What a state machine has to learn of its job, beside the outcome.
 pub(super) enum Effect {
     None,
-    /// This delivery is no longer in flight.
-    Delivered(Delivery),
+    /// This delivery is no longer in flight, and has asked for these.
+    Delivered(Delivery, Vec<Enqueue>),
     /// The binding has no more to do for the object with this uid.
     Finalized(Arc<str>),
     /// The finalizers of the living object with this uid were changed.
@@ -58,11 +61,18 @@ impl Task {
         let (outcome, effect) = match self.work {
             Work::Deliver(delivery) => {
                 let handled = delivery.send(&ports).await;
-                (deliver::outcome(&delivery, handled.as_ref()), Effect::Delivered(delivery))
+                let outcome = deliver::outcome(&delivery, handled.as_ref());
+                let enqueue = match handled {
+                    Some(Handled::Done { enqueue, .. }) => enqueue,
+                    _ => Vec::new(),
+                };
+                (outcome, Effect::Delivered(delivery, enqueue))
             }
             Work::Finalize(delivery) => {
-                match finalize::outcome(delivery.send(&ports).await.as_ref()) {
-                    Outcome::Done => {
+                let handled = delivery.send(&ports).await;
+                match finalize::outcome(handled.as_ref()) {
+                    // After a permanent failure the job ends, and the finalizer stays.
+                    Outcome::Done if handled.as_ref().and_then(Handled::failure).is_none() => {
                         (Outcome::Done, Effect::Finalized(delivery.event.object.uid.clone()))
                     }
                     outcome => (outcome, Effect::None),
@@ -78,7 +88,7 @@ impl Task {
                 let (outcome, memory) = pass.run(&ports, output_watch).await;
                 (outcome, Effect::Generated(memory))
             }
-            Work::Defer => (Outcome::Requeue(finalize::FOR_A_FINALIZER), Effect::Deferred),
+            Work::Defer(wait) => (Outcome::Requeue(wait), Effect::Deferred),
         };
         Finished { job: self.job, outcome, effect }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::claims::Claims;
-use super::delivery::{Delivery, Event};
+use super::delivery::{Cause, Delivery, Event};
 use super::feeds::Feeds;
 use super::plan::{Handler, Plan};
 use super::queue::ObjectRef;
@@ -53,6 +53,6 @@ impl View {
         failures: u32,
     ) -> Delivery {
         let (plan, handler, resource) = (self.plan.clone(), handler.clone(), resource.clone());
-        Delivery { plan, handler, resource, event, failures }
+        Delivery { plan, handler, resource, event, cause: Cause::default(), failures }
     }
 }

@@ -21,6 +21,7 @@ use crate::freshness::Link;
 pub struct Api {
     client: kube::Client,
     pub(super) idle_timeout: Duration,
+    accept: &'static str,
     /// Where nothing probes the API server, it is never lost.
     pub(crate) link: Link,
 }
@@ -100,7 +101,12 @@ impl<'a> Page<'a> {
 
 impl Api {
     pub(super) fn new(client: kube::Client, idle_timeout: Duration) -> Self {
-        Self { client, idle_timeout, link: Link::default() }
+        Self { client, idle_timeout, accept: "application/json", link: Link::default() }
+    }
+
+    /// The same client, asking for another form of answer.
+    pub(super) fn accepting(&self, accept: &'static str) -> Self {
+        Self { accept, ..self.clone() }
     }
 
     /// The body of a GET.
@@ -114,6 +120,12 @@ impl Api {
         self.read(self.open(method, path, Some(body)).await?).await
     }
 
+    /// Applies an object server-side, and gives the answer's body. `path` names the field manager.
+    pub async fn apply(&self, path: &str, object: &Value) -> Result<Bytes, ApiError> {
+        let content_type = "application/apply-patch+yaml";
+        self.read(self.open_as(Method::PATCH, path, content_type, Some(object)).await?).await
+    }
+
     /// Reads one object past every cache, by a list, since `get` may not be granted.
     pub async fn look_up(
         &self,
@@ -121,13 +133,23 @@ impl Api {
         key: &Key,
     ) -> Result<Option<Object>, ApiError> {
         let name = key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-        let path = resource.collection_path(&key.namespace);
-        let body =
-            self.get(&format!("{path}?fieldSelector=metadata.name%3D{}", escape(&name))).await?;
+        let selector = format!("fieldSelector=metadata.name%3D{}", escape(&name));
+        let objects = self.select(resource, &key.namespace, &selector).await?;
+        Ok(objects.into_iter().find(|object| object.key == *key))
+    }
+
+    /// The few objects that a query selects in a namespace, or in all of them if that is empty.
+    pub(crate) async fn select(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        query: &str,
+    ) -> Result<Vec<Object>, ApiError> {
+        let body = self.get(&format!("{}?{query}", resource.collection_path(namespace))).await?;
         let items = Page::read(&body)?.items.unwrap_or_default();
         let objects: Result<Vec<_>, _> =
             items.iter().map(|raw| Object::read(resource, raw.get())).collect();
-        Ok(objects.map_err(ApiError::broken)?.into_iter().find(|object| object.key == *key))
+        objects.map_err(ApiError::broken)
     }
 
     pub(super) async fn open(
@@ -141,8 +163,18 @@ impl Api {
             (&Method::PATCH, _) => "application/merge-patch+json",
             _ => "application/json",
         };
+        self.open_as(method, path, content_type, body).await
+    }
+
+    async fn open_as(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> Result<Body, ApiError> {
         let request = (Request::builder().method(method).uri(path))
-            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT, self.accept)
             .header(header::CONTENT_TYPE, content_type)
             .body(body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()))
             .map_err(|error| ApiError::broken(error.to_string()))?;

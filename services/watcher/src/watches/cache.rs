@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use tokio::sync::{Notify, watch};
 
-use super::{Key, Object};
+use super::{Key, Object, Resource};
 use crate::freshness::Lag;
 
 /// How many changes a reader may fall behind, beyond one for each object, before they are merged.
@@ -29,6 +29,8 @@ pub(super) struct Cache {
     state: Mutex<State>,
     synced: watch::Sender<bool>,
     pub(super) lag: Lag,
+    /// Set if it holds only a stub of each controlled object of this kind.
+    stubs_of: Option<Arc<Resource>>,
 }
 
 #[derive(Default)]
@@ -39,6 +41,14 @@ struct State {
 }
 
 impl Cache {
+    pub(super) fn new(stubs_of: Option<Arc<Resource>>) -> Self {
+        Self { stubs_of, ..Self::default() }
+    }
+
+    pub(super) fn holds_stubs(&self) -> bool {
+        self.stubs_of.is_some()
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -79,13 +89,27 @@ impl Cache {
         let inbox = Arc::new(Inbox {
             backlog: Mutex::new(Backlog { changes, merged: 0 }),
             filled: Notify::new(),
+            tells_gaps: self.holds_stubs(),
         });
         state.inboxes.push(Arc::downgrade(&inbox));
         inbox
     }
 
+    /// Takes a state that a watch has `sent`, which is one write later than the known one.
+    pub(super) fn advance(&self, mut object: Object, sent: &str) {
+        if let Some(before) = self.get(&object.key).filter(|_| !self.holds_stubs()) {
+            object.follow(&before, sent);
+        }
+        self.put(object);
+    }
+
     /// Takes a state. One that is known already is dropped, so a relist costs no second copy.
     pub(super) fn put(&self, object: Object) {
+        let object = match self.stubs_of.as_ref().map(|resource| object.stub(resource)) {
+            None => object,
+            Some(Some(stub)) => stub,
+            Some(None) => return self.remove(object),
+        };
         let mut state = self.state();
         let is_known = |known: &Arc<Object>| {
             known.uid == object.uid && known.version == object.version && !known.version.is_empty()
@@ -118,7 +142,7 @@ impl Cache {
         for (_, object) in gone {
             state.tell(&Change::Deleted(object));
         }
-        if !self.synced.send_replace(true) {
+        if !self.synced.send_replace(true) || self.holds_stubs() {
             state.tell(&Change::Synced);
         }
     }
@@ -136,6 +160,8 @@ impl State {
 pub(super) struct Inbox {
     backlog: Mutex<Backlog>,
     filled: Notify,
+    /// Whether a merge, which drops what came and went, is followed by [`Change::Synced`].
+    tells_gaps: bool,
 }
 
 struct Backlog {
@@ -150,6 +176,10 @@ impl Inbox {
         backlog.changes.push_back(change);
         if backlog.changes.len() > objects.max(backlog.merged) + SLACK.max(objects / 4) {
             backlog.changes = merge(std::mem::take(&mut backlog.changes));
+            if self.tells_gaps {
+                backlog.changes.retain(|change| !matches!(change, Change::Synced));
+                backlog.changes.push_back(Change::Synced);
+            }
             backlog.merged = backlog.changes.len();
         }
         self.filled.notify_one();

@@ -4,6 +4,7 @@
 //! odd one cannot stop the rest.
 
 mod api;
+mod authorship;
 mod backoff;
 mod cache;
 mod discovery;
@@ -31,7 +32,15 @@ pub use resource::Resource;
 pub(crate) use resource::escape;
 use tokio_util::task::AbortOnDropHandle;
 
-type Scope = (Arc<Resource>, Option<String>);
+type Scope = (Arc<Resource>, Selection);
+
+/// What a watch keeps of its kind.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Selection {
+    All,
+    Labelled(String),
+    Controlled,
+}
 
 /// The process's watches. Clones share them.
 #[derive(Clone)]
@@ -81,12 +90,18 @@ impl Watches {
 
     /// Watches every object of a kind, in all namespaces.
     pub fn watch(&self, resource: &Arc<Resource>) -> Watch {
-        self.share((resource.clone(), None))
+        self.share((resource.clone(), Selection::All))
     }
 
     /// Watches those that fit a label selector. One that stops fitting counts as deleted.
     pub fn watch_labelled(&self, resource: &Arc<Resource>, selector: &str) -> Watch {
-        self.share((resource.clone(), Some(selector.to_owned())))
+        self.share((resource.clone(), Selection::Labelled(selector.to_owned())))
+    }
+
+    /// Watches those that have a controlling owner, and keeps only who they and their owners are.
+    /// It tells [`Change::Synced`] again whenever one may have come and gone untold.
+    pub fn watch_controlled(&self, resource: &Arc<Resource>) -> Watch {
+        self.share((resource.clone(), Selection::Controlled))
     }
 
     fn share(&self, scope: Scope) -> Watch {
@@ -95,7 +110,9 @@ impl Watches {
             return Watch(shared);
         }
         running.retain(|_, watch| watch.strong_count() > 0);
-        let (resource, cache) = (scope.0.clone(), Arc::new(Cache::default()));
+        let cache =
+            Arc::new(Cache::new((scope.1 == Selection::Controlled).then(|| scope.0.clone())));
+        let resource = scope.0.clone();
         let task =
             reflector::run(self.api.clone(), resource.clone(), scope.1.clone(), cache.clone());
         let shared = Arc::new(Running {

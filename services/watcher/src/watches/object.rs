@@ -6,10 +6,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use indexmap::IndexMap;
 use k8s_openapi::api::core::v1::ObjectReference;
-use postern_json::Document;
+use postern_core::controller_of;
+use postern_json::{Document, Node};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::Resource;
+use super::authorship::StatusWrite;
 
 /// Names an object among those of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -52,10 +55,12 @@ pub struct Object {
     pub json: Bytes,
     /// Where its metadata ends in `json`.
     head_end: usize,
+    /// Set if a watch showed that one write, of the status alone, made this state.
+    pub(super) status_write: Option<Box<StatusWrite>>,
 }
 
 /// Members are split off but not parsed, so no depth or content of theirs can fail.
-type Members<'a> = IndexMap<String, &'a RawValue>;
+pub(super) type Members<'a> = IndexMap<String, &'a RawValue>;
 
 impl Object {
     /// Compacts an object as the API server sent it. The error never quotes it.
@@ -89,12 +94,32 @@ impl Object {
             // A copy, so that no spare capacity stays in the cache.
             json: Bytes::copy_from_slice(compact.as_bytes()),
             head_end,
+            status_write: None,
         })
     }
 
     /// Its `apiVersion`, `kind` and `metadata` alone, which is all that filters read.
     pub fn head(&self) -> Result<Document, postern_json::Error> {
         Document::parse([self.json.get(..self.head_end).unwrap_or_default(), b"}"].concat().into())
+    }
+
+    /// Its `metadata.generation`, if its kind has one.
+    pub fn generation(&self) -> Option<i64> {
+        self.head().ok()?.root().at(&["metadata", "generation"])?.to_value().as_i64()
+    }
+
+    /// The owner reference of what controls it.
+    pub(crate) fn controller(&self) -> Option<Value> {
+        controller_of(self.head().ok()?.root()).map(Node::to_value)
+    }
+
+    /// Only what identifies it and its controller, if it has one.
+    pub(super) fn stub(&self, resource: &Resource) -> Option<Self> {
+        let metadata = json!({
+            "name": self.key.name, "namespace": self.key.namespace, "uid": self.uid,
+            "resourceVersion": self.version, "ownerReferences": [self.controller()?],
+        });
+        Self::read(resource, &json!({"metadata": metadata}).to_string()).ok()
     }
 
     /// How an Event names it.

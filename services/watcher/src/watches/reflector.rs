@@ -13,7 +13,7 @@ use super::api::{Page, next_chunk};
 use super::cache::Cache;
 use super::metrics::Health;
 use super::resource::escape;
-use super::{Api, ApiError, Object, Resource, backoff};
+use super::{Api, ApiError, Object, Resource, Selection, backoff};
 
 /// Pages are sized to about this many bytes, whatever the size of their objects.
 const PAGE_BYTES: usize = 2 << 20;
@@ -25,6 +25,11 @@ const LONGEST_ASKED_PAUSE: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(2);
 /// A watch that the server ends sooner than this, with nothing new, has failed.
 const SHORTEST_WATCH: Duration = Duration::from_millis(500);
+/// Asks for the metadata alone, of a list and of a watch. A server that cannot sends it all.
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 struct Reflector {
     api: Api,
@@ -47,11 +52,13 @@ struct WatchEvent<'a> {
 pub(super) async fn run(
     api: Api,
     resource: Arc<Resource>,
-    selector: Option<String>,
+    selection: Selection,
     cache: Arc<Cache>,
 ) {
-    let selector =
-        selector.map(|text| format!("labelSelector={}&", escape(&text))).unwrap_or_default();
+    let selector = match selection {
+        Selection::Labelled(text) => format!("labelSelector={}&", escape(&text)),
+        Selection::All | Selection::Controlled => String::new(),
+    };
     let query = format!("{}?{selector}", resource.collection_path(""));
     let health = Health::new(resource.to_string());
     let mut link = api.link.changes();
@@ -91,11 +98,15 @@ impl Reflector {
         backoff(self.health.failures(), LONGEST_PAUSE).max(asked)
     }
 
+    fn api_for(&self, metadata: &'static str) -> Api {
+        if self.cache.holds_stubs() { self.api.accepting(metadata) } else { self.api.clone() }
+    }
+
     async fn list(&mut self) -> Result<(), ApiError> {
         let (mut listed, mut limit, mut token) = (HashSet::new(), FIRST_PAGE, String::new());
         loop {
             let body = self
-                .api
+                .api_for(METADATA_LIST)
                 .get(&format!("{}limit={limit}&continue={}", self.query, escape(&token)))
                 .await?;
             let Page { metadata, items } = Page::read(&body)?;
@@ -128,7 +139,7 @@ impl Reflector {
         let seconds = self.api.idle_timeout.as_secs().max(1);
         let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}");
         let path = format!("{}{options}&resourceVersion={}", self.query, escape(version));
-        let mut body = self.api.open(Method::GET, &path, None).await?;
+        let mut body = self.api_for(METADATA).open(Method::GET, &path, None).await?;
         self.health.connected();
         self.cache.set_fault(None);
         let cache = self.cache.clone();
@@ -167,12 +178,12 @@ impl Reflector {
                 self.version.take_if(|_| error.code != 429);
                 return Err(error);
             }
-            "ADDED" | "MODIFIED" | "DELETED" => self.read(object).map(|object| {
-                let version = object.version.to_string();
+            "ADDED" | "MODIFIED" | "DELETED" => self.read(object).map(|state| {
+                let version = state.version.to_string();
                 if r#type == "DELETED" {
-                    self.cache.remove(object)
+                    self.cache.remove(state)
                 } else {
-                    self.cache.put(object)
+                    self.cache.advance(state, object.get())
                 }
                 version
             }),

@@ -17,6 +17,24 @@ impl Watch {
         Self(Arc::new(Running { resource: resource.clone(), cache: Arc::default(), _task }))
     }
 
+    /// The same, as [`Watches::watch_controlled`] gives it.
+    pub(crate) fn controlled_without_cluster(resource: &Arc<Resource>) -> Self {
+        let _task = AbortOnDropHandle::new(tokio::spawn(async {}));
+        let cache = Arc::new(Cache::new(Some(resource.clone())));
+        Self(Arc::new(Running { resource: resource.clone(), cache, _task }))
+    }
+
+    /// Takes one event of a watch: an object's next state, or its end.
+    pub(crate) fn tell(&self, key: &Key, sent: Option<String>) {
+        let read =
+            |json: &[u8]| Object::read(&self.0.resource, str::from_utf8(json).unwrap()).unwrap();
+        match (sent, self.get(key)) {
+            (Some(sent), _) => self.0.cache.advance(read(sent.as_bytes()), &sent),
+            (None, Some(last)) => self.0.cache.remove(read(&last.json)),
+            (None, None) => {}
+        }
+    }
+
     /// Takes `objects` as a whole list.
     pub(crate) fn relist(&self, objects: impl Iterator<Item = Object>) {
         let mut listed = HashSet::new();

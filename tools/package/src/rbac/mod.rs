@@ -88,11 +88,24 @@ impl Deriving<'_> {
                 return created.for_each(|target| self.scan(id, &kind_of(target)));
             }
             Action::Watch | Action::Reconcile { .. } => {
-                objects.for_each(|it| self.read(&kind_of(it)))
+                objects.clone().for_each(|it| self.read(&kind_of(it)))
             }
             Action::Finalize { .. } => {
-                objects.for_each(|it| self.claim(&kind_of(it), "finalize", FINALIZE));
+                objects.clone().for_each(|it| self.claim(&kind_of(it), "finalize", FINALIZE));
             }
+        }
+        for kind in objects.map(kind_of) {
+            if binding.writes_status {
+                self.allow(&kind, "/status", &["patch"]);
+            }
+            // Under OwnerReferencesPermissionEnforcement, a child may not block its owner's deletion without it.
+            if !binding.owns.is_empty() {
+                self.allow(&kind, "/finalizers", &["update"]);
+            }
+        }
+        for kind in &binding.owns {
+            self.allow(kind, "", GENERATE);
+            self.warn_of_grants(id, "owns", kind);
         }
         if let Some(generates) = binding.action.generates() {
             // Objects of another kind may be left from a rule that did not keep them.
@@ -100,15 +113,20 @@ impl Deriving<'_> {
             let never_deletes = holds_data(group, kind) && generates.keeps(group, kind);
             let verbs = if never_deletes { GENERATE_AND_KEEP } else { GENERATE };
             self.claim(&generates.kind, "generate", verbs);
-            self.warn_of_grants(id, &generates.kind);
+            self.warn_of_grants(id, "generates", &generates.kind);
         }
         // A failed delivery is an Event on its object, in any namespace.
         self.derived.always.insert(Rule::on("", "events", &["create", "patch"]));
     }
 
     fn read(&mut self, kind: &ClusterKind) {
+        self.allow(kind, "", READ);
+    }
+
+    /// `subresource` is empty, or starts with a slash.
+    fn allow(&mut self, kind: &ClusterKind, subresource: &str, verbs: &[&str]) {
         for Resource { group, plural, .. } in self.resolve(kind) {
-            self.derived.always.insert(Rule::on(&group, &plural, READ));
+            self.derived.always.insert(Rule::on(&group, &format!("{plural}{subresource}"), verbs));
         }
     }
 
@@ -147,15 +165,18 @@ impl Deriving<'_> {
     }
 
     /// The API server lets no one grant what they lack, but by `bind` or `escalate`.
-    fn warn_of_grants(&mut self, id: &str, ClusterKind { group, kind, .. }: &ClusterKind) {
+    fn warn_of_grants(
+        &mut self,
+        id: &str,
+        does: &str,
+        ClusterKind { group, kind, .. }: &ClusterKind,
+    ) {
         let verb = if kind.ends_with("Binding") { "bind" } else { "escalate" };
         let may =
             |rule: &Rule| ["roles", "clusterroles"].iter().any(|it| rule.allows(RBAC, it, verb));
         if group == RBAC && !self.own.iter().any(may) {
             self.warnings.insert(
-                format!(
-                    "`{id}` generates a {kind}, which may grant only what the watcher has itself"
-                ),
+                format!("`{id}` {does} a {kind}, which may grant only what the watcher has itself"),
                 "in the Module's `rbac`, give the watcher those rights, or `bind` on the role by \
                  its name",
             );

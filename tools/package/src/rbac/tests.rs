@@ -72,6 +72,21 @@ fn each_action_gets_what_it_needs() {
 }
 
 #[test]
+fn an_operator_gets_its_children_and_its_status_and_cannot_change_its_subject() {
+    let reconcile =
+        binding(Action::Reconcile { queue: Queue::Object, generates: None }, "apps", "Deployment");
+    let operator = Binding { owns: vec![kind("", "Service")], writes_status: true, ..reconcile };
+    let expected = [
+        "always /events create,patch",
+        "always /services list,watch,create,patch,delete",
+        "always apps/deployments list,watch",
+        "always apps/deployments/finalizers update",
+        "always apps/deployments/status patch",
+    ];
+    assert_eq!(derived(vec![operator], Needs::default(), &[]).0, expected);
+}
+
+#[test]
 fn a_validation_that_no_scan_runs_needs_nothing() {
     let [mut deletion, mut exec] = [(); 2].map(|()| binding(Phase::Validate, "", "Pod"));
     deletion.filter.targets[0].operations = vec![Operation::Delete];

@@ -1,9 +1,10 @@
 //! Joins the three state machines to one work queue. It does no I/O, and is told the time.
 //!
 //! This file starts and ends jobs. `routing` turns changes into jobs, and `wiring` keeps the feeds
-//! and the claims in step with the bindings.
+//! and the claims in step with the bindings. `wakes` turns changes to other objects into jobs.
 
 mod routing;
+mod wakes;
 mod wiring;
 
 use std::sync::Arc;
@@ -13,13 +14,14 @@ use tokio::time::Instant;
 use super::claims::Claims;
 use super::deliver::Deliveries;
 use super::feeds::{Feeds, WatchCommand};
-use super::finalize::Finalizers;
+use super::finalize::{FOR_A_FINALIZER, Finalizers};
 use super::generate::Generation;
 use super::plan::{Plan, Snapshot};
 use super::queue::{Job, ObjectRef, Outcome, WorkQueue};
 use super::task::{Effect, Finished, Task, Work};
 use super::view::View;
 use super::{HandlerLimits, Identity};
+use crate::pacer::Pacer;
 
 pub(super) struct Controller {
     view: View,
@@ -29,6 +31,9 @@ pub(super) struct Controller {
     deliveries: Deliveries,
     finalizers: Finalizers,
     generation: Generation,
+    /// The kinds that bindings own, and who controls each of their objects.
+    children: Feeds,
+    wakes: Pacer<Job>,
 }
 
 impl Controller {
@@ -39,6 +44,8 @@ impl Controller {
             queue: WorkQueue::new(limits.max_retry_delay),
             concurrency: limits.concurrency.get(),
             deliveries: Deliveries::default(),
+            children: Feeds::default(),
+            wakes: Pacer::new(wakes::BURST, wakes::INTERVAL),
             generation: Generation::new(&identity),
             finalizers: Finalizers::new(identity, limits.max_retry_delay),
         };
@@ -76,7 +83,10 @@ impl Controller {
             let job = self.queue.next(self.concurrency, |pool| !self.view.plan.is_down(pool))?;
             // As a task, so that thousands of these take turns with the changes that they wait for.
             if self.awaits_finalizer(&job) {
-                return Some(Task { job, work: Work::Defer });
+                return Some(Task { job, work: Work::Defer(FOR_A_FINALIZER) });
+            }
+            if let Err(wait) = self.pace(&job, now) {
+                return Some(Task { job, work: Work::Defer(wait) });
             }
             match self.start(&job, now) {
                 Ok(work) => return Some(Task { job, work }),
@@ -90,11 +100,12 @@ impl Controller {
         match (&job, effect) {
             // Its events are still to be delivered, and it is already queued for that.
             (_, Effect::Deferred) => return,
-            (Job::Deliver(_, at), Effect::Delivered(delivery)) => {
+            (Job::Deliver(_, at), Effect::Delivered(delivery, enqueue)) => {
                 let held_up_finalizing = self.deliveries.landed(&delivery);
                 if held_up_finalizing {
                     self.resume_finalizing(at);
                 }
+                enqueue.iter().for_each(|wanted| self.enqueue(&delivery.handler, wanted));
             }
             (Job::Finalize(id, at), Effect::Finalized(uid)) if self.is_at(at, &uid) => {
                 self.finalizers.finalized(uid, id.clone());

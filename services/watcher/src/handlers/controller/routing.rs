@@ -110,7 +110,25 @@ impl Controller {
             self.finalizers.forget(&object.uid);
             self.queue.cancel(&Job::SyncFinalizers(at));
         } else {
-            self.review_finalizers(&at);
+            self.review_finalizers_after(&at, before, object);
+        }
+    }
+
+    /// A finalizing binding that is waiting, or has given up, is not woken by its own status.
+    fn review_finalizers_after(
+        &mut self,
+        at: &ObjectRef,
+        before: Option<&Arc<Object>>,
+        now: &Object,
+    ) {
+        if self.awaits_reconcile(at) {
+            return;
+        }
+        for job in self.finalizers.review(&self.view, at) {
+            let handler = job.binding().and_then(|id| self.view.plan.handler(id));
+            if !handler.zip(before).is_some_and(|(it, before)| it.is_own_status(before, now)) {
+                self.request(job);
+            }
         }
     }
 
@@ -135,7 +153,7 @@ impl Controller {
                 match self.deliveries.observe(&self.view.plan, handler, seen, ticket) {
                     Reaction::Posted => self.request(job),
                     Reaction::Refreshed if self.queue.failures(&job) > 0 => self.request(job),
-                    Reaction::Refreshed => {}
+                    Reaction::Refreshed | Reaction::Unwoken => {}
                     Reaction::NothingLeft => self.queue.cancel(&job),
                 }
             }

@@ -120,5 +120,6 @@ impl Controller {
             self.replay_to_changed(&resource, former.unwrap_or(&plan), &before);
         }
         self.review_outputs();
+        self.follow_children();
     }
 }

@@ -5,27 +5,48 @@ use std::sync::Arc;
 
 use postern_core::Operation;
 
-use crate::handlers::delivery::Event;
-use crate::handlers::queue::Job;
+use crate::handlers::delivery::{Cause, Event};
+use crate::handlers::queue::{Job, Outcome};
 use crate::watches::Object;
 
 /// Earlier states that bindings of every change may have waiting, in all. Past that, they too get only
 /// each object's newest state.
 const MOST_EARLIER_STATES: usize = 4096;
 
-impl Event {
-    fn is_same(&self, other: &Self) -> bool {
-        self.operation == other.operation && Arc::ptr_eq(&self.object, &other.object)
+/// An event that a binding has yet to take in.
+#[derive(Clone)]
+pub(super) struct Pending {
+    pub(super) event: Event,
+    pub(super) cause: Cause,
+}
+
+impl Pending {
+    /// Whether it brings no change of the object itself.
+    pub(super) fn is_only_wake(&self) -> bool {
+        self.cause.is_wake && self.cause.old.is_none() && self.event.operation == Operation::Update
     }
 
-    /// A binding that has not taken in an object's creation is still told of a creation.
-    fn replacing(self, older: &Self) -> Self {
-        let is_new = older.operation == Operation::Create && older.object.uid == self.object.uid;
-        if is_new && self.operation == Operation::Update {
-            Self { operation: Operation::Create, ..self }
-        } else {
-            self
+    fn is_same(&self, Self { event, .. }: &Self) -> bool {
+        self.event.operation == event.operation && Arc::ptr_eq(&self.event.object, &event.object)
+    }
+
+    /// A binding that has not taken in an object's creation is still told of a creation, and one
+    /// that has not taken in an update is told what came before that.
+    fn replacing(mut self, older: &Self) -> Self {
+        if older.event.object.uid != self.event.object.uid {
+            return self;
         }
+        match (older.event.operation, self.event.operation) {
+            (Operation::Create, Operation::Update) => {
+                (self.event.operation, self.cause.old) = (Operation::Create, None);
+            }
+            (Operation::Update, Operation::Update) => {
+                self.cause.old = older.cause.old.clone().or(self.cause.old);
+                self.cause.is_wake |= older.cause.is_wake;
+            }
+            _ => {}
+        }
+        self
     }
 }
 
@@ -39,26 +60,29 @@ pub(super) struct Backlog {
 #[derive(Default)]
 struct Mailbox {
     /// In flight, or to be repeated.
-    current: Option<Event>,
+    current: Option<Pending>,
     /// Each with its ticket.
-    waiting: VecDeque<(u64, Event)>,
+    waiting: VecDeque<(u64, Pending)>,
 }
 
 impl Backlog {
     /// With `every_change`, an event does not replace what is waiting.
-    pub(super) fn post(&mut self, job: Job, event: Event, ticket: u64, every_change: bool) {
+    pub(super) fn post(&mut self, job: Job, next: Pending, ticket: u64, every_change: bool) {
         let waiting = &mut self.boxes.entry(job).or_default().waiting;
         let is_full = self.extra >= MOST_EARLIER_STATES;
+        let merges = !every_change || next.is_only_wake();
         match waiting.back_mut() {
             // A backend that comes back with a new revision has two reasons to get every object.
-            Some((_, last)) if last.is_same(&event) => {}
-            Some((_, last)) if is_full || !every_change && last.object.uid == event.object.uid => {
-                *last = event.replacing(last)
+            Some((_, last)) if last.is_same(&next) => last.cause.is_wake |= next.cause.is_wake,
+            Some((_, last))
+                if is_full || merges && last.event.object.uid == next.event.object.uid =>
+            {
+                *last = next.replacing(last)
             }
             last => {
                 self.extra += usize::from(last.is_some());
                 waiting.reserve_exact(usize::from(waiting.is_empty()));
-                waiting.push_back((ticket, event));
+                waiting.push_back((ticket, next));
             }
         }
     }
@@ -73,8 +97,9 @@ impl Backlog {
         every_change: bool,
     ) -> bool {
         let Some(Mailbox { current, waiting }) = self.boxes.get_mut(job) else { return false };
-        let is_outdated =
-            |event: &Event| event.object.uid == object.uid && event.operation != Operation::Delete;
+        let is_outdated = |Pending { event, .. }: &Pending| {
+            event.object.uid == object.uid && event.operation != Operation::Delete
+        };
         if withdraw {
             current.take_if(|event| is_outdated(event));
             if waiting.pop_back_if(|(_, event)| !every_change && is_outdated(event)).is_some() {
@@ -82,8 +107,8 @@ impl Backlog {
             }
         }
         let last = waiting.back_mut().filter(|_| !every_change).map(|(_, event)| event);
-        for event in current.iter_mut().chain(last).filter(|event| is_outdated(event)) {
-            event.object = object.clone();
+        for pending in current.iter_mut().chain(last).filter(|it| is_outdated(it)) {
+            pending.event.object = object.clone();
         }
         let is_left = current.is_some() || !waiting.is_empty();
         if !is_left {
@@ -93,12 +118,12 @@ impl Backlog {
     }
 
     /// The next event that waits, with its ticket.
-    pub(super) fn next(&self, job: &Job) -> Option<&(u64, Event)> {
+    pub(super) fn next(&self, job: &Job) -> Option<&(u64, Pending)> {
         self.boxes.get(job)?.waiting.front()
     }
 
     /// What to deliver now. A later event replaces what has `failed`, or asked to be repeated.
-    pub(super) fn take(&mut self, job: &Job, failed: bool) -> Option<Event> {
+    pub(super) fn take(&mut self, job: &Job, failed: bool) -> Option<Pending> {
         let Mailbox { current, waiting } = self.boxes.get_mut(job)?;
         if let Some((_, next)) = waiting.pop_front() {
             self.extra -= usize::from(!waiting.is_empty());
@@ -110,10 +135,13 @@ impl Backlog {
         current.clone()
     }
 
-    /// Ends a delivery, which is kept if it is to be `repeated`. Says whether another event waits.
-    pub(super) fn settle(&mut self, job: &Job, repeated: bool) -> bool {
+    /// Ends a delivery, which is kept if it is to be repeated. Says whether another event waits.
+    pub(super) fn settle(&mut self, job: &Job, outcome: Outcome) -> bool {
         let Some(mailbox) = self.boxes.get_mut(job) else { return false };
-        mailbox.current.take_if(|_| !repeated);
+        mailbox.current.take_if(|_| outcome == Outcome::Done);
+        if let (Some(taken_in), Outcome::Requeue(_)) = (&mut mailbox.current, outcome) {
+            taken_in.cause.old = None;
+        }
         let has_news = !mailbox.waiting.is_empty();
         if !has_news && mailbox.current.is_none() {
             self.boxes.remove(job);
@@ -146,14 +174,17 @@ mod tests {
             let object = Arc::new(Object::read(&widgets(), &json.to_string()).unwrap());
             backlog.post(
                 job.clone(),
-                Event { operation: Operation::Update, object },
+                Pending {
+                    event: Event { operation: Operation::Update, object },
+                    cause: Cause::default(),
+                },
                 version,
                 true,
             );
         }
         let deliver = || {
-            let event = backlog.take(&job, false)?;
-            backlog.settle(&job, false);
+            let event = backlog.take(&job, false)?.event;
+            backlog.settle(&job, Outcome::Done);
             event.object.version.parse::<u32>().ok()
         };
         let versions: Vec<_> = std::iter::from_fn(deliver).collect();

@@ -4,14 +4,16 @@ mod backlog;
 mod selectors;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod wake_tests;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use postern_core::{Action, Handled, Operation};
 
-use self::backlog::Backlog;
-use super::delivery::{Delivery, Event};
+use self::backlog::{Backlog, Pending};
+use super::delivery::{Cause, Delivery, Event};
 use super::plan::{Handler, Plan};
 use super::queue::{Job, ObjectRef, Outcome};
 use super::view::View;
@@ -40,6 +42,16 @@ impl Observation<'_> {
         self.event.operation == Operation::Delete
     }
 
+    /// Whether it is an update that the binding leaves out, of an object that it matched already.
+    fn is_slept_through(&self, plan: &Plan, handler: &Handler) -> bool {
+        let Event { operation, object } = self.event;
+        self.before.filter(|_| *operation == Operation::Update).is_some_and(|before| {
+            let earlier = Event { operation: *operation, object: before.clone() };
+            handler.sleeps_through(before, object)
+                && plan.is_for(handler, &self.at.resource, &earlier)
+        })
+    }
+
     /// Reconciling what its backend is finalizing would build again what has been cleaned up.
     fn is_finalizing(&self, handler: &Handler) -> bool {
         let finalizes = |it: &Arc<Handler>| {
@@ -59,6 +71,8 @@ pub(crate) enum Reaction {
     Posted,
     /// It is not for the binding, but an earlier one is still to come, now with this state.
     Refreshed,
+    /// The same, but the binding sleeps through this update, so it is no reason to retry sooner.
+    Unwoken,
     NothingLeft,
 }
 
@@ -100,8 +114,15 @@ impl Deliveries {
         let every_change = handler.wants_every_change();
         let withdraw = seen.is_deletion() || is_finalizing;
         match wanted.filter(|_| !is_finalizing || handler.handling.ignores_finalizers) {
+            Some(_) if seen.is_slept_through(plan, handler) => {
+                self.backlog.outdate(&job, &event.object, false, every_change);
+                // What waits for the object's finalizer may go now.
+                if self.backlog.next(&job).is_some() { Reaction::Posted } else { Reaction::Unwoken }
+            }
             Some(event) => {
-                self.backlog.post(job, event, ticket, every_change);
+                let old = before.filter(|_| event.operation == Operation::Update).cloned();
+                let cause = Cause { old, is_wake: false };
+                self.backlog.post(job, Pending { event, cause }, ticket, every_change);
                 Reaction::Posted
             }
             None if self.backlog.outdate(&job, &event.object, withdraw, every_change) => {
@@ -109,6 +130,35 @@ impl Deliveries {
             }
             None => Reaction::NothingLeft,
         }
+    }
+
+    /// Has an object delivered again as it is. Says whether it is for the binding.
+    pub(crate) fn wake(
+        &mut self,
+        view: &View,
+        handler: &Handler,
+        at: &ObjectRef,
+        ticket: u64,
+    ) -> bool {
+        let Some(object) = view.object(at) else { return false };
+        let Ok(head) = object.head() else { return false };
+        let matched =
+            view.plan.matching(&at.resource.subject(handler.wake_operation(), head.root()));
+        let event = Event { operation: Operation::Update, object: object.clone() };
+        let seen = Observation { at, event: &event, before: None, matched: &matched };
+        let is_held = seen.is_finalizing(handler) && !handler.handling.ignores_finalizers;
+        if is_held || !seen.matches(handler) {
+            return false;
+        }
+        let job = Job::Deliver(handler.id.clone(), at.clone());
+        let pending = Pending { event, cause: Cause { old: None, is_wake: true } };
+        self.backlog.post(job, pending, ticket, handler.wants_every_change());
+        true
+    }
+
+    /// Whether the job's next delivery brings no change of the object itself.
+    pub(crate) fn is_only_woken(&self, job: &Job) -> bool {
+        self.backlog.next(job).is_some_and(|(_, next)| next.is_only_wake())
     }
 
     pub(crate) fn next_ticket(&self, job: &Job) -> Option<u64> {
@@ -128,8 +178,8 @@ impl Deliveries {
             self.backlog.discard(&job);
             return None;
         };
-        let event = self.backlog.take(&job, failures > 0)?;
-        let delivery = view.delivery(handler, &at.resource, event, failures);
+        let Pending { event, cause } = self.backlog.take(&job, failures > 0)?;
+        let delivery = Delivery { cause, ..view.delivery(handler, &at.resource, event, failures) };
         if holds_up_finalizing(&delivery) {
             *self.reconciling.entry(delivery.event.object.uid.clone()).or_default() += 1;
         }
@@ -151,15 +201,15 @@ impl Deliveries {
 
     /// Ends a job's turn, and says whether it has another event waiting.
     pub(crate) fn settle(&mut self, job: &Job, outcome: Outcome) -> bool {
-        self.backlog.settle(job, outcome != Outcome::Done)
+        self.backlog.settle(job, outcome)
     }
 
     /// Whether a reconcile is in flight, or one of a state from before the deletion is yet to come.
     pub(crate) fn is_reconciling(&self, view: &View, resource: &Resource, object: &Object) -> bool {
         let has_earlier_state = |resource: &Arc<Resource>, id: &Arc<str>| {
             let job = Job::Deliver(id.clone(), ObjectRef::new(resource, &object.key));
-            let next = self.backlog.next(&job);
-            next.is_some_and(|(_, it)| it.object.uid == object.uid && !it.object.terminating)
+            let next = self.backlog.next(&job).map(|(_, next)| &next.event.object);
+            next.is_some_and(|it| it.uid == object.uid && !it.terminating)
         };
         let gets_every_change = |id: &&Arc<str>| {
             let handler = view.plan.handler(id);

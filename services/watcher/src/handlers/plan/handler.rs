@@ -4,8 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use postern_backend::Backend;
-use postern_core::{ANY, Action, Catalog, ClusterKind, Entry, Filter, Generates, Handling};
+use postern_core::{
+    ANY, Action, Catalog, ClusterKind, Entry, Filter, Generates, Handling, Operation, Updates,
+};
 use postern_module::Module;
+
+use crate::operator::field_manager;
+use crate::watches::Object;
 
 /// A binding that the watcher calls.
 pub(crate) struct Handler {
@@ -23,6 +28,11 @@ pub(crate) struct Handler {
     pub(crate) kinds: BTreeSet<ClusterKind>,
     /// The finalizer that it adds, then the one that a gateway without the module's files adds.
     pub(crate) finalizers: Vec<String>,
+    /// The kinds of its children.
+    pub(crate) owns: BTreeSet<ClusterKind>,
+    updates: Updates,
+    /// The field managers as which its backend writes.
+    managers: BTreeSet<String>,
 }
 
 impl Handler {
@@ -43,11 +53,18 @@ impl Handler {
             revisions: Vec::new(),
             kinds: BTreeSet::new(),
             finalizers: Vec::new(),
+            owns: BTreeSet::new(),
+            updates: entry.binding.updates,
+            managers: BTreeSet::new(),
         }
     }
 
     pub(super) fn learn(&mut self, entry: &Entry, catalog: &Catalog, module: &Module) {
         self.revisions.push(catalog.revision().clone());
+        self.owns.extend(entry.binding.owns.iter().cloned());
+        let own = Some(&catalog.description().field_manager).filter(|name| !name.is_empty());
+        self.managers
+            .extend(own.cloned().into_iter().chain([field_manager(module, &self.backend)]));
         let targets = entry
             .binding
             .filter
@@ -73,6 +90,28 @@ impl Handler {
 
     pub(crate) fn reconciles(&self) -> bool {
         matches!(self.action, Action::Reconcile { .. })
+    }
+
+    /// Whether an update from `before` to `now` is one that it does not want to hear of.
+    pub(crate) fn sleeps_through(&self, before: &Object, now: &Object) -> bool {
+        if self.updates == Updates::All || before.terminating != now.terminating {
+            return false;
+        }
+        let keeps_generation =
+            || now.generation().is_some_and(|generation| before.generation() == Some(generation));
+        self.reconciles() && self.is_own_status(before, now)
+            || self.updates == Updates::Generation && keeps_generation()
+    }
+
+    /// Whether all that happened between two states is that its backend wrote the status.
+    pub(crate) fn is_own_status(&self, before: &Object, now: &Object) -> bool {
+        now.status_writer(before).is_some_and(|manager| self.managers.contains(manager))
+    }
+
+    /// As what its filter sees an object that has not changed, but is to be delivered again.
+    pub(crate) fn wake_operation(&self) -> Operation {
+        let has = |it: &Operation| self.filter.targets.iter().any(|at| at.operations.contains(it));
+        [Operation::Update, Operation::Create].into_iter().find(has).unwrap_or(Operation::Delete)
     }
 
     /// The finalizers that it may clean up after.

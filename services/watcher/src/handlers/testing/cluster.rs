@@ -31,6 +31,8 @@ struct State {
     version: u64,
     /// Each with its label selector.
     watches: Vec<(Watch, Option<String>)>,
+    /// Those of controlled objects.
+    child_watches: Vec<Watch>,
     is_lagging: bool,
     is_read_only: bool,
     /// Each is `REASON NAME: MESSAGE`.
@@ -71,6 +73,13 @@ impl Cluster {
         self.merge(name, json!({"data": {"value": value}}));
     }
 
+    /// Sets `status.FIELD` as a field manager.
+    pub(crate) fn write_status(&self, name: &str, manager: &str, field: &str, value: &str) {
+        let entry =
+            json!({"manager": manager, "fieldsV1": {"f:status": {format!("f:{field}"): {}}}});
+        self.merge(name, json!({"metadata": {"managedFields": [entry]}, "status": {field: value}}));
+    }
+
     pub(crate) fn unlabel(&self, name: &str) {
         self.merge(name, json!({"metadata": {"labels": {"watched": null}}}));
     }
@@ -93,6 +102,11 @@ impl Cluster {
         let mut state = self.state();
         state.is_lagging = is_lagging;
         state.publish();
+        state
+            .child_watches
+            .iter()
+            .filter(|_| !is_lagging)
+            .for_each(|watch| state.list(watch, None));
     }
 
     /// Forbids the watcher's writes, or allows them again.
@@ -144,6 +158,12 @@ impl State {
         } else {
             self.objects.insert(id.clone(), object.clone());
         }
+        let whole = self.watches.iter().filter(|(_, selector)| selector.is_none());
+        for watch in whole.map(|(watch, _)| watch).chain(&self.child_watches) {
+            if !self.is_lagging && watch.resource().kind == id.0 {
+                watch.tell(&id.1, self.objects.get(id).map(Value::to_string));
+            }
+        }
         self.publish();
         object
     }
@@ -156,14 +176,17 @@ impl State {
 
     fn publish(&self) {
         for (watch, selector) in self.watches.iter().filter(|_| !self.is_lagging) {
-            let label = selector.as_ref().and_then(|it| it.split_once('='));
-            let resource = watch.resource();
-            let listed = self.objects.iter().filter(|((kind, _), object)| {
-                *kind == resource.kind
-                    && label.is_none_or(|(key, value)| object["metadata"]["labels"][key] == value)
-            });
-            watch.relist(listed.map(|(_, object)| read(resource, object)));
+            self.list(watch, selector.as_ref().and_then(|it| it.split_once('=')));
         }
+    }
+
+    fn list(&self, watch: &Watch, label: Option<(&str, &str)>) {
+        let resource = watch.resource();
+        let listed = self.objects.iter().filter(|((kind, _), object)| {
+            *kind == resource.kind
+                && label.is_none_or(|(key, value)| object["metadata"]["labels"][key] == value)
+        });
+        watch.relist(listed.map(|(_, object)| read(resource, object)));
     }
 
     fn write(&mut self, id: &Id, write: Write<'_>) -> Result<Value, ApiError> {
@@ -229,6 +252,13 @@ impl Kinds for Cluster {
         let (mut state, watch) = (self.state(), Watch::without_cluster(resource));
         state.watches.push((watch.clone(), selector.map(str::to_owned)));
         state.publish();
+        watch
+    }
+
+    fn watch_controlled(&self, resource: &Arc<Resource>) -> Watch {
+        let (mut state, watch) = (self.state(), Watch::controlled_without_cluster(resource));
+        state.list(&watch, None);
+        state.child_watches.push(watch.clone());
         watch
     }
 }

@@ -1,7 +1,8 @@
 //! A replica that notes each delivery, and does what the object's `data.value` says.
 //!
 //! `fail` fails, `fail-once` fails the first time, `again` asks to be repeated in a second, and `hang`
-//! waits for [`Operator::release`]. With the prefix `finalize-`, it is Finalize that does so.
+//! waits for [`Operator::release`]. `give-up` fails for good, and `app/BINDING/NAME` enqueues that.
+//! With the prefix `finalize-`, it is Finalize that does so.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,8 +11,8 @@ use std::time::Duration;
 
 use postern_backend::{Call, CallError, Delivery, Evaluator, Task};
 use postern_core::{
-    Action, Binding, Capability, ClusterKind, Description, Exception, Filter, Generates, Handled,
-    Operation, Outcome, Queue, Target,
+    Action, Binding, Capability, ClusterKind, Description, Enqueue, Exception, Filter, Generates,
+    Handled, Operation, Outcome, Queue, Target,
 };
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -40,6 +41,8 @@ pub(crate) struct Noted {
     /// How many came before it.
     pub(crate) failures: u32,
     pub(crate) at: Instant,
+    /// The value of the old object.
+    pub(crate) old: Option<String>,
 }
 
 /// A binding for the labelled ConfigMaps.
@@ -144,6 +147,13 @@ impl Evaluator for Operator {
         if *delivery.revision != self.described()?.revision {
             return Err(CallError::Stale);
         }
+        let old = match &delivery.task {
+            Task::Handle { old_object: Some(old), .. } => serde_json::from_slice::<Value>(old)
+                .unwrap()["data"]["value"]
+                .as_str()
+                .map(Into::into),
+            _ => None,
+        };
         let (binding, operation, object, failures, prefix) = match delivery.task {
             Task::Handle { binding, operation, object, failures, .. } => {
                 (binding, operation.as_str(), object, failures, "")
@@ -158,7 +168,7 @@ impl Evaluator for Operator {
             [&object["metadata"]["name"], &object["data"]["value"]].map(|it| it.as_str().unwrap());
         let binding = binding.id.split_once('/').unwrap().1;
         let text = format!("{binding} {operation} {name}={value}");
-        self.calls.lock().unwrap().push(Noted { text, failures, at: Instant::now() });
+        self.calls.lock().unwrap().push(Noted { text, failures, at: Instant::now(), old });
         let template = self.templates.lock().unwrap().get(binding).cloned();
         let generated = template.unwrap_or_else(|| copy("copy")).to_string();
         let generated = vec![generated.replace("$NAME", name).replace("$VALUE", value).into()];
@@ -170,6 +180,13 @@ impl Evaluator for Operator {
                 generated,
                 enqueue: Vec::new(),
             },
+            Some("give-up") => Handled::FailedPermanently("it never will".into()),
+            Some(wanted) if wanted.starts_with("app/") => {
+                let (binding, name) = wanted.rsplit_once('/').unwrap();
+                let (binding, namespace, name) = (binding.into(), NAMESPACE.into(), name.into());
+                let enqueue = vec![Enqueue { binding, namespace, name }];
+                Handled::Done { again_after: None, generated, enqueue }
+            }
             Some("hang") => {
                 self.released.subscribe().wait_for(|it| *it).await.map(|_| Handled::DONE).unwrap()
             }
