@@ -146,3 +146,5 @@ crds:
   # `reports` switches those of policy reports alone. Without it they follow `enabled`.
   # The Helm release that may take those over.
   reportsRelease: {name: kyverno, namespace: kyverno}
+  # The module's own. They do not follow `enabled`.
+  module: true

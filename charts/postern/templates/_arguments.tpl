@@ -61,6 +61,9 @@
 {{- end }}
 - --owner={{ $release.owner }}
 - --keep-revisions
+{{- with $release.definitions.foreign }}
+- --upgrade-crds={{ join "," . }}
+{{- end }}
 - --webhook-name={{ $release.webhook }}
 {{- with $release.gateway }}
 - --webhook-service={{ . }}:8443

@@ -58,3 +58,21 @@ argocd.argoproj.io/compare-options: IgnoreExtraneous
 argocd.argoproj.io/sync-options: Prune=false,ServerSideApply=true
 kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
+
+{{/*
+(root, release): who installs each of the module's definitions. Helm refuses an object that is not its
+release's, and a field that another tool has written. It leaves such a definition to the watcher.
+*/}}
+{{- define "postern.addDefinitions" -}}
+{{- $root := first . }}{{ $release := last . }}{{ $definitions := $release.definitions -}}
+{{- range dig "module" true $root.Values.crds | ternary $release.module.definitions list -}}
+{{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" . -}}
+{{- $has := dig "metadata" "annotations" dict $live -}}
+{{- $isMine := and (eq (get $has "meta.helm.sh/release-name") $root.Release.Name) (eq (get $has "meta.helm.sh/release-namespace") $release.namespace) -}}
+{{- range dig "metadata" "managedFields" list $live -}}
+{{- if and (not (hasPrefix "helm" .manager)) (hasKey (dig "fieldsV1" "f:spec" dict .) "f:versions") }}{{ $isMine = false }}{{ end -}}
+{{- end -}}
+{{- $who := or (empty $live) $isMine | ternary "rendered" "foreign" -}}
+{{- $_ := set $definitions $who (append (get $definitions $who) .) -}}
+{{- end -}}
+{{- end }}

@@ -48,6 +48,12 @@ Rules come from the installed role alone, so what the watcher writes can never a
   resources: [clusterroles]
   resourceNames: [{{ .owner }}]
   verbs: [get]
+{{- with .definitions.foreign }}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: {{ toJson . }}
+  verbs: [create, patch]
+{{- end }}
 {{- end }}
 
 {{- define "postern.rules.reports" -}}

@@ -27,6 +27,7 @@ What `postern build` derived is in files/module.json. As values, `--reuse-values
   "isEnabled" (ne (toString .Values.enabled) "false")
   "isSubchart" (contains "/charts/" .Template.BasePath)
   "payloads" dict
+  "definitions" (dict "rendered" list "foreign" list)
   "workloads" list
   "backends" list
   "certificates" dict -}}
@@ -35,6 +36,7 @@ What `postern build` derived is in files/module.json. As values, `--reuse-values
 {{- if $release.isEnabled -}}
 {{- include "postern.beAlone" . -}}
 {{- include "postern.addPayloads" (list . $release) -}}
+{{- include "postern.addDefinitions" (list . $release) -}}
 {{- include "postern.addBackends" (list . $release) -}}
 {{- include "postern.addServices" (list . $release) -}}
 {{- end -}}

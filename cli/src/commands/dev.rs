@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, bail};
+use clap::builder::BoolishValueParser;
 use http::uri::Authority;
 use postern_cluster::ClusterArgs;
 use postern_install::{Cluster, dev};
-use postern_launcher::restart_on_save;
+use postern_launcher::{ClusterAccess, restart_on_save};
 use postern_module::Module;
 use postern_runtime::grpc::{Dialer, GrpcFlags};
 use postern_runtime::tls::{SelfSigned, random_secret};
@@ -42,6 +43,10 @@ pub struct Flags {
     /// Where to keep two Leases and a ConfigMap [default: the kubeconfig's namespace]
     #[arg(short, long, env = "POSTERN_NAMESPACE", value_name = "NS", value_parser = dns_name)]
     namespace: Option<String>,
+
+    /// Refuse each call of the watcher and the backends that the chart's RBAC would not allow
+    #[arg(long, env = "POSTERN_CHART_RIGHTS", value_parser = BoolishValueParser::new())]
+    chart_rights: bool,
 
     #[command(flatten)]
     consent: ConsentFlags,
@@ -98,16 +103,20 @@ async fn start(flags: &Flags, live: LiveEngine, lifecycle: &Lifecycle) -> anyhow
     let watcher = WatcherFlags::at(format!("http://{}", grpc.address()));
     let (reloads, module) = watch::channel(Arc::new(live.files.module.clone()));
     let store = StoreAccess::through(&watcher, &plain)?;
-    let access = crate::launching::access_to(&flags.cluster)?;
+    let upstream = flags.cluster.connect_without_retries().await?;
+    let proxy = dev::Proxy::start(upstream, flags.chart_rights, module.clone(), say).await?;
+    let access = ClusterAccess::Each(proxy.kubeconfigs()?);
     let combined = Combined::prepare(&flags.combined, live, store, access).await?;
     let running = combined.running.clone();
-    let watches = flags.cluster.connect_without_retries().await?;
+    let (watches, backends) =
+        (proxy.watcher_client().await?, Backends::new(combined.backends.clone()));
+    proxy.follow(backends.clone());
     let context = Context::new(
         flags.watcher_config(&cluster, grpc.address()),
         cluster.client.clone(),
         Watches::new(watches, flags.handlers.watch_timeout),
         module.clone(),
-        Backends::new(combined.backends.clone()),
+        backends,
         &stages.store,
     );
     postern_watcher::start(context.clone(), grpc).await?;
@@ -117,6 +126,12 @@ async fn start(flags: &Flags, live: LiveEngine, lifecycle: &Lifecycle) -> anyhow
     let reloaded =
         move |module: &Module, _: &_| drop(reloads.send_replace(Arc::new(module.clone())));
     combined.serve(listener, token, watcher.connect(&plain)?, &stages, lifecycle, reloaded).await?;
+    let stopped = lifecycle.clone();
+    lifecycle.spawn(async move {
+        stopped.stopping().await;
+        proxy.report();
+    });
+    dev::keep_definitions(context.clone(), &cluster, say).await?;
     let files = module.borrow().clone();
     tokio::spawn(restart_on_save(files, running, lifecycle.clone(), report));
     let at = watcher.url().unwrap_or_default();
@@ -140,6 +155,7 @@ impl Flags {
         let paths = self.combined.engine.policies.paths();
         Config {
             keeps_revisions: false,
+            upgraded_definitions: Vec::new(),
             namespace: self.namespace.clone().unwrap_or_else(default),
             project: Some(default_store_file(&paths).project_name()),
             lease_duration: dev::LEASE_DURATION,

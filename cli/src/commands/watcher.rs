@@ -55,6 +55,10 @@ pub struct Flags {
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     keep_revisions: bool,
 
+    /// Apply these CustomResourceDefinitions of the module; the chart names those that Helm may not
+    #[arg(long, env = "POSTERN_UPGRADE_CRDS", value_name = "NAME,...", value_delimiter = ',')]
+    upgrade_crds: Vec<String>,
+
     #[command(flatten)]
     modes: ModeFlags,
     #[command(flatten)]
@@ -96,6 +100,7 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
         let listener = flags.grpc.listen_privately(flags.listen)?;
         let config = Config {
             keeps_revisions: flags.keep_revisions,
+            upgraded_definitions: flags.upgrade_crds,
             peers: flags.peers.peers(listener.address(), &flags.grpc)?,
             scan: flags.scan.settings(),
             store: Store::in_cluster(unretried, &namespace, flags.store.limits()),

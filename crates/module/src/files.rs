@@ -5,8 +5,11 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use postern_source::{Document, FieldPath, Limits, Problems, list_files, read_file, read_objects};
+use postern_source::{
+    Document, FieldPath, Limits, Problem, Problems, list_files, read_file, read_objects,
+};
 
+use crate::definitions::is_definition;
 use crate::{PEPR_PACKAGE, pepr};
 
 /// The file that makes a folder a module folder.
@@ -27,6 +30,17 @@ struct File {
     path: PathBuf,
     /// A folder may hold other tools' files too, but one that is named must be ours.
     in_folder: bool,
+    is_policy: bool,
+    /// The Module's `crds` name it. Unless it is a policy too, only its definitions are read.
+    is_installed: bool,
+}
+
+/// What some paths hold.
+pub(crate) struct Contents {
+    pub(crate) documents: Vec<Document>,
+    /// Those of `documents` that are to be installed.
+    pub(crate) definitions: Vec<Document>,
+    pub(crate) pepr: Vec<PeprFolder>,
 }
 
 /// A Pepr module among the paths.
@@ -37,17 +51,26 @@ pub(crate) struct PeprFolder {
 }
 
 /// The documents of every file that `paths` stand for, and the Pepr modules among them.
-pub(crate) fn read(
-    paths: &[PathBuf],
-    limits: &Limits,
-    problems: &mut Problems,
-) -> (Vec<Document>, Vec<PeprFolder>) {
+pub(crate) fn read(paths: &[PathBuf], limits: &Limits, problems: &mut Problems) -> Contents {
     let (files, pepr) = discover(paths, limits, problems);
     for module_file in files.iter().map(|file| &file.path).filter(|path| is_module_file(path)) {
         report_strays(module_file, &files, limits, problems);
     }
-    let read = |file: &File| read_objects(&file.path, file.in_folder, limits, problems);
-    (files.iter().flat_map(read).collect(), pepr)
+    let mut contents = Contents { documents: Vec::new(), definitions: Vec::new(), pepr };
+    for File { path, in_folder, is_policy, is_installed } in files {
+        let mut documents = read_objects(&path, in_folder, limits, problems);
+        let definitions = documents.iter().filter(|it| is_installed && is_definition(it.value()));
+        let definitions: Vec<_> = definitions.cloned().collect();
+        if is_installed && !in_folder && definitions.is_empty() {
+            let message = format!("`crds` names {}, which holds no definition", path.display());
+            let help = "list files of CustomResourceDefinitions, in apiextensions.k8s.io/v1";
+            problems.push(Problem::general(message).with_help(help));
+        }
+        documents.retain(|it| is_policy || is_definition(it.value()));
+        contents.documents.extend(documents);
+        contents.definitions.extend(definitions);
+    }
+    contents
 }
 
 /// Warns of policies that lie beside a module's file, where they are not read.
@@ -106,15 +129,35 @@ fn discover(
         let in_folder = MODULE_FILES.iter().map(|name| path.join(name)).find(|file| file.is_file());
         if let Some(module_file) = in_folder.or_else(|| is_module_file(path).then(|| path.clone()))
         {
-            let policies = policy_paths(&module_file, limits, problems);
+            let policies = listed_paths(&module_file, "policies", limits, problems);
+            let default =
+                Some(module_file.with_file_name(DEFAULT_POLICIES)).filter(|it| it.exists());
+            let crds = listed_paths(&module_file, "crds", limits, problems).unwrap_or_default();
             follows_module = true;
-            files.push(File { path: module_file, in_folder: false });
-            policies.iter().for_each(|path| add_files(path, &mut files, problems));
+            files.push(File {
+                path: module_file,
+                in_folder: false,
+                is_policy: true,
+                is_installed: false,
+            });
+            for path in policies.unwrap_or_else(|| default.into_iter().collect()) {
+                files.extend(files_at(&path, false, problems));
+            }
+            files.extend(crds.iter().flat_map(|path| files_at(path, true, problems)));
         } else if let Some(path) = pepr::folder_of(path) {
             pepr.push(PeprFolder { path, follows_module });
         } else {
-            add_files(path, &mut files, problems);
+            files.extend(files_at(path, false, problems));
         }
+    }
+    // A file may be reached in both ways.
+    let real = |file: &File| file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+    let (installed, policies): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.is_installed);
+    let [installed, policies] =
+        [installed, policies].map(|it| it.into_iter().map(real).collect::<HashSet<_>>());
+    for file in &mut files {
+        let path = real(file);
+        (file.is_installed, file.is_policy) = (installed.contains(&path), policies.contains(&path));
     }
     let mut seen = HashSet::new();
     let mut is_new = |path: &Path| path.canonicalize().map_or(true, |real| seen.insert(real));
@@ -123,32 +166,32 @@ fn discover(
     (files, pepr)
 }
 
-fn add_files(path: &Path, files: &mut Vec<File>, problems: &mut Problems) {
-    match list_files(path) {
-        Ok(found) => {
-            files.extend(found.into_iter().map(|file| File { in_folder: file != path, path: file }))
-        }
-        Err(problem) => problems.push(problem),
-    }
+fn files_at(path: &Path, is_installed: bool, problems: &mut Problems) -> Vec<File> {
+    let found = list_files(path).map_err(|problem| problems.push(problem)).unwrap_or_default();
+    let file = |file: PathBuf| File {
+        in_folder: file != path,
+        path: file,
+        is_policy: !is_installed,
+        is_installed,
+    };
+    found.into_iter().map(file).collect()
 }
 
-/// Faults in the file itself are left to the reading that follows.
-fn policy_paths(module_file: &Path, limits: &Limits, problems: &mut Problems) -> Vec<PathBuf> {
+/// The paths in the Module's list `key`, if it has one. Faults in the file itself are left to the
+/// reading that follows.
+fn listed_paths(
+    module_file: &Path,
+    key: &str,
+    limits: &Limits,
+    problems: &mut Problems,
+) -> Option<Vec<PathBuf>> {
     let folder = module_file.parent().unwrap_or(Path::new(""));
-    let at = FieldPath::root().key("spec").key("policies");
+    let at = FieldPath::root().key("spec").key(key);
     let module = read_file(module_file, limits, &mut Problems::default())
         .into_iter()
-        .find(|it| it.kind() == Some("Module"));
-    let listed = module.and_then(|module| {
-        at.find(module.value()).filter(|policies| !policies.is_null())?;
-        Some((module.parse::<Vec<String>>(&at, &mut Problems::default())?, module))
-    });
-    let Some((listed, module)) = listed else {
-        return Some(folder.join(DEFAULT_POLICIES))
-            .filter(|path| path.exists())
-            .into_iter()
-            .collect();
-    };
+        .find(|it| it.kind() == Some("Module"))?;
+    at.find(module.value()).filter(|list| !list.is_null())?;
+    let listed = module.parse::<Vec<String>>(&at, &mut Problems::default())?;
     let mut paths = Vec::new();
     for (index, entry) in listed.iter().enumerate() {
         let path = folder.join(entry);
@@ -164,5 +207,5 @@ fn policy_paths(module_file: &Path, limits: &Limits, problems: &mut Problems) ->
             );
         }
     }
-    paths
+    Some(paths)
 }

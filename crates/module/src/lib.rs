@@ -2,6 +2,7 @@
 //!
 //! Policies themselves are the evaluator's business. The gateway uses this crate without it.
 
+mod definitions;
 mod exception;
 mod files;
 mod left_out;
@@ -16,6 +17,7 @@ mod settings;
 mod tests;
 mod when;
 
+pub use definitions::{Definitions, is_definition};
 pub use exception::{DeclaredException, ExceptionSpec};
 pub use files::{MODULE_FILE, MODULE_FILES, fingerprint, module_folder};
 pub use left_out::Confinement;

@@ -30,6 +30,8 @@ pub struct Module {
     pub kinds: Kinds,
     /// Every other document but tests, in declared order: policies, and the objects beside them.
     pub documents: Vec<Document>,
+    /// Those of `documents` that the Module's `crds` name.
+    pub crds: Vec<Document>,
     /// A hash of the content. Paths, comments and layout do not count, so replicas agree.
     pub revision: String,
     /// Set by a caller that cannot tell which backends run beside it, since a gateway's flags decide.
@@ -46,7 +48,7 @@ impl Module {
         limits: &Limits,
         problems: &mut Problems,
     ) -> Self {
-        let (documents, pepr) = files::read(paths, limits, problems);
+        let files::Contents { documents, definitions, pepr } = files::read(paths, limits, problems);
         if documents.is_empty() && pepr.is_empty() && !problems.has_errors() {
             let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
             let problem =
@@ -54,6 +56,10 @@ impl Module {
             problems.push(problem.with_help("give `-p` a module folder, or policy files"));
         }
         let mut module = Self::from_documents(documents, context, problems);
+        module.crds = definitions;
+        if !problems.has_errors() {
+            module.definitions([], problems);
+        }
         pepr_backends::add(&mut module, &pepr, problems);
         module
     }

@@ -50,6 +50,9 @@ pub struct ModuleSpec {
     pub(crate) additional_webhooks: Vec<AdditionalWebhook>,
     /// Files and folders for the evaluator, relative to postern.yaml. The default is `policies`.
     pub policies: Option<Vec<String>>,
+    /// Files and folders of CustomResourceDefinitions, relative to postern.yaml. `postern dev` and the
+    /// chart install and upgrade them, and never delete them.
+    pub crds: Vec<String>,
     /// Backends that run after the evaluator, in this order.
     pub backends: Vec<BackendSpec>,
     /// RBAC rules for the watcher, beside those that `postern build` derives from the bindings.
@@ -137,10 +140,13 @@ impl ModuleSpec {
             );
             problems.push(problem.with_help("use error, warn, info, debug or trace").as_warning());
         }
-        if self.policies.is_some() && !is_module_file(Path::new(document.file_name())) {
-            let message =
-                format!("`policies` has no effect, because this file is not named {MODULE_FILE}");
-            problems.push(document.problem_at_key(&at.key("policies"), message).as_warning());
+        let lists = [("policies", self.policies.is_some()), ("crds", !self.crds.is_empty())];
+        for (key, is_given) in lists {
+            if is_given && !is_module_file(Path::new(document.file_name())) {
+                let message =
+                    format!("`{key}` has no effect, because this file is not named {MODULE_FILE}");
+                problems.push(document.problem_at_key(&at.key(key), message).as_warning());
+            }
         }
         self.check_namespaces(document, &at, problems);
         self.check_webhooks(document, &at.key("additionalWebhooks"), problems);

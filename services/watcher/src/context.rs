@@ -37,6 +37,8 @@ pub struct Config {
     pub webhooks: Option<webhooks::Settings>,
     /// Whether the leader gives the objects that carry the module their owners.
     pub keeps_revisions: bool,
+    /// The names of the module's definitions that the leader applies.
+    pub upgraded_definitions: Vec<String>,
 }
 
 /// What every part of one watcher process shares.

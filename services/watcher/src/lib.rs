@@ -28,6 +28,7 @@ pub use caller::Caller;
 pub use context::{Config, Context, module_name};
 pub use decisions::{Admissions, Decisions, ObjectVersion, Peers};
 pub use handlers::{HandlerLimits, Released, RemovedModule, release_finalizers};
+pub use install::install_definition;
 pub use leadership::LeaderTasks;
 pub use schedules::{Scheduler, check_schedule};
 pub use service::{definitions, start};

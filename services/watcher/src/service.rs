@@ -59,5 +59,6 @@ fn lead(context: &Arc<Context>, tasks: &mut LeaderTasks) {
     tasks.spawn_until_ending(scan::lead(context.clone()));
     tasks.spawn_until_ending(webhooks::lead(context.clone()));
     tasks.spawn_until_ending(install::keep_revisions(context.clone()));
+    tasks.spawn_until_ending(install::upgrade_definitions(context.clone()));
     tasks.spawn(handlers::run(context.clone(), tasks.ending()));
 }

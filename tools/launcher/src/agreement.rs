@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use postern_backend::Backend;
-use postern_core::{Capability, Exception, Settings};
+use postern_core::{Capability, Catalog, Exception, Settings};
 use postern_module::{BackendSpec, Confinement, Module};
 use postern_source::{FieldPath, Problems, nearest};
 
 use crate::EVALUATOR;
 use crate::member::Declared;
 
-/// Finds capabilities that two backends have, bindings that the module leaves nothing to judge, and
+/// Finds definitions that cannot be installed, capabilities that two backends have, bindings that the module leaves nothing to judge, and
 /// exceptions to rules that none has. `backends` are the evaluator, first, and all of the module's.
 pub fn check_agreement(module: &Module, backends: &[Arc<Backend>]) -> Problems {
     let (mut problems, mut owners, mut ids) = (Problems::default(), HashMap::new(), Vec::new());
@@ -31,6 +31,7 @@ pub fn check_agreement(module: &Module, backends: &[Arc<Backend>]) -> Problems {
             }
         }
     }
+    module.definitions(catalogs_of(backends).iter().map(|it| it.description()), &mut problems);
     if module.spec.backends.is_empty() || backends.iter().any(|it| it.catalog().is_none()) {
         return problems;
     }
@@ -54,6 +55,11 @@ pub fn check_agreement(module: &Module, backends: &[Arc<Backend>]) -> Problems {
         }
     }
     problems
+}
+
+/// The catalogs of those that have been described.
+pub fn catalogs_of(backends: &[Arc<Backend>]) -> Vec<Arc<Catalog>> {
+    backends.iter().filter_map(|backend| backend.catalog()).collect()
 }
 
 fn report_left_out(

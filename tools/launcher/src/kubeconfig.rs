@@ -3,6 +3,7 @@
 //! Clients try `KUBECONFIG`, then `~/.kube/config`, a Pod's credentials and `localhost:8080`. An empty
 //! or missing file sends some of them on down that list, so the first must be whole.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Write;
 
@@ -28,6 +29,8 @@ pub enum ClusterAccess {
     Withheld,
     /// The one of this kubeconfig, which holds credentials.
     Given(String),
+    /// The same, with one for each backend, by its name.
+    Each(BTreeMap<String, String>),
 }
 
 /// A file that only its owner can read, and that lasts as long as this does.
@@ -39,11 +42,13 @@ pub(crate) struct Kubeconfig {
 }
 
 impl Kubeconfig {
-    pub fn create(access: &ClusterAccess) -> Result<Option<Self>, Problem> {
+    pub fn create(access: &ClusterAccess, backend: &str) -> Result<Option<Self>, Problem> {
+        let nowhere = &NOWHERE.replace("HOST", HOST);
         let text = match access {
             ClusterAccess::Inherited => return Ok(None),
-            ClusterAccess::Withheld => &NOWHERE.replace("HOST", HOST),
+            ClusterAccess::Withheld => nowhere,
             ClusterAccess::Given(text) => text,
+            ClusterAccess::Each(all) => all.get(backend).unwrap_or(nowhere),
         };
         let write = || {
             let folder = TempDir::with_prefix("postern")?;

@@ -17,7 +17,7 @@ mod sources;
 use postern_module::Module;
 use postern_source::Problems;
 
-pub use agreement::check_agreement;
+pub use agreement::{catalogs_of, check_agreement};
 pub use kubeconfig::ClusterAccess;
 pub use options::{Options, Purpose};
 pub use policy::policy_of;

@@ -17,24 +17,25 @@ use crate::{EVALUATOR, Options};
 pub struct Running {
     members: Vec<Box<dyn Member>>,
     warnings: Mutex<Problems>,
-    _kubeconfig: Option<Kubeconfig>,
+    _kubeconfigs: Vec<Kubeconfig>,
 }
 
 impl Running {
     /// Checks the backends, and starts nothing.
     pub fn prepare(module: &Module, options: &Options) -> Result<Self, Problems> {
         let (mut members, mut problems) = (Vec::new(), Problems::default());
-        let has_backends = !module.spec.backends.is_empty();
-        let kubeconfig = if has_backends { Kubeconfig::create(&options.cluster)? } else { None };
-        let overrides = kubeconfig.as_ref().map(Kubeconfig::variables).unwrap_or_default();
+        let mut kubeconfigs = Vec::new();
         for spec in &module.spec.backends {
-            let declared = Declared { overrides: overrides.clone(), ..Declared::new(module, spec) };
+            let kubeconfig = Kubeconfig::create(&options.cluster, &spec.name)?;
+            let overrides = kubeconfig.as_ref().map(Kubeconfig::variables).unwrap_or_default();
+            kubeconfigs.extend(kubeconfig);
+            let declared = Declared { overrides, ..Declared::new(module, spec) };
             match member(declared, options) {
                 Ok(member) => members.push(member),
                 Err(problem) => problems.push(problem),
             }
         }
-        let running = Self { members, _kubeconfig: kubeconfig, ..Self::default() };
+        let running = Self { members, _kubeconfigs: kubeconfigs, ..Self::default() };
         if problems.is_empty() { Ok(running) } else { Err(problems) }
     }
 

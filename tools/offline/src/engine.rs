@@ -8,7 +8,7 @@ use std::time::Instant;
 use postern_backend::Backend;
 use postern_core::{Decision, Phase, Review, Settings};
 use postern_evaluator::{ClusterSource, EnforcementPoint, Options, Policies};
-use postern_launcher::{EVALUATOR, check_agreement, policy_of};
+use postern_launcher::{EVALUATOR, catalogs_of, check_agreement, policy_of};
 use postern_module::Module;
 use postern_pipeline::{Pipeline, Step};
 use postern_runtime::trace::TraceContext;
@@ -107,8 +107,12 @@ impl Loader {
         backends.insert(0, Backend::local(EVALUATOR, evaluator.clone()).await);
         problems.extend(launched.running.warnings());
         problems.extend(check_agreement(&module, &backends));
+        let catalogs = catalogs_of(&backends);
+        // The check above has reported their faults.
+        let defined = module
+            .definitions(catalogs.iter().map(|it| it.description()), &mut Problems::default());
         let pipeline = Pipeline::new(backends, policy_of(&module));
-        let (nesting, kinds) = (self.files.nesting, module.kinds);
+        let (nesting, kinds) = (self.files.nesting, module.kinds_with(&defined));
         (!problems.has_errors()).then_some(Engine { pipeline, evaluator, launched, nesting, kinds })
     }
 }

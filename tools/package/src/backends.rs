@@ -49,12 +49,11 @@ impl Planned {
     ) -> Self {
         let at = spec_path().key("backends").index(index);
         check(spec, module, &at, options).into_iter().for_each(|problem| problems.push(problem));
-        let access = description.into_iter().flat_map(|it| &it.needs.access).map(Rule::from);
-        let mut rules = rbac::written(&spec.rbac, module, &at, problems);
-        rules.extend(access.filter(|rule| !rules.contains(rule)).collect::<Vec<_>>());
+        let rules = rbac::of_backend(module, index, description, problems);
         if spec.pepr.is_some() && rules.is_empty() {
             let message = format!("the Pepr backend `{}` gets no access to the cluster", spec.name);
-            let help = "if its code calls K8s(), list what that needs under `rbac`";
+            let help = "each call of K8s() will be refused. To find what they need, run `postern dev`, \
+                use the module, and stop it: it prints the rules to put under `pepr.rbac` in package.json";
             problems.push(Problem::general(message).with_help(help).as_warning());
         }
         let command = spec.command.as_deref().filter(|command| !compiles(command));

@@ -38,6 +38,9 @@ impl Package {
         files.insert("values.yaml".into(), values.into());
         files.insert("Chart.yaml".into(), yaml(&about)?);
         files.insert("files/module.json".into(), format!("{:#}\n", self.plan).into());
+        for (name, content) in &self.definitions {
+            files.insert(format!("charts/payload/module-definitions/{name}"), content.clone());
+        }
         for (payload, archive) in self.in_objects() {
             let packed = || Files::from([("module.tar.gz".into(), archive.bytes.clone())]);
             let text = self.text.clone().filter(|_| payload == POLICIES);

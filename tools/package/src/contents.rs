@@ -4,7 +4,10 @@
 //! were, and nothing else of those folders is shipped.
 
 use postern_core::{FailurePolicy, OnError, Settings};
-use postern_module::{API_VERSION, MODULE_FILE, Module, PEPR_PACKAGE, is_namespace_glob};
+use postern_module::{
+    API_VERSION, Definitions, MODULE_FILE, Module, PEPR_PACKAGE, is_definition, is_namespace_glob,
+};
+use postern_source::Document;
 use serde_json::{Map, Value, json};
 
 use crate::{Files, check_name, text};
@@ -12,11 +15,11 @@ use crate::{Files, check_name, text};
 /// Text past this is packed, as a ConfigMap holds 1 MiB.
 const TEXT_BYTES: usize = 768 << 10;
 /// These shape the workloads, and mean nothing to a running service.
-const BUILD_ONLY: [&str; 4] = ["appVersion", "customLabels", "env", "rbac"];
+const BUILD_ONLY: [&str; 5] = ["appVersion", "crds", "customLabels", "env", "rbac"];
 
 /// The files for an archive.
-pub(crate) fn files_of(module: &Module, name: &str) -> Files {
-    let policies: String = documents_of(module).map(|it| format!("{it}\n")).collect();
+pub(crate) fn files_of(module: &Module, definitions: &Definitions, name: &str) -> Files {
+    let policies: String = documents_of(module, definitions).map(|it| format!("{it}\n")).collect();
     let (document, mut files) = around(module, name, "policies.json");
     files.insert("policies.json".into(), policies.into());
     files.insert(MODULE_FILE.into(), format!("{document}\n").into());
@@ -24,9 +27,9 @@ pub(crate) fn files_of(module: &Module, name: &str) -> Files {
 }
 
 /// The same for people to read, unless they are too large or hold a secret.
-pub(crate) fn text_of(module: &Module, name: &str) -> Option<Files> {
+pub(crate) fn text_of(module: &Module, definitions: &Definitions, name: &str) -> Option<Files> {
     let (document, mut files) = around(module, name, "policies.yaml");
-    let policies = text::of(&documents_of(module).collect::<Vec<_>>())?;
+    let policies = text::of(&documents_of(module, definitions).collect::<Vec<_>>())?;
     files.insert("policies.yaml".into(), policies.into());
     files.insert(MODULE_FILE.into(), text::of(&[&document])?.into());
     let fits = files.values().map(Vec::len).sum::<usize>() <= TEXT_BYTES;
@@ -45,12 +48,20 @@ pub(crate) fn holds_secrets(module: &Module) -> bool {
             _ => false,
         }
     }
-    documents_of(module).any(has_secret)
+    documents_of(module, &Definitions::new()).any(has_secret)
 }
 
-fn documents_of(module: &Module) -> impl Iterator<Item = &Value> {
+/// The definitions are among them, since the watcher upgrades those that Helm may not.
+fn documents_of<'m>(
+    module: &'m Module,
+    definitions: &'m Definitions,
+) -> impl Iterator<Item = &'m Value> {
     let exceptions = module.exceptions.iter().map(|declared| &declared.document);
-    module.documents.iter().chain(exceptions).map(|document| document.value())
+    let is_replaced = |it: &&Document| {
+        is_definition(it.value()) && it.name().is_some_and(|name| definitions.contains_key(name))
+    };
+    let documents = module.documents.iter().filter(move |it| !is_replaced(it)).chain(exceptions);
+    documents.map(Document::value).chain(definitions.values())
 }
 
 /// The Module document that names the file `policies`, and the other files that it names.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::archive::Archive;
 use crate::backends::Planned;
 use crate::metadata::{Texts, labels_of, log_level_of, spec_path, variables};
-use crate::{Files, contents, images, namespace_of, rbac, release_of};
+use crate::{Files, contents, definitions, images, namespace_of, rbac, release_of};
 
 /// The version of files/module.json.
 const FORMAT: u32 = 1;
@@ -55,6 +55,9 @@ pub struct Package {
     pub(crate) archives: BTreeMap<String, Archive>,
     /// The policies as text, which the chart then has in place of their archive.
     pub(crate) text: Option<Files>,
+    pub(crate) definitions: Files,
+    /// Their size, compressed.
+    definition_bytes: usize,
     pub(crate) backends: Vec<Planned>,
     namespace_labels: Texts,
 }
@@ -70,6 +73,9 @@ impl Package {
         problems: &mut Problems,
     ) -> Self {
         let name = name_of(module, &options, problems);
+        let described = backends.iter().filter_map(|backend| backend.description.as_ref());
+        let descriptions: Vec<_> = [evaluator].into_iter().chain(described).collect();
+        let defined = module.definitions(descriptions.iter().copied(), problems);
         let specs = module.spec.backends.iter().zip(backends);
         let mut archives = BTreeMap::new();
         let mut pack =
@@ -79,7 +85,7 @@ impl Package {
                     problems.push(Problem::general(format!("cannot pack {name}: {error}")))
                 }
             };
-        pack(POLICIES.into(), &contents::files_of(module, &name), problems);
+        pack(POLICIES.into(), &contents::files_of(module, &defined, &name), problems);
         let mut planned = Vec::new();
         for (index, (spec, backend)) in specs.enumerate() {
             let description = backend.description.as_ref();
@@ -89,8 +95,6 @@ impl Package {
             }
         }
 
-        let described = backends.iter().filter_map(|backend| backend.description.as_ref());
-        let descriptions: Vec<_> = [evaluator].into_iter().chain(described).collect();
         let rules = admission_rules(&descriptions);
         let (labels, app_version) = (labels_of(module, problems), module.spec.app_version.clone());
         let digests: BTreeMap<_, _> =
@@ -110,13 +114,18 @@ impl Package {
             "backends": planned,
             "image": options.module_image,
             "digests": digests,
+            "definitions": defined.keys().collect::<Vec<_>>(),
             "rbac": rbac::derive(module, &descriptions, problems),
         });
         let namespace_labels = labels.of_objects.into_iter().chain(labels.of_namespace).collect();
         let description = module.spec.description.clone();
         let backends = planned;
+        let definitions = definitions::files_of(&defined);
+        let packed = Archive::of(&definitions).ok().filter(|_| !definitions.is_empty());
         let mut package = Self {
-            text: contents::text_of(module, &name),
+            text: contents::text_of(module, &defined, &name),
+            definition_bytes: packed.map_or(0, |archive| archive.bytes.len()),
+            definitions,
             name,
             options,
             description,
@@ -192,7 +201,8 @@ impl Package {
 
     /// What the module adds to Helm's record of a release, which is compressed.
     fn size(&self) -> usize {
-        self.in_objects().map(|(_, archive)| archive.bytes.len()).sum()
+        self.in_objects().map(|(_, archive)| archive.bytes.len()).sum::<usize>()
+            + self.definition_bytes
     }
 
     fn check_size(&self, problems: &mut Problems) {

@@ -119,7 +119,8 @@ impl ServerTls {
         Self(Arc::new(ArcSwap::from_pointee(offer_http(config))))
     }
 
-    pub(crate) fn acceptor(&self) -> TlsAcceptor {
+    /// For a server that accepts its own connections.
+    pub fn acceptor(&self) -> TlsAcceptor {
         self.0.load_full().into()
     }
 }

@@ -1,6 +1,7 @@
 //! What the certificates and the webhooks of an installed module share.
 
 mod changes;
+mod definitions;
 mod failover;
 mod gateways;
 mod owner;
@@ -9,6 +10,8 @@ mod revisions;
 use std::time::Duration;
 
 pub(crate) use changes::Changes;
+pub use definitions::install_definition;
+pub(crate) use definitions::upgrade_definitions;
 pub(crate) use failover::withdraw_lost_gateways;
 pub(crate) use gateways::ready_gateways;
 pub(crate) use owner::Owner;

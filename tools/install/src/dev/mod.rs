@@ -1,14 +1,18 @@
 //! Leads a cluster's requests to a module on this machine, and leaves nothing behind that waits for it.
 
+mod definitions;
 mod probe;
+mod rights;
 mod webhooks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
+pub use definitions::keep_definitions;
 use postern_runtime::Lifecycle;
 use postern_watcher::{Context, RemovedModule, release_finalizers};
+pub use rights::Proxy;
 pub use webhooks::keep_webhooks;
 
 use crate::{Cluster, Installed};

@@ -3,6 +3,7 @@
 //! What it needs whatever the module is, such as its store and its Lease, is in the chart.
 
 mod resources;
+mod rights;
 mod rule;
 #[cfg(test)]
 mod tests;
@@ -13,9 +14,12 @@ use postern_core::{
     ANY, Action, Binding, ClusterKind, Description, Operation, Phase, Target, holds_data,
 };
 use postern_module::Module;
+use postern_schema::Kinds;
 use postern_source::{Problem, Problems};
 use resources::{Resource, resolve};
-pub(crate) use rule::{Rule, written};
+pub use rights::{Call, Rights};
+pub(crate) use rule::Rule;
+use rule::written;
 use serde::Serialize;
 
 use crate::metadata::spec_path;
@@ -36,12 +40,26 @@ pub(crate) struct Derived {
     claims: BTreeMap<String, Rule>,
 }
 
-struct Deriving<'a> {
-    module: &'a Module,
+struct Deriving {
+    kinds: Kinds,
     own: Vec<Rule>,
     derived: Derived,
     /// Each with its help, and each once.
     warnings: BTreeMap<String, &'static str>,
+}
+
+/// The rules of a backend's ClusterRole. It is the `index`th of the module's.
+pub(crate) fn of_backend(
+    module: &Module,
+    index: usize,
+    description: Option<&Description>,
+    problems: &mut Problems,
+) -> Vec<Rule> {
+    let own = module.spec.backends.get(index).map_or(&[][..], |spec| &spec.rbac);
+    let mut rules = written(own, module, &spec_path().key("backends").index(index), problems);
+    let access = description.into_iter().flat_map(|it| &it.needs.access).map(Rule::from);
+    rules.extend(access.filter(|rule| !rules.contains(rule)).collect::<Vec<_>>());
+    rules
 }
 
 pub(crate) fn derive(
@@ -51,7 +69,9 @@ pub(crate) fn derive(
 ) -> Derived {
     let own = written(&module.spec.rbac, module, &spec_path(), problems);
     let derived = Derived { always: own.iter().cloned().collect(), ..Derived::default() };
-    let mut deriving = Deriving { module, own, derived, warnings: BTreeMap::new() };
+    let defined = module.definitions(descriptions.iter().copied(), &mut Problems::default());
+    let mut deriving =
+        Deriving { kinds: module.kinds_with(&defined), own, derived, warnings: BTreeMap::new() };
     descriptions.iter().for_each(|description| deriving.add_backend(description));
     for uuid in module.pepr.values().map(|package| &package.uuid) {
         let resource_names = ["store", "schedule"].map(|it| format!("pepr-{uuid}-{it}")).into();
@@ -64,7 +84,7 @@ pub(crate) fn derive(
     deriving.derived
 }
 
-impl Deriving<'_> {
+impl Deriving {
     fn add_backend(&mut self, description: &Description) {
         description.needs.reads.iter().for_each(|kind| self.read(kind));
         if description.needs.authorizer {
@@ -184,7 +204,7 @@ impl Deriving<'_> {
     }
 
     fn resolve(&mut self, kind: &ClusterKind) -> BTreeSet<Resource> {
-        let resources = resolve(kind, &self.module.kinds);
+        let resources = resolve(kind, &self.kinds);
         for Resource { group, plural, kind, .. } in resources.iter().filter(|it| it.is_guess) {
             self.warnings.insert(
                 format!(
