@@ -11,8 +11,11 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	postern "postern.dev/sdk"
+	"postern.dev/sdk/kube"
 )
 
 type (
@@ -92,7 +95,43 @@ func unruly() *postern.Backend {
 	return postern.NewBackend("unruly", c)
 }
 
-func operator() *postern.Backend { return postern.NewBackend("operator", ledger()) }
+func operator() *postern.Backend { return postern.NewBackend("operator", ledger(), copies()) }
+
+// copies gives each Service a ConfigMap with what the Secret of its name holds.
+func copies() *postern.Capability {
+	c := postern.NewCapability("copies")
+	postern.Needs[corev1.Secret](c, "get")
+	postern.When[corev1.Service](c).WithLabel("copy", "").
+		Reconcile(func(ctx context.Context, e *postern.Event[corev1.Service]) (postern.Next, error) {
+			source := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.Object.Namespace, Name: e.Object.Name}}
+			if err := kube.Get(ctx, source); err != nil {
+				return postern.Done, errors.Join(e.ApplyChildren(ctx), postern.PermanentError(err))
+			}
+			child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: source.Name}, Data: map[string]string{"copy": string(source.Data["value"])}}
+			return postern.Done, errors.Join(
+				e.ApplyChildren(ctx, child),
+				e.UpdateStatus(ctx, corev1.ServiceStatus{}),
+				e.SetCondition(ctx, metav1.Condition{Type: "Copied", Status: "True", Reason: "Done", Message: "to " + string(child.UID)}),
+				e.RecordEvent(ctx, corev1.EventTypeNormal, "Copied", "it was copied"))
+		}).
+		Owns(&corev1.ConfigMap{}).WritesStatus().
+		Watches(postern.Map(func(_ context.Context, secret *corev1.Secret) ([]types.NamespacedName, error) {
+			return []types.NamespacedName{{Namespace: secret.Namespace, Name: secret.Name}}, nil
+		}))
+	return c.OnReady(useTheClient)
+}
+
+// useTheClient leaves one ConfigMap, of which each call has left a trace.
+func useTheClient(ctx context.Context) error {
+	entry := func(name, key string) *corev1.ConfigMap {
+		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, Labels: map[string]string{"by": "client"}}, Data: map[string]string{key: "yes"}}
+	}
+	kept, gone := entry("client", "applied"), entry("gone", "created")
+	err := errors.Join(kube.Apply(ctx, kept), kube.Create(ctx, gone), kube.Delete(ctx, gone), kube.Patch(ctx, kept, `{"data": {"patched": "yes"}}`))
+	listed, failure := kube.List[corev1.ConfigMap](ctx, "", "by=client")
+	kept.Data["listed"] = fmt.Sprint(len(listed))
+	return errors.Join(err, failure, kube.Update(ctx, kept))
+}
 
 // ledger notes in its store what happens to ConfigMaps.
 func ledger() *postern.Capability {

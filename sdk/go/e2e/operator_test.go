@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"postern.dev/sdk/internal/pb"
+	"postern.dev/sdk/internal/tree"
 )
 
 type controlPlane struct {
@@ -55,7 +56,7 @@ func (c controlPlane) do(method, path, body string) string {
 func TestAnOperatorRunsBehindARealWatcher(t *testing.T) {
 	t.Parallel()
 	plane, a, address := startControlPlane(t), newAuthority(t), freeAddress()
-	backend := startBackend(t, "operator", append(a.issue("operator").variables(), "POSTERN_WATCHER=https://"+address)...)
+	backend := startBackend(t, "operator", append(a.issue("operator").variables(), "POSTERN_WATCHER=https://"+address, "KUBECONFIG="+plane.kubeconfig)...)
 	module := filepath.Join(t.TempDir(), "postern.yaml")
 	check(os.WriteFile(module, []byte("{apiVersion: postern.dev/v1, kind: Module, metadata: {name: operator}}"), 0o600))
 	start(t, binary(t, "watcher", "-p", module, "--listen", address, "--namespace", "default", "--evaluator", "operator=https://"+backend.address("grpc")),
@@ -86,4 +87,22 @@ func TestAnOperatorRunsBehindARealWatcher(t *testing.T) {
 	eventually(t, "it is gone", func() bool { return strings.HasPrefix(plane.do("GET", "configmaps/one", ""), "404 ") })
 	holds("watched/DELETE", "one")
 	holds("run", "2 false")
+
+	shows := func(path, text string) {
+		t.Helper()
+		eventually(t, path+" shows "+text, func() bool { return strings.Contains(plane.do("GET", path, ""), text) })
+	}
+	shows("configmaps/client", `{"applied":"yes","listed":"1","patched":"yes"}`)
+	contains(t, plane.do("GET", "configmaps/client", ""), `"manager":"operator"`)
+	contains(t, plane.do("POST", "services", `{"metadata": {"name": "two", "labels": {"copy": "yes"}}, "spec": {"clusterIP": "None"}}`), "201 ")
+	shows("events", `secrets \"two\" not found`)
+	plane.do("POST", "secrets", `{"metadata": {"name": "two"}, "stringData": {"value": "mapped"}}`)
+	shows("configmaps/two", `"copy":"mapped"`)
+	shows("events", "it was copied")
+	contains(t, plane.do("DELETE", "configmaps/two", ""), "200 ")
+	shows("configmaps/two", `"copy":"mapped"`)
+	child := must(tree.Parse([]byte(strings.TrimPrefix(plane.do("GET", "configmaps/two", ""), "200 "))))
+	shows("services/two", "to "+tree.Text(child, "metadata", "uid"))
+	plane.do("DELETE", "secrets/two", "")
+	shows("configmaps/two", "404 {")
 }

@@ -79,8 +79,8 @@ func (d *Draft[T]) write(real any) []byte {
 }
 
 // real is the real object with every change so far. decode, if any, gives it as a T of which the
-// callback holds no part.
-func (d *Draft[T]) real(typed *T) (real any, decode func() (*T, error), err error) {
+// callback holds no part, or nil if it cannot.
+func (d *Draft[T]) real(typed *T) (real any, decode func() *T, err error) {
 	if typed == nil {
 		return nil, nil, errors.New("the object was set to nil; change it in place")
 	}
@@ -99,12 +99,12 @@ func (d *Draft[T]) real(typed *T) (real any, decode func() (*T, error), err erro
 	}
 	lean, _ := tree.Parse(written)
 	if baseline := d.baseline; n.left != nil {
-		decode = func() (*T, error) {
+		decode = func() *T {
 			object, err := tree.Decode[T](written)
 			if err == nil {
 				n.widen(object, baseline)
 			}
-			return object, err
+			return object
 		}
 	}
 	return carry(d.current, change{before: before, after: after, lean: trim(&n.after, lean)}, d.shape), decode, nil

@@ -1,14 +1,10 @@
 package patch
 
 import (
-	"encoding/json"
 	"reflect"
-	"strings"
 
 	"postern.dev/sdk/internal/tree"
 )
-
-var marshaler = reflect.TypeFor[json.Marshaler]()
 
 // Lean gives a Go value as JSON, without what encoding/json writes for fields that were never set.
 func Lean(value any) (any, error) {
@@ -33,17 +29,17 @@ func concrete(value reflect.Value) reflect.Value {
 
 func trimValue(value reflect.Value, written any) {
 	value = concrete(value)
-	if !value.IsValid() || reflect.PointerTo(value.Type()).Implements(marshaler) {
+	object, _ := written.(tree.Object)
+	if len(object)+len(tree.List(written)) == 0 || !value.IsValid() || layoutOf(value.Type()).marshals {
 		return
 	}
-	object, _ := written.(tree.Object)
 	switch value.Kind() {
 	case reflect.Struct:
-		eachField(value, map[string]bool{}, func(name string, field reflect.Value, omitsEmpty bool) {
-			if object[name] == nil || omitsEmpty && field.IsZero() {
-				delete(object, name)
-			} else {
-				trimValue(field, object[name])
+		eachField(value, func(f field, inner reflect.Value) {
+			if member, ok := object[f.name]; ok && (member == nil || f.omitsEmpty && inner.IsZero()) {
+				delete(object, f.name)
+			} else if ok {
+				trimValue(inner, member)
 			}
 		})
 	case reflect.Map:
@@ -59,29 +55,5 @@ func trimValue(value reflect.Value, written any) {
 			}
 			trimValue(value.Index(i), item)
 		}
-	}
-}
-
-// eachField visits a struct's own fields first, since they hide those of the structs that it embeds.
-func eachField(value reflect.Value, seen map[string]bool, visit func(name string, field reflect.Value, omitsEmpty bool)) {
-	var embedded []reflect.Value
-	for i := range value.NumField() {
-		field, declared := value.Field(i), value.Type().Field(i)
-		name, options, _ := strings.Cut(declared.Tag.Get("json"), ",")
-		if name == "" && declared.Anonymous && reflect.Indirect(field).Kind() == reflect.Struct {
-			embedded = append(embedded, reflect.Indirect(field))
-			continue
-		}
-		if name == "" {
-			name = declared.Name
-		}
-		if !declared.IsExported() || name == "-" || seen[name] {
-			continue
-		}
-		seen[name] = true
-		visit(name, field, strings.Contains(options, "omitempty"))
-	}
-	for _, inner := range embedded {
-		eachField(inner, seen, visit)
 	}
 }

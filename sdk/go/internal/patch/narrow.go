@@ -1,17 +1,14 @@
 package patch
 
 import (
-	"encoding"
-	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// narrowed is a typed object before and after a callback, less the lists, maps and pointers that are the
+// narrowed is a typed object before and after a callback, less the large fields that are the
 // same in both. So the work on a change goes by the size of the change, and not by that of the object.
 type narrowed[T any] struct {
 	before, after T
@@ -20,6 +17,7 @@ type narrowed[T any] struct {
 	left [][]int
 }
 
+// narrowChange changes neither object.
 func narrowChange[T any](before, after *T) *narrowed[T] {
 	n := &narrowed[T]{before: *before, after: *after}
 	a, b := reflect.ValueOf(&n.before).Elem(), reflect.ValueOf(&n.after).Elem()
@@ -35,6 +33,7 @@ func narrowChange[T any](before, after *T) *narrowed[T] {
 	return n
 }
 
+// narrowMaps gives copies without the entries that are the same, at any depth.
 func narrowMaps(before, after map[string]any) (map[string]any, map[string]any) {
 	before, after = maps.Clone(before), maps.Clone(after)
 	for name, former := range before {
@@ -55,17 +54,18 @@ func narrowMaps(before, after map[string]any) (map[string]any, map[string]any) {
 
 // narrowFields works in place on two structs, and on nothing that they point to.
 func narrowFields(before, after reflect.Value, index []int, left *[][]int) (changed bool) {
-	for i, field := range layoutOf(before.Type()).fields {
-		a, b := before.Field(i), after.Field(i)
-		switch {
-		case field == nested:
+	for i, f := range layoutOf(before.Type()).fields {
+		switch a, b := before.Field(i), after.Field(i); {
+		case f.clearable && same(a, b):
+			if !a.IsZero() {
+				a.SetZero()
+				b.SetZero()
+				*left = append(*left, slices.Concat(index, []int{i}))
+			}
+		case f.nested:
 			changed = narrowStruct(a, b, append(index, i), left) || changed
-		case !same(a, b):
-			changed = true
-		case field == omissible && !a.IsNil():
-			a.SetZero()
-			b.SetZero()
-			*left = append(*left, slices.Concat(index, []int{i}))
+		default:
+			changed = changed || f.clearable || !same(a, b)
 		}
 	}
 	return changed
@@ -89,51 +89,4 @@ func (n *narrowed[T]) widen(object, before *T) {
 	for _, index := range n.left {
 		to.FieldByIndex(index).Set(from.FieldByIndex(index))
 	}
-}
-
-type fieldSort int
-
-const (
-	// kept is only compared.
-	kept fieldSort = iota
-	// omissible may be set to nil.
-	omissible
-	// nested is an open struct.
-	nested
-)
-
-type layout struct {
-	// open says that it is a struct which JSON takes field by field.
-	open   bool
-	fields []fieldSort
-}
-
-var layouts sync.Map
-
-func layoutOf(goType reflect.Type) *layout {
-	if known, ok := layouts.Load(goType); ok {
-		return known.(*layout)
-	}
-	l := &layout{open: goType.Kind() == reflect.Struct && !hasOwnJSON(goType)}
-	for i := 0; l.open && i < goType.NumField(); i++ {
-		field, sort := goType.Field(i), kept
-		switch kind := field.Type.Kind(); {
-		case !field.IsExported():
-		case kind == reflect.Pointer, (kind == reflect.Slice || kind == reflect.Map) && !hasOwnJSON(field.Type):
-			sort = omissible
-		case kind == reflect.Struct && layoutOf(field.Type).open:
-			sort = nested
-		}
-		l.fields = append(l.fields, sort)
-	}
-	layouts.Store(goType, l)
-	return l
-}
-
-func hasOwnJSON(goType reflect.Type) bool {
-	switch reflect.New(goType).Interface().(type) {
-	case json.Marshaler, json.Unmarshaler, encoding.TextMarshaler, interface{ IsZero() bool }:
-		return true
-	}
-	return false
 }

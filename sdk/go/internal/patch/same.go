@@ -2,6 +2,7 @@ package patch
 
 import (
 	"bytes"
+	"maps"
 	"reflect"
 )
 
@@ -34,8 +35,16 @@ func same(a, b reflect.Value) bool {
 
 func sameItems(a, b reflect.Value) bool {
 	if a.Kind() == reflect.Map {
+		if !a.CanInterface() {
+			return false // It is unexported, so the JSON will tell.
+		}
+		if entries, ok := a.Interface().(map[string]string); ok {
+			return maps.Equal(entries, b.Interface().(map[string]string))
+		}
+		key, value := reflect.New(a.Type().Key()).Elem(), reflect.New(a.Type().Elem()).Elem()
 		for entry := a.MapRange(); entry.Next(); {
-			if !same(entry.Value(), b.MapIndex(entry.Key())) {
+			key.SetIterKey(entry)
+			if value.SetIterValue(entry); !same(value, b.MapIndex(key)) {
 				return false
 			}
 		}

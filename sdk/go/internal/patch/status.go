@@ -37,15 +37,15 @@ func Status(status, seen any) ([]byte, error) {
 func markRemovals(value reflect.Value, written, seen any) {
 	value = concrete(value)
 	object, _ := written.(tree.Object)
-	if object == nil || !value.IsValid() || reflect.PointerTo(value.Type()).Implements(marshaler) {
+	if object == nil || !value.IsValid() || layoutOf(value.Type()).marshals {
 		return
 	}
 	if value.Kind() == reflect.Struct {
-		eachField(value, map[string]bool{}, func(name string, field reflect.Value, _ bool) {
-			if object[name] == nil {
-				object[name] = nil
+		eachField(value, func(f field, inner reflect.Value) {
+			if object[f.name] == nil {
+				object[f.name] = nil
 			}
-			markRemovals(field, object[name], tree.At(seen, name))
+			markRemovals(inner, object[f.name], tree.At(seen, f.name))
 		})
 		return
 	}

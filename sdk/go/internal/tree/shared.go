@@ -18,8 +18,14 @@ func Share(text []byte) *Shared {
 	return &Shared{Text: text}
 }
 
-// ShareAs is Share for a caller that knows a quicker way to the T than decoding all of the text.
-func ShareAs[T any](text []byte, original func() (*T, error)) *Shared {
+// ShareAs is Share for a caller that may know a quicker way to the T than decoding all of the text.
+func ShareAs[T any](text []byte, quick func() *T) *Shared {
+	original := func() (*T, error) {
+		if object := quick(); object != nil {
+			return object, nil
+		}
+		return Decode[T](text)
+	}
 	return &Shared{Text: text, originals: []any{sync.OnceValues(original)}}
 }
 

@@ -13,88 +13,19 @@ import (
 // Of two equal keys the last counts, and bad UTF-8 is mended, as in the API server.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-// Reader goes through JSON once, and builds only what it is asked for. After an error it reads nothing.
-type Reader struct {
-	text    []byte
-	buffer  bytes.Buffer
-	decoder jsontext.Decoder
-	err     error
-}
-
-var readers = sync.Pool{New: func() any { return new(Reader) }}
-
-// Read has visit read the one value in text, and says whether that is JSON.
-func Read(text []byte, visit func(*Reader)) error {
-	r := readers.Get().(*Reader)
-	defer readers.Put(r)
-	r.reset(text)
-	defer r.reset(nil)
-	if visit(r); r.err != nil {
-		return r.err
-	}
-	if _, err := r.decoder.ReadToken(); err != io.EOF {
-		return errors.New("there is more after the JSON value")
-	}
-	return nil
-}
-
-func (r *Reader) reset(text []byte) {
-	// The decoder reads a bytes.Buffer in place.
-	r.text, r.buffer, r.err = text, *bytes.NewBuffer(text), nil
-	r.decoder.Reset(&r.buffer, lenient...)
-}
-
-func (r *Reader) token() (token jsontext.Token) {
-	if r.err == nil {
-		token, r.err = r.decoder.ReadToken()
-	}
-	return token
-}
-
-// Skip passes over a value, and gives its text, or nil for null.
-func (r *Reader) Skip() []byte {
-	var value jsontext.Value
-	if r.err == nil {
-		value, r.err = r.decoder.ReadValue()
-	}
-	if r.err != nil || value.Kind() == 'n' {
-		return nil
-	}
-	end := int(r.decoder.InputOffset())
-	return r.text[end-len(value) : end : end]
-}
-
-// Text reads a string. Any other value counts as "".
-func (r *Reader) Text() string {
-	if r.decoder.PeekKind() != '"' {
-		r.Skip()
-		return ""
-	}
-	return r.token().String()
-}
-
-// Members has visit read each member of an object, and gives what Skip would. Other values have none.
-func (r *Reader) Members(visit func(name string)) []byte {
-	if r.decoder.PeekKind() != '{' {
-		return r.Skip()
-	}
-	r.token()
-	start := int(r.decoder.InputOffset()) - 1
-	for r.err == nil && r.decoder.PeekKind() != '}' {
-		visit(r.Text())
-	}
-	if r.token(); r.err != nil {
-		return nil
-	}
-	end := int(r.decoder.InputOffset())
-	return r.text[start:end:end]
-}
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // Parse reads one JSON value.
-func Parse(text []byte) (value any, err error) {
-	err = Read(text, func(r *Reader) { value, r.err = readValue(&r.decoder, exactNumber) })
+func Parse(text []byte) (any, error) {
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	decoder.Reset(bytes.NewBuffer(text), lenient...)
+	value, err := readValue(decoder, exactNumber)
 	if err != nil {
 		return nil, err
+	}
+	if _, err := decoder.ReadToken(); err != io.EOF {
+		return nil, errors.New("there is more after the JSON value")
 	}
 	return value, nil
 }
