@@ -16,9 +16,19 @@ export type {
   UserInfo,
 } from "./core/index.js";
 export type { Context } from "./handlers/context.js";
-export { againAfter, type Again, type Event, type Run } from "./handlers/event.js";
+export {
+  againAfter,
+  type Again,
+  type Event,
+  type NewCondition,
+  type Run,
+} from "./handlers/event.js";
 export type { Mutation, Request } from "./handlers/request.js";
 export { approve, deny, type Verdict } from "./handlers/verdict.js";
-export { CustomKind, type Kind, type TypeOf } from "./kinds/kind.js";
-export type { AnyObject, ObjectOf, Overlay, Wire } from "./kinds/types.js";
+export { CustomKind, type Resource, type TypedKindOptions } from "./kinds/custom.js";
+export type { CustomResourceDefinition } from "./kinds/definition.js";
+export type { Kind, TypeOf } from "./kinds/kind.js";
+export type { AnyObject, Condition, ObjectOf, Overlay, Wire } from "./kinds/types.js";
+export type { Mapper, Reference } from "./operators/mapping.js";
+export { PermanentError, WriteError } from "./operators/transport.js";
 export type { RunOptions } from "./process/run.js";

@@ -1,8 +1,10 @@
 import type { AccessRule } from "../core/index.js";
 import type { Context } from "../handlers/context.js";
 import type { Run } from "../handlers/event.js";
+import type { CustomKind } from "../kinds/custom.js";
+import type { CustomResourceDefinition } from "../kinds/definition.js";
 import type { Kind, TypeOf } from "../kinds/kind.js";
-import { When, type Declared } from "./when.js";
+import { termsOf, When, type Declared } from "./when.js";
 
 export interface CapabilityOptions {
   /** Says what it is for, to people. */
@@ -32,6 +34,7 @@ export class Capability {
     bindings: [] as Declared[],
     schedules: [] as { options: ScheduleOptions; callback: (run: Run) => unknown }[],
     onReady: [] as ((context: Context) => unknown)[],
+    definitions: [] as (CustomKind<unknown> | CustomResourceDefinition)[],
     reads: [] as Kind[],
     needs: [] as { kind: Kind; verbs: string[]; subresource?: string }[],
     rules: [] as AccessRule[],
@@ -45,7 +48,7 @@ export class Capability {
 
   /** Begins a binding. */
   when<K extends Kind>(kind: K): When<TypeOf<K>> {
-    return When.of(this.declared.bindings, kind);
+    return new When(this.declared.bindings, termsOf(kind));
   }
 
   /** Runs `callback` by the clock, on one replica. A run that fails is not repeated. */
@@ -57,6 +60,12 @@ export class Capability {
   /** Runs once in every replica, when the store, if used, can be read. Requests do not wait. */
   onReady(hook: (context: Context) => unknown): this {
     this.declared.onReady.push(hook);
+    return this;
+  }
+
+  /** Brings these definitions: `postern dev` and the chart install them, and their kinds are known. */
+  defines(...kinds: (CustomKind<unknown> | CustomResourceDefinition)[]): this {
+    this.declared.definitions.push(...kinds);
     return this;
   }
 

@@ -4,7 +4,8 @@ import type * as core from "../core/index.js";
 import { Context, type Surroundings } from "../handlers/context.js";
 import { Run } from "../handlers/event.js";
 import { Request } from "../handlers/request.js";
-import { clusterKind } from "../kinds/kind.js";
+import { CustomKind } from "../kinds/custom.js";
+import { amongDefined, clusterKind } from "../kinds/kind.js";
 import type { Backend } from "./backend.js";
 import { bindingsOf, enumValue, ON_ERROR } from "./bindings.js";
 import { Capability } from "./capability.js";
@@ -12,32 +13,35 @@ import { Faults, InvalidBackend } from "./faults.js";
 import { scheduleOf } from "./schedules.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 10;
-const LONGEST_TIMEOUT_SECONDS = 30;
 
-/** It also declares to `surroundings` the kinds that are read. */
-export function compile(backend: Backend, surroundings: Surroundings): core.Definition {
+/** It also declares to `reads` the kinds that are read. */
+export function compile(backend: Backend, outside: Omit<Surroundings, "known">): core.Definition {
   const faults = new Faults("the backend");
   const settings = settingsOf(backend, faults);
   const written = backend.declared.capabilities.filter((it) => it instanceof Capability);
   if (written.length < backend.declared.capabilities.length) faults.add("add() takes capabilities");
-  const names = new Set<string>();
+  const defined = written.flatMap((it) => definedBy(it, faults.at("capability", it.name)));
+  const known: Surroundings["known"] = (kind) => amongDefined(kind, defined);
+  const surroundings = { ...outside, known };
   const reads: core.ClusterKind[] = [];
   const access: core.AccessRule[] = [];
   const capabilities = written.map((capability) => {
     const own = faults.at("capability", capability.name);
-    own.label(capability.name);
-    own.unique(capability.name, names);
+    own.texts({ names: [capability.name] });
     reads.push(
-      ...capability.declared.reads.flatMap((it) => own.attempt(() => clusterKind(it)) ?? []),
+      ...capability.declared.reads.flatMap((it) => own.attempt(() => clusterKind(known(it))) ?? []),
     );
-    access.push(...accessOf(capability, own));
-    return capabilityOf(capability, settings, surroundings, own);
+    access.push(...accessOf(capability, known, own));
+    return capabilityOf(capability, surroundings, own);
   });
   if (faults.all.length > 0) throw new InvalidBackend(faults.all);
   for (const kind of reads) surroundings.reads.declare(kind);
   return {
     capabilities,
     settings,
+    strict: true,
+    fieldManager: backend.name,
+    definitions: [...new Set(defined.map(manifestOf))],
     reads: distinct(reads),
     access: distinct(access),
     beforeAdmission: backend.declared.before.map(
@@ -50,6 +54,22 @@ export function compile(backend: Backend, surroundings: Surroundings): core.Defi
   };
 }
 
+function definedBy({ declared }: Capability, faults: Faults): CustomKind<unknown>[] {
+  const read = (given: (typeof declared.definitions)[number]): CustomKind<unknown> => {
+    const isDefinition = Boolean((given as { spec?: { names?: object } } | undefined)?.spec?.names);
+    const kind = isDefinition && !(given instanceof CustomKind) ? new CustomKind(given) : given;
+    if (kind instanceof CustomKind && kind.definition) return kind;
+    throw new Error("defines() takes a CustomResourceDefinition, or a kind from CustomKind.of");
+  };
+  return declared.definitions.flatMap((it) => faults.attempt(() => read(it)) ?? []);
+}
+
+function manifestOf({ info, definition }: CustomKind<unknown>): string {
+  const metadata = { name: `${info.resource}.${info.group}`, ...definition?.metadata };
+  const head = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+  return JSON.stringify({ ...head, ...definition, metadata });
+}
+
 function settingsOf({ name, options }: Backend, faults: Faults): core.Settings {
   const allowed = {
     onError: ON_ERROR,
@@ -59,10 +79,8 @@ function settingsOf({ name, options }: Backend, faults: Faults): core.Settings {
   } as const;
   const given = faults.options(options, allowed);
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, ignoreNamespaces = [] } = given;
-  faults.label(name);
-  for (const glob of ignoreNamespaces) faults.glob(glob);
-  const isInRange = timeoutSeconds >= 1 && timeoutSeconds <= LONGEST_TIMEOUT_SECONDS;
-  if (!isInRange || !Number.isInteger(timeoutSeconds)) {
+  faults.texts({ names: [name], ignoreNamespaces });
+  if (timeoutSeconds < 1 || !Number.isInteger(timeoutSeconds)) {
     faults.add(`its timeoutSeconds is ${String(timeoutSeconds)}; use a whole number, from 1 to 30`);
   }
   return {
@@ -77,36 +95,36 @@ function settingsOf({ name, options }: Backend, faults: Faults): core.Settings {
 
 function capabilityOf(
   { name, options, declared }: Capability,
-  settings: core.Settings,
   surroundings: Surroundings,
   faults: Faults,
 ): core.CapabilityDefinition {
   const allowed = { description: "string", namespaces: "array", store: "boolean" } as const;
   const { description, namespaces = [], store } = faults.options(options, allowed);
-  for (const namespace of namespaces) faults.label(namespace);
-  const scheduleNames = new Set<string>();
+  faults.texts({ namespaces });
   const schedules = declared.schedules.map(({ options, callback }): core.ScheduleDefinition => {
     const own = faults.at("schedule", `${name}/${options?.name}`);
-    own.unique(options?.name, scheduleNames);
     own.callback(callback);
     const schedule = scheduleOf(options, own);
     return { ...schedule, callback: (run, scope) => callback(new Run(run, scope, surroundings)) };
   });
-  const bounds = { namespaces, settings };
   return {
     name,
     description,
     namespaces,
     usesStore: store,
-    bindings: bindingsOf({ name, bindings: declared.bindings, bounds }, surroundings, faults),
+    bindings: bindingsOf(name, declared.bindings, surroundings, faults),
     schedules,
     onReady: declared.onReady.map((hook) => (_, scope) => hook(new Context(scope, surroundings))),
   };
 }
 
-function accessOf({ declared }: Capability, faults: Faults): core.AccessRule[] {
+function accessOf(
+  { declared }: Capability,
+  known: Surroundings["known"],
+  faults: Faults,
+): core.AccessRule[] {
   const derived = declared.needs.flatMap(({ kind, verbs, subresource }) => {
-    const found = faults.attempt(() => clusterKind(kind));
+    const found = faults.attempt(() => clusterKind(known(kind)));
     if (!found) return [];
     const resource = subresource ? `${found.resource}/${subresource}` : found.resource;
     return [{ apiGroups: [found.group], resources: [resource], verbs }];

@@ -2,10 +2,6 @@ import { inspect } from "node:util";
 
 import { textOf } from "../core/index.js";
 
-const LABEL = /^(?=.{1,63}$)[a-z\d]([-a-z\d]*[a-z\d])?$/;
-const SUBDOMAIN = /^(?=.{1,253}$)[a-z\d]([-a-z\d]*[a-z\d])?(\.[a-z\d]([-a-z\d]*[a-z\d])?)*$/;
-const NAME_PART = /^(?=.{1,63}$)[a-z\d]([-\w.]*[a-z\d])?$/i;
-
 /** Everything that is wrong with a backend as it was written, one fault a line. */
 export class InvalidBackend extends Error {
   override readonly name = "InvalidBackend";
@@ -33,10 +29,6 @@ export class Faults {
     this.all.push(`${this.place}: ${fault}`);
   }
 
-  neverMatches(because: string): void {
-    this.add(`it can never match: ${because}`);
-  }
-
   /** What `work` gives, or nothing if it throws. */
   attempt<T>(work: () => T): T | undefined {
     try {
@@ -47,25 +39,12 @@ export class Faults {
     }
   }
 
-  label(name: unknown): void {
-    if (typeof name === "string" && LABEL.test(name)) return;
-    this.add(
-      `${inspect(name)} is not a valid name; use at most 63 lower-case letters, digits and -`,
-    );
-  }
-
-  glob(glob: unknown): void {
-    if (typeof glob !== "string" || !LABEL.test(glob.replaceAll("*", "x"))) this.label(glob);
-  }
-
-  subdomain(name: unknown): void {
-    if (typeof name === "string" && SUBDOMAIN.test(name)) return;
-    this.add(`${inspect(name)} is not a valid name; use lower-case letters, digits, - and .`);
-  }
-
-  unique(name: string, taken: Set<string>): void {
-    if (taken.has(name)) this.add("there are two of this name; rename one");
-    taken.add(name);
+  /** Each of these lists must hold only strings. */
+  texts(lists: Record<string, unknown[]>): void {
+    for (const [what, list] of Object.entries(lists)) {
+      const others = list.filter((it) => typeof it !== "string");
+      for (const other of others) this.add(`${inspect(other)} among its ${what} is not a string`);
+    }
   }
 
   callback(callback: unknown): void {
@@ -88,14 +67,4 @@ export class Faults {
     for (const fault of given.map(faultOf)) if (fault) this.add(fault);
     return Object.fromEntries(given.filter((it) => !faultOf(it))) as Partial<T>;
   }
-}
-
-/** A label's key, such as `example.com/tier`. */
-export function isQualifiedName(key: unknown): boolean {
-  const [name = "", prefix = "a", ...rest] = String(key).split("/").reverse();
-  return typeof key === "string" && NAME_PART.test(name) && SUBDOMAIN.test(prefix) && !rest.length;
-}
-
-export function isLabelValue(value: unknown): boolean {
-  return typeof value === "string" && (value === "" || NAME_PART.test(value));
 }

@@ -3,7 +3,9 @@
 import { field, type Operation, type Target } from "../core/index.js";
 import type { EventName, KindInfo } from "../kinds/shape.js";
 import type { Faults } from "./faults.js";
-import type { Declared } from "./when.js";
+import type * as written from "./when.js";
+
+type Declared = Pick<written.Declared, "action" | "terms">;
 
 /** These change a Pod's containers without an update of the Pod itself. */
 const POD_SIDE_DOORS = ["ephemeralcontainers", "resize"];
@@ -18,7 +20,7 @@ export function targetsOf(declared: Declared, kinds: KindInfo[], faults: Faults)
       const events = new Set(kinds.flatMap((kind) => possible(declared, kind, subresource)));
       const what = subresource === "" ? "the object itself" : `the subresource "${subresource}"`;
       const seen = events.size > 0 ? `only ${[...events].join(", ")}` : "no event";
-      faults.neverMatches(`${declared.action} sees ${seen} of ${what}`);
+      faults.add(`it can never match: ${declared.action} sees ${seen} of ${what}`);
     }
     return targets;
   });
@@ -54,7 +56,7 @@ function possible({ action }: Declared, info: KindInfo, subresource: string): Ev
   if (subresource === "") events = CHANGES;
   else if (action !== "mutate" && action !== "validate") events = [];
   else if (subresource !== "*" && info.subresources) {
-    events = field(info.subresources, subresource) ?? [];
+    events = field(info.subresources, subresource)?.events ?? [];
   }
   return events.filter((event) => action !== "mutate" || WRITES.includes(event));
 }

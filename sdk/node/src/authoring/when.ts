@@ -4,9 +4,10 @@ import type { MaybePromise } from "../core/index.js";
 import type { Event } from "../handlers/event.js";
 import type { Mutation, Request } from "../handlers/request.js";
 import type { Verdict } from "../handlers/verdict.js";
-import type { Kind } from "../kinds/kind.js";
+import type { Kind, TypeOf } from "../kinds/kind.js";
 import type { EventName } from "../kinds/shape.js";
 import type { AnyObject } from "../kinds/types.js";
+import type { Mapper } from "../operators/mapping.js";
 
 export type OnError = "reject" | "audit" | "ignore";
 
@@ -22,6 +23,10 @@ export interface AdmitOptions extends ActionOptions {
   onError?: OnError;
   /** Makes no allowance for an existing violation, or for an immutable field. */
   strict?: boolean;
+  /** How much its findings matter, in reports. */
+  severity?: "info" | "low" | "medium" | "high" | "critical";
+  /** Groups its findings in reports. */
+  category?: string;
 }
 
 export interface MutateOptions extends AdmitOptions {
@@ -39,6 +44,19 @@ export interface FinalizeOptions extends ActionOptions {
   finalizer?: string;
 }
 
+export interface Related {
+  kind: Kind;
+  mapper: Mapper<AnyObject>;
+}
+
+/** What an operator's binding declares. */
+export interface Operating {
+  owns?: Kind[];
+  watches?: Related[];
+  writesStatus?: boolean;
+  updates?: "all" | "generation";
+}
+
 /** A filter as it was written. */
 export interface Terms {
   kind: Kind;
@@ -51,6 +69,14 @@ export interface Terms {
   labels: [string, string][];
   annotations: [string, string][];
   deleting?: boolean;
+  operating: Operating;
+}
+
+/** All objects of a kind. */
+export function termsOf(kind: Kind): Terms {
+  const names = { names: [], nameRegexes: [], namespaces: [], namespaceRegexes: [] };
+  const others = { events: [], subresources: [], labels: [], annotations: [] };
+  return { kind, ...names, ...others, operating: {} };
 }
 
 export interface Declared {
@@ -101,16 +127,10 @@ export class Actions<T> {
   }
 }
 
-type Lists = Omit<Terms, "kind" | "deleting">;
+type Lists = Omit<Terms, "kind" | "deleting" | "operating">;
 
 /** All parts of a filter must hold. An event, name, namespace or pattern said twice means either. */
 export class When<T> extends Actions<T> {
-  static of<T>(bindings: Declared[], kind: Kind): When<T> {
-    const names = { names: [], nameRegexes: [], namespaces: [], namespaceRegexes: [] };
-    const others = { events: [], subresources: [], labels: [], annotations: [] };
-    return new When(bindings, { kind, ...names, ...others });
-  }
-
   isCreated(): When<T> {
     return this.#with("events", ["create"]);
   }
@@ -169,6 +189,32 @@ export class When<T> extends Actions<T> {
   /** The object has a deletion timestamp or, if false, has none. */
   deleting(deleting = true): When<T> {
     return new When(this.bindings, { ...this.terms, deleting });
+  }
+
+  /** The kinds of `applyChildren`. When a child changes or goes, its owner is reconciled. */
+  owns(kind: Kind, ...others: Kind[]): When<T> {
+    return this.#declaring({ owns: [...(this.terms.operating.owns ?? []), kind, ...others] });
+  }
+
+  /** When an object of `kind` changes, those that `mapper` names for it are reconciled. */
+  watches<K extends Kind>(kind: K, mapper: Mapper<TypeOf<K>>): When<T> {
+    const related = { kind, mapper } as Related;
+    return this.#declaring({ watches: [...(this.terms.operating.watches ?? []), related] });
+  }
+
+  /** Allows `updateStatus` and `setCondition`. */
+  writesStatus(): When<T> {
+    return this.#declaring({ writesStatus: true });
+  }
+
+  /** Which updates wake it. By default, a reconciler is woken by all but its own writes of status. */
+  updates(updates: "all" | "generation"): When<T> {
+    return this.#declaring({ updates });
+  }
+
+  #declaring(more: Operating): When<T> {
+    const operating = { ...this.terms.operating, ...more };
+    return new When(this.bindings, { ...this.terms, operating });
   }
 
   #with<U, Key extends keyof Lists>(key: Key, more: Lists[Key]): When<U> {

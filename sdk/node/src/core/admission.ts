@@ -1,57 +1,51 @@
 // One admission call: the hooks before, the bindings, and the hooks after.
 
-import type { Admission, AdmissionRequest } from "./definition.js";
-import type { CallOptions } from "./host.js";
+import type { Admission, AdmissionRequest, Answer, Callback } from "./definition.js";
+import type { CallOptions, Span } from "./host.js";
 import type { Draft } from "./json/draft.js";
 import type { AdmitRequest, Outcome, Selection } from "./messages.js";
 import { conclude, failed, findingOf } from "./outcome.js";
 import { readReview } from "./review.js";
-import { inTimeFor } from "./runner.js";
+import { inTimeFor, type Job, type Result } from "./runner.js";
+import type { Scope } from "./scope.js";
 import type { Workshop } from "./workshop.js";
 
 const CONFIDENTIAL_KINDS = ["Secret", "TokenRequest", "TokenReview"];
 const DEFAULT_TIMEOUT_SECONDS = 10;
+const CANCELLED = "its caller has given up";
 
 export class AdmissionCall {
   readonly #request: AdmissionRequest;
   readonly #deadline: number;
   /** What a hook has read bears on every binding. */
   readonly #warningsOfHooks: string[] = [];
+  readonly #outcomes: Outcome[] = [];
+  readonly #jobs: Job[] = [];
+  readonly #scratch = {};
   #draft: Draft;
+  #begun = 0;
+  #ended = 0;
+  #isAdvancing = false;
+  /** Why the bindings that have not begun fail. */
+  #halt?: string;
 
   constructor(
     private readonly workshop: Workshop,
     private readonly phase: Admission["phase"],
     private readonly call: AdmitRequest,
     private readonly options: CallOptions,
+    private readonly done: (outcomes: Outcome[]) => void,
   ) {
     this.#deadline = inTimeFor(options.deadline ?? Infinity);
-    ({ request: this.#request, draft: this.#draft } = readReview(call));
+    ({ request: this.#request, draft: this.#draft } = readReview(call, phase === "mutate"));
   }
 
-  async outcomes(): Promise<Outcome[]> {
-    const { bindings } = this.call;
-    for (const hook of this.workshop.definition.beforeAdmission ?? []) {
-      const scope = this.workshop.scope(
-        undefined,
-        this.options.trace,
-        this.#deadline,
-        this.#dryRun,
-      );
-      const { cause } = await this.workshop.runner.run(hook, this.#admission(), scope);
-      this.#warningsOfHooks.push(...scope.staleReads.values());
-      if (cause === undefined) continue;
-      return bindings.map(() => failed(`the hook before admission failed: ${cause}`));
-    }
-    if (this.phase === "validate") {
-      return Promise.all(bindings.map((it, index) => this.#traced(it, index, this.#deadline)));
-    }
-    const outcomes = [];
-    for (const [index, selection] of bindings.entries()) {
-      const deadline = index + 1 < bindings.length ? leavingSome(this.#deadline) : this.#deadline;
-      outcomes.push(await this.#traced(selection, index, deadline));
-    }
-    return outcomes;
+  start(): void {
+    this.options.onCancellable?.(() => {
+      this.#halt = CANCELLED;
+      for (const job of this.#jobs) job.abandon(CANCELLED);
+    });
+    this.#runHookBefore(0);
   }
 
   async runHooksAfter(outcomes: Outcome[]): Promise<void> {
@@ -79,35 +73,91 @@ export class AdmissionCall {
 
   #admission(reinvoked = false): Admission {
     const draft = this.#draft;
-    return { phase: this.phase, request: this.#request, reinvoked, copyObject: () => draft.copy() };
+    return {
+      phase: this.phase,
+      request: this.#request,
+      scratch: this.#scratch,
+      reinvoked,
+      copyObject(options) {
+        return draft.copy(options?.eager);
+      },
+    };
   }
 
-  async #traced(selection: Selection, index: number, deadline: number): Promise<Outcome> {
-    const span = this.workshop.tracer(this.phase, selection.id, this.options.trace ?? {});
-    const outcome = await this.#run(selection, span.context, deadline);
-    span.end(findingOf(selection.id, outcome).verdict);
+  #runHookBefore(index: number): void {
+    const hook = this.workshop.definition.beforeAdmission?.[index];
+    if (!hook || this.#halt !== undefined) {
+      this.#advance();
+      return;
+    }
+    const scope = this.workshop.scope(undefined, this.options.trace, this.#deadline, this.#dryRun);
+    this.#start(hook, this.#admission(), scope, ({ cause }) => {
+      this.#warningsOfHooks.push(...scope.warnings);
+      if (cause !== undefined) this.#halt ??= `the hook before admission failed: ${cause}`;
+      this.#runHookBefore(index + 1);
+    });
+  }
+
+  /** Begins all validations, or the next mutation. A loop, so that the stack does not grow. */
+  #advance(): void {
+    if (this.#isAdvancing) return;
+    const { bindings } = this.call;
+    this.#isAdvancing = true;
+    while (this.phase === "validate" || this.#begun === this.#ended) {
+      const selection = bindings[this.#begun];
+      if (!selection) break;
+      this.#begin(selection, this.#begun++);
+    }
+    this.#isAdvancing = false;
+    if (this.#ended === bindings.length) this.done(this.#outcomes);
+  }
+
+  #begin({ id, reinvoked }: Selection, index: number): void {
+    const { workshop, phase, options } = this;
+    const mutates = phase === "mutate";
+    const span = workshop.tracer?.(phase, id, options.trace ?? {});
+    const found = (mutates ? workshop.mutations : workshop.validations).get(id);
+    if (!found || this.#halt !== undefined) {
+      this.#end(index, failed(this.#halt ?? "there is no such binding"), span);
+      return;
+    }
+    const isFollowed = mutates && index + 1 < this.call.bindings.length;
+    const deadline = isFollowed ? leavingSome(this.#deadline) : this.#deadline;
+    const trace = span?.context ?? options.trace;
+    const scope = workshop.scope(found.capability, trace, deadline, this.#dryRun);
+    this.#start(found.callback, this.#admission(reinvoked), scope, (result) => {
+      const { cause } = result;
+      const outcome = cause === undefined ? this.#conclude(result.value, scope) : failed(cause);
+      this.#end(index, outcome, span);
+    });
+  }
+
+  #end(index: number, outcome: Outcome, span?: Span): void {
+    span?.end(findingOf("", outcome).verdict);
+    this.#outcomes[index] = outcome;
+    this.#ended += 1;
     this.options.onOutcome?.(index, outcome);
-    return outcome;
+    this.#advance();
   }
 
-  async #run(
-    selection: Selection,
-    trace: CallOptions["trace"],
-    deadline: number,
-  ): Promise<Outcome> {
-    const mutates = this.phase === "mutate";
-    const found = (mutates ? this.workshop.mutations : this.workshop.validations).get(selection.id);
-    if (!found) return failed("there is no such binding");
-    const scope = this.workshop.scope(found.capability, trace, deadline, this.#dryRun);
-    const admission = this.#admission(selection.reinvoked);
-    const result = await this.workshop.runner.run(found.callback, admission, scope);
-    if (result.cause !== undefined) return failed(result.cause);
-    const writes = ["CREATE", "UPDATE"].includes(this.#request.operation);
-    const { outcome, next } = conclude(result.value, mutates && writes ? this.#draft : undefined);
+  #start<Out>(
+    callback: Callback<Admission, Out>,
+    admission: Admission,
+    scope: Scope,
+    done: (result: Result<Out>) => void,
+  ): void {
+    this.#jobs.push(this.workshop.runner.start(callback, admission, scope, done));
+  }
+
+  #conclude(answer: Answer, scope: Scope): Outcome {
+    const { operation } = this.#request;
+    const writes = this.phase === "mutate" && (operation === "CREATE" || operation === "UPDATE");
+    const { outcome, next } = conclude(answer, writes ? this.#draft : undefined);
     this.#draft = next ?? this.#draft;
-    if (scope.staleReads.size + this.#warningsOfHooks.length === 0) return outcome;
-    const stale = [...this.#warningsOfHooks, ...scope.staleReads.values()];
-    return { ...outcome, warnings: [...stale, ...(outcome.warnings ?? [])] };
+    const { warnings } = scope;
+    if (warnings.length + this.#warningsOfHooks.length === 0) return outcome;
+    const all = [...this.#warningsOfHooks, ...warnings, ...(outcome.warnings ?? [])];
+    return { ...outcome, warnings: all };
   }
 }
 

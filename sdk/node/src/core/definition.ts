@@ -33,12 +33,14 @@ export interface UserInfo {
 
 export interface Admission {
   readonly phase: "mutate" | "validate";
-  /** As it was sent. All callbacks of one call share it, so none may change it. */
+  /** All callbacks of one call share it, and it may hold `Unparsed` parts. So hand out only copies. */
   readonly request: AdmissionRequest;
+  /** For what the callbacks of one call share. A WeakMap would keep each review from being freed young. */
+  readonly scratch: { value?: unknown };
   /** This mutation has already run for this request. */
   readonly reinvoked: boolean;
-  /** Makes a copy of the object after earlier mutations, or on DELETE of the old one. */
-  copyObject(): JsonObject;
+  /** Makes a copy of the object after earlier mutations, or on DELETE of the old one. See `lazyCopy`. */
+  copyObject(options?: { eager: boolean }): JsonObject;
 }
 
 /** The first of `failure`, `skip`, `deny` and `object` that is set counts. None means consent. */
@@ -50,6 +52,8 @@ export interface Answer {
   grounds?: message.Grounds;
   /** From a mutation: the object as it should be. The engine makes the patch. */
   object?: unknown;
+  /** In `object`, NaN counts as null and a Map as empty, as in `JSON.stringify`, and is no error. */
+  lenient?: boolean;
   warnings?: string[];
   auditAnnotations?: Record<string, string>;
 }
@@ -59,6 +63,7 @@ export interface Delivery {
   readonly operation: message.Operation;
   /** The callback's own. */
   readonly object: JsonObject;
+  readonly oldObject?: JsonObject;
   readonly failures: number;
 }
 
@@ -106,10 +111,18 @@ export interface Definition extends Omit<message.Description, "revision"> {
 
 /** `salt` stands for the code behind the description, in the revision. */
 export function describe(definition: Definition, salt = ""): message.Description {
-  const { settings, reads, access } = definition;
+  const { settings, reads, access, definitions, fieldManager, strict } = definition;
   const capabilities = definition.capabilities.map((it) => ({ ...it, onReady: undefined }));
   // JSON leaves out the callbacks.
-  const content = JSON.stringify({ capabilities, settings, reads, access });
+  const content = JSON.stringify({
+    capabilities,
+    settings,
+    reads,
+    access,
+    definitions,
+    fieldManager,
+    strict,
+  });
   const revision = createHash("sha256").update(content).update(salt).digest("hex");
   return { ...(JSON.parse(content) as message.Description), revision };
 }

@@ -77,34 +77,42 @@ export class Engine {
     for (const link of this.#workshop.links.values()) link?.copy.close();
   }
 
-  async #admit(
+  #admit(
     phase: "mutate" | "validate",
     request: message.AdmitRequest,
     options: CallOptions,
   ): Promise<message.Outcome[]> {
-    let call;
-    try {
-      call = new AdmissionCall(this.#workshop, phase, request, options);
-    } catch (thrown) {
-      return request.bindings.map(() => unreadable("review", thrown));
-    }
-    const outcomes = await call.outcomes();
-    if (this.#workshop.definition.afterAdmission?.length) {
-      this.#hooksAfter.add(call.runHooksAfter(outcomes));
-    }
-    return outcomes;
+    return new Promise((resolve) => {
+      let call: AdmissionCall;
+      const done = (outcomes: message.Outcome[]): void => {
+        resolve(outcomes);
+        if (!this.#workshop.definition.afterAdmission?.length) return;
+        this.#hooksAfter.add(call.runHooksAfter(outcomes));
+      };
+      try {
+        call = new AdmissionCall(this.#workshop, phase, request, options, done);
+      } catch (thrown) {
+        const outcomes = request.bindings.map(() => unreadable("review", thrown));
+        for (const [index, outcome] of outcomes.entries()) options.onOutcome?.(index, outcome);
+        resolve(outcomes);
+        return;
+      }
+      call.start();
+    });
   }
 
   async #deliver(
     table: Table<DeliveringBinding>,
-    { binding: { id }, operation, object, failures = 0 }: message.HandleRequest,
+    { binding: { id }, operation, object, oldObject, failures = 0 }: message.HandleRequest,
     options: CallOptions,
   ): Promise<message.Handled> {
     const found = table.get(id);
     if (!found) return failed("there is no such binding");
     let input;
     try {
-      input = { operation, failures, object: JSON.parse(decode(object)) as JsonObject };
+      const parse = (json: message.JsonText) => JSON.parse(decode(json)) as JsonObject;
+      const old = oldObject?.length ? parse(oldObject) : undefined;
+      input = { operation, failures, object: parse(object), oldObject: old };
     } catch (thrown) {
       return unreadable("object", thrown);
     }
@@ -123,11 +131,15 @@ export class Engine {
     { trace = {}, deadline = Infinity }: CallOptions,
     interpret: (value: Out) => message.Handled,
   ): Promise<message.Handled> {
-    const span = this.#workshop.tracer(task.action, task.id, trace);
-    const scope = this.#workshop.scope(task.capability, span.context, inTimeFor(deadline));
+    const span = this.#workshop.tracer?.(task.action, task.id, trace);
+    const scope = this.#workshop.scope(
+      task.capability,
+      span?.context ?? trace,
+      inTimeFor(deadline),
+    );
     const result = await this.#workshop.runner.run(task.callback, task.input, scope);
     const handled = result.cause === undefined ? interpret(result.value) : failed(result.cause);
-    span.end(verdictOf(handled));
+    span?.end(verdictOf(handled));
     return handled;
   }
 }

@@ -36,4 +36,6 @@ export interface CallOptions {
   trace?: TraceContext;
   /** Learns each outcome as soon as it is known. */
   onOutcome?: (index: number, outcome: Outcome) => void;
+  /** Learns how to cancel an admission call: what runs is aborted, and nothing more begins. */
+  onCancellable?: (cancel: () => void) => void;
 }

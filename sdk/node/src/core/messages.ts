@@ -10,6 +10,8 @@ export type Mode = `MODE_${"ENFORCE" | "WARN" | "AUDIT"}`;
 export type OnError = `ON_ERROR_${"REJECT" | "AUDIT" | "IGNORE"}`;
 export type Grounds = `GROUNDS_${"OBJECT" | "REQUEST"}`;
 export type Queue = `QUEUE_${"OBJECT" | "KIND_AND_NAMESPACE" | "KIND" | "GLOBAL"}`;
+export type Severity = `SEVERITY_${"INFO" | "LOW" | "MEDIUM" | "HIGH" | "CRITICAL"}`;
+export type Updates = `UPDATES_${"ALL" | "GENERATION"}`;
 
 export type Target = {
   group?: string;
@@ -44,6 +46,11 @@ export type Binding = {
   queue?: Queue;
   finalizer?: string;
   handling?: Handling;
+  severity?: Severity;
+  category?: string;
+  owns?: ClusterKind[];
+  writesStatus?: boolean;
+  updates?: Updates;
 };
 
 export type Handling = {
@@ -100,6 +107,9 @@ export type Description = {
   settings?: Settings;
   reads?: ClusterKind[];
   access?: AccessRule[];
+  definitions?: string[];
+  fieldManager?: string;
+  strict?: boolean;
 };
 
 export type Selection = { id: string; reinvoked?: boolean };
@@ -108,7 +118,7 @@ export type Selection = { id: string; reinvoked?: boolean };
 export type AdmitRequest = { review: JsonText; bindings: Selection[]; object?: JsonText };
 
 export type Deny = { messages: string[]; code?: number; reason?: string };
-export type Failure = { cause: string; code?: number; inAnyMode?: boolean };
+export type Failure = { cause: string; code?: number; inAnyMode?: boolean; permanent?: boolean };
 export type Skip = { reason: string };
 
 /** It has exactly one of the first five fields. */
@@ -124,11 +134,18 @@ export type Outcome = {
 };
 
 export type FinalizeRequest = { binding: Selection; object: JsonText; failures?: number };
-export type HandleRequest = FinalizeRequest & { operation: Operation };
+export type HandleRequest = FinalizeRequest & { operation: Operation; oldObject?: JsonText };
 export type RunRequest = { schedule: string; due: string; number: number };
 
-/** It has exactly one field. */
-export type Handled = { done?: { againAfterMillis?: number }; skip?: Skip; failure?: Failure };
+export type Enqueue = { binding: string; namespace: string; name: string };
+
+/** It has exactly one of the first three fields. The last is that of `HandleResponse`. */
+export type Handled = {
+  done?: { againAfterMillis?: number };
+  skip?: Skip;
+  failure?: Failure;
+  enqueue?: Enqueue[];
+};
 
 /** W3C trace context, which is also a set of HTTP headers. It is empty outside any trace. */
 export type TraceContext = Partial<Record<"traceparent" | "tracestate", string>> &

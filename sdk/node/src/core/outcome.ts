@@ -10,14 +10,17 @@ export function failed(cause: string): Pick<Outcome & Handled, "failure"> {
 /** The outcome of a callback's answer, and the object after it. Without a draft, it cannot mutate. */
 export function conclude(answer: Answer, draft?: Draft): { outcome: Outcome; next?: Draft } {
   try {
-    const { failure, skip, deny, grounds, object, warnings, auditAnnotations } = answer;
-    const notes = { ...(warnings && { warnings }), ...(auditAnnotations && { auditAnnotations }) };
-    if (failure) return { outcome: { failure, ...notes } };
-    if (skip) return { outcome: { skip, ...notes } };
-    if (deny) return { outcome: { deny, ...(grounds && { grounds }), ...notes } };
-    const change = object === undefined ? undefined : draft?.change(object);
-    if (!change) return { outcome: { allow: {}, ...notes } };
-    return { outcome: { patch: { jsonPatch: change.jsonPatch }, ...notes }, next: change.next };
+    const { failure, skip, deny, grounds, object, lenient, warnings, auditAnnotations } = answer;
+    const mayChange = object !== undefined && !failure && !skip && !deny;
+    const change = mayChange ? draft?.change(object, lenient) : undefined;
+    let outcome: Outcome;
+    if (failure) outcome = { failure };
+    else if (skip) outcome = { skip };
+    else if (deny) outcome = grounds ? { deny, grounds } : { deny };
+    else outcome = change ? { patch: { jsonPatch: change.jsonPatch } } : { allow: {} };
+    if (warnings) outcome.warnings = warnings;
+    if (auditAnnotations) outcome.auditAnnotations = auditAnnotations;
+    return { outcome, next: change?.next };
   } catch (thrown) {
     return { outcome: failed(textOf(thrown)) };
   }

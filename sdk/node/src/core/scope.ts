@@ -4,7 +4,7 @@ import type { Store } from "./store/store.js";
 
 /** What one run of a callback can reach. */
 export class Scope {
-  readonly staleReads: StaleReads = new Map();
+  #staleReads?: StaleReads;
   #controller?: AbortController;
   #store?: Store;
   readonly #openStore: (scope: Scope) => Store;
@@ -25,6 +25,20 @@ export class Scope {
     return (this.#store ??= this.#openStore(this));
   }
 
+  /** Whether it may have begun writes, which its success must wait for. */
+  get hasStore(): boolean {
+    return this.#store !== undefined;
+  }
+
+  get staleReads(): StaleReads {
+    return (this.#staleReads ??= new Map());
+  }
+
+  /** For the client, about the stale copies that it has read. */
+  get warnings(): string[] {
+    return this.#staleReads ? [...this.#staleReads.values()] : [];
+  }
+
   /** Aborts when the callback is given up on. */
   get signal(): AbortSignal {
     return (this.#controller ??= new AbortController()).signal;
@@ -32,10 +46,5 @@ export class Scope {
 
   abort(reason: Error): void {
     (this.#controller ??= new AbortController()).abort(reason);
-  }
-
-  /** Waits for the writes that were begun through `store`, awaited or not. */
-  writesEnded(): Promise<void> | undefined {
-    return this.#store?.writesEnded();
   }
 }

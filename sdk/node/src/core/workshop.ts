@@ -18,9 +18,8 @@ import { Store, type StoreOptions } from "./store/store.js";
 export type Table<T> = Map<string, T & { capability: string }>;
 
 const DEFAULT_CONCURRENCY = 128;
-const untraced: Tracer = (_action, _id, context) => ({ context, end: () => undefined });
-const atOnce: Launch = (begin) => {
-  begin();
+const atOnce: Launch = (job) => {
+  job.begin();
 };
 
 export class Workshop {
@@ -32,7 +31,7 @@ export class Workshop {
   /** Of the capabilities that use a store. It is absent where there is no watcher. */
   readonly links = new Map<string, StoreLink | undefined>();
   readonly runner: Runner;
-  readonly tracer: Tracer;
+  readonly tracer?: Tracer;
   readonly log: Log;
 
   constructor(
@@ -40,7 +39,7 @@ export class Workshop {
     options: EngineOptions,
   ) {
     this.runner = new Runner(options.concurrency ?? DEFAULT_CONCURRENCY, options.launch ?? atOnce);
-    this.tracer = options.tracer ?? untraced;
+    this.tracer = options.tracer;
     this.log = options.log ?? (() => undefined);
     for (const capability of definition.capabilities) {
       this.#register(capability);

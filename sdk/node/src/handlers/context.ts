@@ -1,7 +1,8 @@
 import type { Scope, Store, TraceContext } from "../core/index.js";
 import { clusterKind, type Kind, type TypeOf } from "../kinds/kind.js";
 import type { ObjectApi } from "../kinds/types.js";
-import type { Reads } from "./reads.js";
+import type { OperatorTransport } from "../operators/transport.js";
+import type { Objects, Reads } from "./reads.js";
 
 /** An API class of @kubernetes/client-node, such as `CoreV1Api`. */
 export type ApiClass<Api> = new (configuration: never) => Api;
@@ -10,6 +11,10 @@ export type ApiClass<Api> = new (configuration: never) => Api;
 export interface Surroundings {
   reads: Reads;
   client(api?: ApiClass<unknown>): Promise<unknown>;
+  /** Absent where there is no watcher. */
+  operator?: OperatorTransport;
+  /** The kind with all that `defines` has said of it. */
+  known: (kind: Kind) => Kind;
 }
 
 /** What every callback can reach. It may outlive the call. */
@@ -52,7 +57,7 @@ export class Context {
     kind: K,
     { name, namespace = "" }: { name: string; namespace?: string },
   ): Promise<TypeOf<K> | undefined> {
-    const objects = await this.#surroundings.reads.of(clusterKind(kind), this.#scope.staleReads);
+    const objects = await this.#copyOf(kind);
     return objects.get(namespace, name) as TypeOf<K> | undefined;
   }
 
@@ -61,12 +66,17 @@ export class Context {
     kind: K,
     within: { namespace?: string } = {},
   ): Promise<TypeOf<K>[]> {
-    const objects = await this.#surroundings.reads.of(clusterKind(kind), this.#scope.staleReads);
+    const objects = await this.#copyOf(kind);
     return objects.list(within.namespace) as TypeOf<K>[];
   }
 
   /** A client of @kubernetes/client-node, by default its `KubernetesObjectApi`. */
   client<Api = ObjectApi>(api?: ApiClass<Api>): Promise<Api> {
     return this.#surroundings.client(api) as Promise<Api>;
+  }
+
+  #copyOf(kind: Kind): Promise<Objects> {
+    const { reads, known } = this.#surroundings;
+    return reads.of(clusterKind(known(kind)), this.#scope.staleReads);
   }
 }

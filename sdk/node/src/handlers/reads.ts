@@ -58,8 +58,12 @@ export class Reads {
     this.copies.set(keyOf(kind), new KindCopy(kind));
   }
 
+  find(kind: Omit<ClusterKind, "resource">): KindCopy | undefined {
+    return this.copies.get(keyOf(kind));
+  }
+
   async of(kind: Omit<ClusterKind, "resource">, staleReads?: StaleReads): Promise<Objects> {
-    const copy = this.copies.get(keyOf(kind));
+    const copy = this.find(kind);
     if (!copy) throw new Error(`call reads() with ${kind.kind} on the capability to read it`);
     if (!copy.objects && copy.filled) await Promise.race([copy.filled, sleep(FIRST_SNAPSHOT_WAIT)]);
     if (!copy.objects) throw new Error(`${copy.kind.resource} cannot be read yet: ${copy.fault}`);

@@ -1,6 +1,6 @@
 // An admission request, as a callback reads and changes it.
 
-import { copy, field, setField } from "../core/index.js";
+import { field, lazyCopy, setField } from "../core/index.js";
 import type {
   Admission,
   AdmissionRequest,
@@ -9,6 +9,7 @@ import type {
   Scope,
   UserInfo,
 } from "../core/index.js";
+import type { CustomKind, Fit } from "../kinds/custom.js";
 import { merge, shapeOfKind } from "../kinds/merge.js";
 import type { Shape } from "../kinds/shape.js";
 import type { AnyObject, BaseObject, Overlay } from "../kinds/types.js";
@@ -17,13 +18,15 @@ import { Context, type Surroundings } from "./context.js";
 /** A request to admit a `T`. Its objects are the callback's own copies. */
 export class Request<T = AnyObject> extends Context {
   readonly #admission: Admission;
+  readonly #fit?: Fit;
   #object?: T;
   #raw?: AdmissionRequest;
   #oldObject?: T;
   #hasReadUser = false;
 
-  constructor(admission: Admission, scope: Scope, surroundings: Surroundings) {
+  constructor(admission: Admission, scope: Scope, surroundings: Surroundings, fit?: Fit) {
     super(scope, surroundings);
+    this.#fit = fit;
     this.#admission = admission;
   }
 
@@ -35,18 +38,18 @@ export class Request<T = AnyObject> extends Context {
 
   /** The new object, with earlier mutations made. On DELETE, the one that is being deleted. */
   get object(): T {
-    return (this.#object ??= this.#admission.copyObject() as T);
+    return (this.#object ??= this.#typed(this.#admission.copyObject()));
   }
 
   /** The stored object, on UPDATE and DELETE. */
   get oldObject(): T | undefined {
     const { oldObject } = this.#admission.request;
-    return oldObject ? (this.#oldObject ??= copy(oldObject) as T) : undefined;
+    return oldObject ? (this.#oldObject ??= this.#typed(lazyCopy(oldObject))) : undefined;
   }
 
   /** The whole AdmissionRequest as the API server sent it. */
   get raw(): AdmissionRequest {
-    return (this.#raw ??= structuredClone(this.#admission.request));
+    return (this.#raw ??= lazyCopy(this.#admission.request));
   }
 
   get phase(): Admission["phase"] {
@@ -75,7 +78,7 @@ export class Request<T = AnyObject> extends Context {
   /** Who made the request. */
   get user(): UserInfo {
     this.#hasReadUser = true;
-    return structuredClone(this.#admission.request.userInfo ?? {});
+    return lazyCopy(this.#admission.request.userInfo ?? {});
   }
 
   label(key: string): string | undefined {
@@ -93,17 +96,28 @@ export class Request<T = AnyObject> extends Context {
   hasAnnotation(key: string): boolean {
     return this.annotation(key) !== undefined;
   }
+
+  #typed(object: AnyObject): T {
+    const fitted = this.#fit?.(object) ?? object;
+    // A mutation keeps what its type does not name, and gains no default that it did not set.
+    return (this instanceof Mutation ? object : fitted) as T;
+  }
 }
 
 /** A request whose `object` may be changed in place, or replaced. */
 export class Mutation<T = AnyObject> extends Request<T> {
   readonly #warnings: string[] = [];
-  readonly #shape: () => Shape | string;
+  readonly #shape: () => Shape;
   #replacement?: { object: T };
 
-  constructor(admission: Admission, scope: Scope, surroundings: Surroundings, custom?: Shape) {
-    super(admission, scope, surroundings);
-    this.#shape = () => shapeOfKind(admission.request.kind, custom);
+  constructor(
+    admission: Admission,
+    scope: Scope,
+    surroundings: Surroundings,
+    custom?: CustomKind<unknown>,
+  ) {
+    super(admission, scope, surroundings, custom?.fit);
+    this.#shape = () => shapeOfKind(admission.request.kind, custom?.shape);
   }
 
   static answerOf(mutation: Mutation): Answer {

@@ -25,8 +25,9 @@ export function deny(message: string, { code = 0 }: { code?: number } = {}): Ver
 }
 
 /** Whatever is not a verdict is an error, and never consent. */
-export function answerOf(verdict: unknown): Answer {
-  if (verdict instanceof Verdict) return { deny: verdict.denial, warnings: verdict.warnings };
+export function answerOf(verdict: unknown, grounds: Answer["grounds"]): Answer {
+  if (verdict instanceof Verdict)
+    return { deny: verdict.denial, grounds, warnings: verdict.warnings };
   const found = verdict === undefined ? "nothing" : `a value of type ${typeof verdict}`;
   throw new TypeError(`it returned ${found}; a validator must return approve() or deny(...)`);
 }

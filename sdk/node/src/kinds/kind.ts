@@ -1,57 +1,10 @@
 // What a kind's name, class or definition stands for.
 
-import type { ClusterKind, Json } from "../core/index.js";
-import { KINDS } from "../generated/builtin.js";
-import type { KindInfo, Shape } from "./shape.js";
-import type { AnyObject, BaseObject, ObjectOf, Wire } from "./types.js";
-
-interface Schema {
-  properties?: Record<string, Schema>;
-  additionalProperties?: Schema | boolean;
-  items?: Schema;
-  required?: string[];
-  default?: Json;
-  "x-kubernetes-list-type"?: string;
-  "x-kubernetes-list-map-keys"?: string[];
-}
-
-export interface CustomResourceDefinition {
-  spec: {
-    group: string;
-    scope?: string;
-    names: { kind: string; plural: string };
-    versions: { name: string; storage?: boolean; schema?: { openAPIV3Schema?: object } }[];
-  };
-}
-
-/** A custom kind, whose objects are of the type `T`. */
-export class CustomKind<T = AnyObject> {
-  /** It only carries the type. */
-  declare readonly type?: T;
-  readonly info: KindInfo;
-  readonly shape?: Shape;
-
-  /** A definition also makes merge keys and scope known, and stands for its stored version. */
-  constructor(
-    source: { apiVersion: string; kind: string; plural: string } | CustomResourceDefinition,
-  ) {
-    if ("spec" in source) {
-      const { group, scope, names, versions } = source.spec;
-      const { name = "", schema } = versions.find((it) => it.storage) ?? versions[0] ?? {};
-      const namespaced = scope !== "Cluster";
-      this.info = { group, version: name, kind: names.kind, resource: names.plural, namespaced };
-      this.shape = shapeOf(schema?.openAPIV3Schema ?? {});
-    } else {
-      const [version = "", group = ""] = String(source.apiVersion).split("/").reverse();
-      this.info = { group, version, kind: source.kind, resource: source.plural };
-    }
-    if (!isVersion(this.info.version) || !this.info.kind || !this.info.resource) {
-      throw new TypeError(
-        "a custom kind needs an apiVersion like example.com/v1, a kind and a plural",
-      );
-    }
-  }
-}
+import type { ClusterKind } from "../core/index.js";
+import { CustomKind, isVersion } from "./custom.js";
+import type { KindInfo } from "./shape.js";
+import { KINDS } from "./table.js";
+import type { BaseObject, ObjectOf, Wire } from "./types.js";
 
 /** `Pod`, `v1/Pod`, `apps/v1/Deployment`, `workloads`, `*`, a class like `V1Pod`, or a custom kind. */
 export type Kind = string | CustomKind<unknown> | (new () => object);
@@ -85,7 +38,7 @@ export function resolveKind(kind: Kind): KindInfo[] {
   );
   const guess = like ? `did you mean "${apiVersionOf(like)}/${like.kind}"? Otherwise, ` : "";
   throw new Error(
-    `unknown kind "${nameOf(kind)}"; ${guess}a custom kind needs new CustomKind(...)`,
+    `unknown kind "${nameOf(kind)}"; ${guess}a custom kind needs new CustomKind(...) or defines(...)`,
   );
 }
 
@@ -96,6 +49,23 @@ export function clusterKind(kind: Kind): ClusterKind {
   const { group, resource } = first;
   const preferred = KINDS.find((it) => it.group === group && it.kind === first.kind)?.version;
   return { group, version: first.version || (preferred ?? ""), kind: first.kind, resource };
+}
+
+/** The one of `defined` that a kind stands for, with its plural and merge keys, or else the kind. */
+export function amongDefined(kind: Kind, defined: CustomKind<unknown>[]): Kind {
+  if (kind instanceof CustomKind ? kind.definition : typeof kind !== "string") return kind;
+  const { info } = kind as Partial<CustomKind>;
+  const name = info ? `${apiVersionOf(info)}/${info.kind}` : nameOf(kind);
+  for (const one of defined) {
+    const { group, version, kind: own } = one.info;
+    const isBare = name === own && !KINDS.some((it) => it.kind === own);
+    if (isBare || name === `${group}/${version}/${own}`) return one;
+    const { definition } = one;
+    const other = definition?.spec.versions.find((it) => name === `${group}/${it.name}/${own}`);
+    if (definition && other)
+      return new CustomKind({ spec: { ...definition.spec, versions: [other] } });
+  }
+  return kind;
 }
 
 export function apiVersionOf({ group, version }: { group: string; version: string }): string {
@@ -118,23 +88,4 @@ function parse(kind: Kind): { group: string; version: string; name: string } {
   if (version === "*") return { group, version: "", name };
   if (isVersion(version) && rest.length === 0) return { group, version, name };
   throw new Error(`"${nameOf(kind)}" is not a kind; write Pod, v1/Pod or group/version/Kind`);
-}
-
-function isVersion(word: string): boolean {
-  return /^v\d/.test(word);
-}
-
-function shapeOf(schema: Schema): Shape {
-  const { properties = {}, additionalProperties: values, items } = schema;
-  const keys = schema["x-kubernetes-list-map-keys"]?.map((name) => {
-    const fallback = items?.properties?.[name]?.default;
-    return { name, required: fallback === undefined, default: fallback };
-  });
-  return {
-    fields: Object.fromEntries(Object.entries(properties).map(([key, it]) => [key, shapeOf(it)])),
-    values: typeof values === "object" ? shapeOf(values) : undefined,
-    set: schema["x-kubernetes-list-type"] === "set",
-    keys,
-    items: items && shapeOf(items),
-  };
 }

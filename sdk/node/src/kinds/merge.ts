@@ -2,38 +2,37 @@
 
 import { field, isObject, setField, type Json, type JsonObject } from "../core/index.js";
 import { stringifyExact } from "../core/json/exact.js";
-import { CONVENTIONS, SHAPES } from "../generated/builtin.js";
 import { apiVersionOf } from "./kind.js";
 import type { KindInfo, MergeKey, Place, Shape } from "./shape.js";
+import { CONVENTIONS, SHAPES } from "./table.js";
 import { pair, whole } from "./unkeyed.js";
 
-type Shaped = Shape | string | undefined;
-
-export function shapeOfKind(kind: Omit<KindInfo, "resource">, custom?: Shape): Shape | string {
+export function shapeOfKind(kind: Omit<KindInfo, "resource">, custom?: Shape): Shape {
   const name = `${apiVersionOf(kind)}/${kind.kind}`;
-  return name in SHAPES ? name : { fields: { ...custom?.fields, metadata: "meta.v1.ObjectMeta" } };
+  return name in SHAPES
+    ? { ref: name }
+    : { ...custom, fields: { ...custom?.fields, metadata: { ref: "meta.v1.ObjectMeta" } } };
 }
 
 /**
  * Writes `patch` over `target`. Null removes a field. A list keeps its items, merges those that pair
  * and gains the others, unless it is one ordered value, as `args` is. An error changes nothing.
  */
-export function merge(target: JsonObject, patch: JsonObject, shape: Shape | string): void {
+export function merge(target: JsonObject, patch: JsonObject, shape: Shape): void {
   const root = enter({ shape: {}, name: "", builtin: false }, shape);
   // On nothing first, which finds every missing key.
   fields({}, patch, root);
   fields(target, patch, root);
 }
 
-function enter(outer: Place, shaped: Shaped, name = outer.name): Place {
-  if (typeof shaped === "string")
-    return { ...outer, shape: SHAPES[shaped] ?? {}, name, builtin: true };
-  return { ...outer, shape: shaped ?? {}, name };
+function enter(outer: Place, shape: Shape = {}, name = outer.name): Place {
+  if (shape.ref === undefined) return { ...outer, shape, name };
+  return { ...outer, shape: SHAPES[shape.ref] ?? {}, name, builtin: true };
 }
 
 function merged(target: Json | undefined, patch: Json, place: Place): Json | undefined {
   if (Array.isArray(patch)) {
-    const { keys, set, items: ofItems } = place.shape;
+    const { keys, set, item: ofItems } = place.shape;
     const items = Array.isArray(target) ? target : [];
     if (keys) return keyed(items, patch, keys, enter(place, ofItems));
     if (set) return united(items, patch);
@@ -54,14 +53,17 @@ function merged(target: Json | undefined, patch: Json, place: Place): Json | und
 
 function fields(target: JsonObject, patch: JsonObject, place: Place): JsonObject {
   const { shape } = place;
-  const exclusive = CONVENTIONS.alternatives.find((it) => it.in.includes(place.name))?.fields ?? [];
+  const exclusive =
+    shape.exclusive ??
+    CONVENTIONS.alternatives.find((it) => it.in.includes(place.name))?.fields ??
+    [];
   if (exclusive.some((name) => patch[name] != null)) {
     for (const name of exclusive) if (patch[name] == null) delete target[name];
   }
   for (const [name, value] of Object.entries<Json | undefined>(patch)) {
     if (value === null) delete target[name];
     if (value == null) continue;
-    const inner = enter(place, field(shape.fields, name) ?? shape.values, name);
+    const inner = enter(place, field(shape.fields, name) ?? shape.others, name);
     const result = merged(field(target, name), value, inner);
     if (result !== undefined) setField(target, name, result);
   }

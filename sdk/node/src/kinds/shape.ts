@@ -6,7 +6,7 @@ export type EventName = "create" | "update" | "delete" | "connect";
 export interface KindInfo extends ClusterKind {
   namespaced?: boolean;
   /** The events that admission sees of each. */
-  subresources?: Record<string, EventName[]>;
+  subresources?: Record<string, { events: EventName[] }>;
 }
 
 export interface MergeKey {
@@ -16,23 +16,27 @@ export interface MergeKey {
   default?: Json;
 }
 
-/** Where a value has lists that merge. A string names a built-in shape. */
+/** How a value merges. */
 export interface Shape {
-  fields?: Record<string, Shape | string>;
-  values?: Shape | string;
+  /** It is this built-in shape. */
+  ref?: string;
+  fields?: Record<string, Shape>;
+  others?: Shape;
   set?: boolean;
   keys?: MergeKey[];
-  items?: Shape | string;
+  item?: Shape;
+  /** Setting one of these fields removes the others. */
+  exclusive?: string[];
 }
 
 /** What `merge` knows beyond the schemas. crates/schema/src/conventions.rs explains each part. */
 export interface Conventions {
-  about: string;
   ordered: string[];
   terms: string[];
   keys: Record<string, string[]>;
   builtinKeys: Record<string, string[]>;
   defaults: Record<string, Json>;
+  unions: { declares: string[]; fields?: string[]; except?: string[] }[];
   alternatives: { in: string[]; fields: string[] }[];
 }
 

@@ -18,6 +18,16 @@ export interface Metadata {
   finalizers?: string[];
 }
 
+/** One of `status.conditions`. */
+export interface Condition {
+  type: string;
+  status: "True" | "False" | "Unknown";
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+  observedGeneration?: number;
+}
+
 export interface BaseObject {
   apiVersion?: string;
   kind?: string;

@@ -2,8 +2,8 @@
 
 import { field, isObject, type Json } from "../core/index.js";
 import { stringifyExact } from "../core/json/exact.js";
-import { CONVENTIONS } from "../generated/builtin.js";
 import type { Place } from "./shape.js";
+import { CONVENTIONS } from "./table.js";
 
 /**
  * For each item of `patch`, the present items to merge it into: none if it is already there, and

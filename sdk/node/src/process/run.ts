@@ -6,15 +6,17 @@ import { Worker } from "node:worker_threads";
 
 import type { Backend } from "../authoring/backend.js";
 import { compile } from "../authoring/compile.js";
-import { Engine, textOf, type CallOptions, type Log } from "../core/index.js";
+import { Engine, textOf, type Log } from "../core/index.js";
 import { at } from "../core/runner.js";
 import { Reads } from "../handlers/reads.js";
+import { Answers } from "./answers.js";
 import { clusterClients } from "./client.js";
 import { readConfig, usage, type Config } from "./config.js";
 import { createLog, writeLine } from "./log.js";
-import type { Call, ServerSetup, ToMain, ToServer } from "./threads.js";
+import { Mailbox } from "./mailbox.js";
+import type { ServerSetup, ToMain, ToServer } from "./threads.js";
 import { startTracing } from "./tracing.js";
-import { surviveStrayErrors, takeTurns } from "./turns.js";
+import { surviveStrayErrors, Turns } from "./turns.js";
 
 export interface RunOptions {
   /** The flags. The default is the whole command line; a program with its own gives `[]`. */
@@ -51,26 +53,34 @@ async function start(backend: Backend, config: Config): Promise<{ address: strin
   const endStart = exitOnSignal(config);
   const log = createLog(config);
   const reads = new Reads();
-  const definition = compile(backend, { reads, client: clusterClients() });
   const pulse = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
-  const launch = takeTurns(pulse, log);
-  const [tracing, watcher] = await Promise.all([
+  const [turns, mailbox] = [new Turns(pulse, log), new Mailbox()];
+  const [tracing, remote] = await Promise.all([
     startTracing(backend.name, log),
     config.watchers.length > 0 ? import("../watcher/index.js") : undefined,
   ]);
-  const store = watcher?.connect(config, reads, log);
+  const watcher = remote?.connect(config, log);
+  const client = clusterClients(backend.name);
+  const definition = compile(backend, { reads, client, operator: watcher?.operator });
+  watcher?.feed(reads);
   const { revision: salt, maxConcurrency: concurrency } = config;
   const engine = new Engine(definition, {
     salt,
-    store,
+    store: watcher?.store,
     tracer: tracing?.tracer,
     log,
     concurrency,
-    launch,
+    launch: turns.launch,
   });
 
   const { description } = engine;
-  const workerData: ServerSetup = { config, description, pulse, mayInterrupt: !debuggerUrl() };
+  const workerData: ServerSetup = {
+    config,
+    description,
+    pulse,
+    mail: mailbox.memory,
+    mayInterrupt: !debuggerUrl(),
+  };
   // The user's loaders and preloads are for the user's code.
   const setup = { workerData, execArgv: [], env: { ...process.env, NODE_OPTIONS: "" } };
   const server = new Worker(new URL("../server/thread.js", import.meta.url), setup);
@@ -81,8 +91,10 @@ async function start(backend: Backend, config: Config): Promise<{ address: strin
         if (message.type === type) resolve(message);
       });
     });
+  const answers = new Answers(engine, turns, mailbox, send);
   server.on("error", fail).on("message", (message: ToMain) => {
-    if (message.type === "call") void answer(engine, message.call, send);
+    if (message.type === "calls") for (const call of message.calls) answers.take(call);
+    else if (message.type === "cancel") answers.cancel(message.id);
     else if (message.type === "failed") fail(message.cause);
   });
   surviveStrayErrors(log, () => send({ type: "stray" }));
@@ -100,19 +112,6 @@ async function start(backend: Backend, config: Config): Promise<{ address: strin
     log("error", "an onReady hook failed", { capability, cause });
   });
   return { address };
-}
-
-async function answer(
-  engine: Engine,
-  call: Call,
-  send: (message: ToServer) => void,
-): Promise<void> {
-  const { id, deadline, trace } = call;
-  const options: CallOptions = { deadline, trace };
-  if ("bindings" in call.request && call.request.bindings.length > 1) {
-    options.onOutcome = (index, outcome) => send({ type: "outcome", id, index, outcome });
-  }
-  send({ type: "answer", id, answer: await engine[call.method](call.request as never, options) });
 }
 
 function afterCleanStop(status: number, config: Config): number {

@@ -8,27 +8,41 @@ export interface ServerSetup {
   description: core.Description;
   /** A counter that the main thread raises whenever it is free. */
   pulse: Int32Array;
+  /** The memory of the `Mailbox`. */
+  mail: SharedArrayBuffer;
   /** False under a debugger, whose pauses would look like spinning. */
   mayInterrupt: boolean;
 }
 
+/** It is flat, since each object in a message adds to the cost of passing it. */
+export interface AdmissionTask {
+  method: "mutate" | "validate";
+  review: string;
+  object: string;
+  /** The bindings, and the indexes of those that have already run for this request. */
+  ids: string[];
+  reinvoked: number[];
+}
+
 export type Task =
-  | { method: "mutate" | "validate"; request: core.AdmitRequest }
+  | AdmissionTask
   | { method: "handle"; request: core.HandleRequest }
   | { method: "finalize"; request: core.FinalizeRequest }
   | { method: "run"; request: core.RunRequest };
 
-export type Call = Task & { id: number; deadline: number; trace: core.TraceContext };
+export type Call = { id: number; deadline: number; trace: core.TraceContext; task: Task };
 
 export type ToMain =
   | { type: "listening"; address: string }
   | { type: "failed"; cause: string }
-  | { type: "call"; call: Call }
+  | { type: "calls"; calls: Call[] }
+  | { type: "cancel"; id: number }
   | { type: "drained" };
 
 export type ToServer =
   | { type: "outcome"; id: number; index: number; outcome: core.Outcome }
-  | { type: "answer"; id: number; answer: core.Outcome[] | core.Handled }
+  | { type: "handled"; id: number; handled: core.Handled }
+  | { type: "mail" }
   | { type: "stray" }
   | { type: "drain" };
 

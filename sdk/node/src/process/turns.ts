@@ -3,51 +3,96 @@
 import { MessageChannel } from "node:worker_threads";
 
 import { textOf, type Log } from "../core/index.js";
-import type { Launch } from "../core/runner.js";
+import { stopPeeking } from "../core/json/lazy.js";
+import type { Job, Launch } from "../core/runner.js";
 import { ON_INTERRUPT, PULSE_MS } from "./threads.js";
 
 const INTERRUPTED = "timed out: it kept the thread busy, and was stopped";
+/** After this long, timers, sockets and cancellations get their turn. */
+const LONGEST_TURN_MS = 5;
 
 /** What passes through Node's handling of uncaught errors at an interrupt. */
 export class Interruption extends Error {}
 
 /**
- * Begins each callback in a turn of the event loop that is its own. An interrupt drops the rest of
- * the turn, and so takes nothing else with it.
+ * Begins callbacks from a queue that outlives an interrupt, which drops the rest of the turn of the
+ * event loop. A callback that goes on by a promise ends its turn, so that no other can take that along.
  */
-export function takeTurns(pulse: Int32Array, log: Log): Launch {
-  const { port1, port2 } = new MessageChannel();
-  const waiting: Parameters<Launch>[] = [];
-  let abandonRunning: Parameters<Launch>[1] | undefined;
-  const beat = (): unknown => Atomics.add(pulse, 0, 1);
-  setInterval(beat, PULSE_MS);
+export class Turns {
+  readonly #channel = new MessageChannel();
+  readonly #jobs: Job[] = [];
+  readonly #idleWork: (() => void)[] = [];
+  #running?: Job;
+  #isDue = false;
 
-  port1.on("message", () => {
-    const [begin, abandon] = waiting.shift() ?? [];
-    beat();
-    abandonRunning = abandon;
-    begin?.();
-    abandonRunning = undefined;
-  });
-  const launch: Launch = (...job) => {
-    waiting.push(job);
-    port2.postMessage(null);
+  constructor(
+    private readonly pulse: Int32Array,
+    private readonly log: Log,
+  ) {
+    setInterval(() => this.#beat(), PULSE_MS);
+    this.#channel.port1.on("message", () => this.#takeTurn());
+    Object.assign(globalThis, { [Symbol.for(ON_INTERRUPT)]: () => this.#onInterrupt() });
+  }
+
+  readonly launch: Launch = (job) => {
+    this.#jobs.push(job);
+    this.#wake();
   };
 
-  const onInterrupt = (): void => {
+  /** For beginning a call: one at a time keeps few objects alive, which the collector would move. */
+  whenIdle(work: () => void): void {
+    this.#idleWork.push(work);
+    this.#wake();
+  }
+
+  #beat(): void {
+    Atomics.add(this.pulse, 0, 1);
+  }
+
+  #wake(): void {
+    if (!this.#isDue) this.#channel.port2.postMessage(null);
+    this.#isDue = true;
+  }
+
+  #takeTurn(): void {
+    const end = Date.now() + LONGEST_TURN_MS;
+    let goesOn = false;
+    while (!goesOn && this.#hasWork) {
+      this.#beat();
+      this.#running = this.#jobs.shift();
+      if (this.#running) goesOn = this.#running.begin();
+      else this.#idleWork.shift()?.();
+      this.#running = undefined;
+      if (Date.now() < end) continue;
+      // A port would take its next message before any other event.
+      setImmediate(() => this.#resume());
+      return;
+    }
+    this.#resume();
+  }
+
+  get #hasWork(): boolean {
+    return this.#jobs.length + this.#idleWork.length > 0;
+  }
+
+  #resume(): void {
+    this.#isDue = false;
+    if (this.#hasWork) this.#wake();
+  }
+
+  #onInterrupt(): void {
     const interruption = new Interruption();
-    const [abandon, at] = [abandonRunning, framesOf(interruption).slice(2)];
-    abandonRunning = undefined;
+    const [stopped, at] = [this.#running, framesOf(interruption).slice(3)];
+    this.#running = undefined;
+    stopPeeking();
     // Node must forget the callbacks under way, as after an uncaught error, or it aborts later.
     (process as unknown as { _fatalException(error: Error): void })._fatalException(interruption);
-    const report = (): void => {
-      log("error", "stopped code that kept the thread busy", { at });
-      abandon?.(INTERRUPTED);
-    };
-    launch(report, () => undefined);
-  };
-  Object.assign(globalThis, { [Symbol.for(ON_INTERRUPT)]: onInterrupt });
-  return launch;
+    this.#idleWork.unshift(() => {
+      this.log("error", "stopped code that kept the thread busy", { at });
+      stopped?.abandon(INTERRUPTED);
+    });
+    this.#resume();
+  }
 }
 
 function framesOf(error: Error): string[] {

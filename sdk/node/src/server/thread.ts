@@ -8,10 +8,12 @@ import { Server, ServerCredentials } from "@grpc/grpc-js";
 
 import { textOf } from "../core/index.js";
 import { createLog } from "../process/log.js";
-import type { ServerSetup, ToMain, ToServer } from "../process/threads.js";
+import { Mailbox } from "../process/mailbox.js";
+import { PULSE_MS, type ServerSetup, type ToMain, type ToServer } from "../process/threads.js";
 import { TlsFiles } from "../process/tls-files.js";
 import { Calls } from "./calls.js";
 import { addEvaluator } from "./evaluator.js";
+import { Intake } from "./intake.js";
 import { adminListener, grpcListener, listen } from "./listeners.js";
 import { Metrics } from "./metrics.js";
 import { addStandardServices } from "./standard.js";
@@ -27,7 +29,8 @@ const DRAIN_POLL_MS = 20;
 const setup = workerData as ServerSetup;
 const { config } = setup;
 const send = (message: ToMain): void => parentPort?.postMessage(message);
-const [log, metrics, calls] = [createLog(config), new Metrics(), new Calls(send)];
+const [log, metrics] = [createLog(config), new Metrics()];
+const calls = new Calls(new Mailbox(setup.mail), send);
 let unreadiness: string | undefined = "not ready";
 
 async function start(): Promise<void> {
@@ -36,7 +39,7 @@ async function start(): Promise<void> {
     "grpc-node.flow_control_window": WINDOW_BYTES,
     "grpc.enable_channelz": 0,
   });
-  addEvaluator(server, setup, calls, metrics);
+  const closeStreams = addEvaluator(server, setup.description, new Intake(setup, calls, metrics));
   const failHealth = addStandardServices(server);
   // TLS has ended before a connection gets here.
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
@@ -48,14 +51,17 @@ async function start(): Promise<void> {
   unreadiness = undefined;
 
   parentPort?.on("message", (message: ToServer) => {
-    if (message.type === "stray") metrics.count("stray_errors");
+    if (message.type === "mail") calls.readMail();
+    else if (message.type === "stray") metrics.count("stray_errors");
     else if (message.type !== "drain") calls.receive(message);
     else {
       unreadiness = "stopping";
       failHealth();
-      void drain(server, listener);
+      void drain(server, listener, closeStreams);
     }
   });
+  // A main thread that is stuck does not say that there is mail.
+  setInterval(() => calls.readMail(), PULSE_MS);
   if (setup.mayInterrupt) {
     const count = (): void => metrics.count("interrupts");
     watchMainThread(setup.pulse, (stuckMs) => calls.isRunningOut(stuckMs), log, count);
@@ -63,9 +69,10 @@ async function start(): Promise<void> {
   send({ type: "listening", address });
 }
 
-async function drain(server: Server, listener: Listener): Promise<void> {
+async function drain(server: Server, listener: Listener, closeStreams: () => void): Promise<void> {
   await sleep(config.shutdownDelayMs);
   listener.close();
+  closeStreams();
   let isClosed = false;
   server.tryShutdown(() => (isClosed = true));
   for (let idleMs = 0; calls.count > 0 || (!isClosed && idleMs < LINGER_MS);) {

@@ -4,19 +4,21 @@ import { Backend } from "../authoring/backend.js";
 import type { Capability } from "../authoring/capability.js";
 import { compile, DEFAULT_TIMEOUT_SECONDS } from "../authoring/compile.js";
 import { Engine } from "../core/index.js";
-import type { AdmissionRequest, Handled, JsonObject, Store } from "../core/index.js";
+import type { AdmissionRequest, Enqueue, Handled, JsonObject, Store } from "../core/index.js";
 import { parseExact, stringifyExact } from "../core/json/exact.js";
 import { verdictOf } from "../core/outcome.js";
-import { KINDS } from "../generated/builtin.js";
 import type { ApiClass } from "../handlers/context.js";
 import type { Event } from "../handlers/event.js";
 import { Objects, Reads } from "../handlers/reads.js";
+import { groupVersionOf } from "../kinds/custom.js";
+import { KINDS } from "../kinds/table.js";
 import type { AnyObject } from "../kinds/types.js";
-import { select } from "./matching.js";
+import { select, type Match } from "./matching.js";
 import { memoryStore } from "./memory.js";
+import { MemoryOperator, type Written } from "./operator.js";
 import { Pipeline, type Admitted } from "./pipeline.js";
 
-export type { Admitted };
+export type { Admitted, Written };
 
 export interface HarnessOptions {
   /** Gives what a callback's `client(api)` is to give, such as a mock. */
@@ -27,10 +29,21 @@ export interface HarnessOptions {
 export type RequestFields = Partial<Omit<AdmissionRequest, "object" | "oldObject">>;
 
 /** What came of a delivery or a run. */
-export interface Result {
+export interface Result extends Written {
   result: "done" | "skipped" | "failed";
   againAfterMs?: number;
   cause?: string;
+  /** The failure would not be retried. */
+  permanent?: boolean;
+  /** What a mapper of `watches` named. */
+  enqueued?: Enqueue[];
+}
+
+export interface DeliveryFields {
+  /** With an update: the object before it. */
+  oldObject?: object;
+  /** How many times in a row the binding has failed on the object. */
+  failures?: number;
 }
 
 /** A backend under test. Objects need their `apiVersion` and `kind`. */
@@ -39,10 +52,10 @@ export class Harness {
 
   private constructor(
     private readonly engine: Engine,
-    private readonly reads: Reads,
+    private readonly operator: MemoryOperator,
   ) {}
 
-  /** Checks a backend or a single capability as a real start would, and runs its `onReady` hooks. */
+  /** Takes a backend or a single capability, and runs its `onReady` hooks. */
   static async start(
     subject: Backend | Capability,
     options: HarnessOptions = {},
@@ -53,12 +66,20 @@ export class Harness {
       options.client
         ? Promise.resolve(options.client(api))
         : Promise.reject(new Error("a unit test has no cluster; give Harness.start a client"));
-    const engine = new Engine(compile(backend, { reads, client }), { store: memoryStore() });
+    const operator = new MemoryOperator((object, exists) => {
+      const { kind, namespace = "", name = "" } = requestFor("CREATE", object);
+      const objects = reads.find(kind)?.objects;
+      if (exists) objects?.set(namespace, name, stringifyExact(object));
+      else objects?.remove(namespace, name);
+    });
+    const engine = new Engine(compile(backend, { reads, client, operator }), {
+      store: memoryStore(),
+    });
     for (const copy of reads.copies.values()) copy.objects = new Objects();
     await engine.announceReady((capability, cause) => {
       throw new Error(`an onReady hook of "${capability}" failed: ${cause}`);
     });
-    return new Harness(engine, reads);
+    return new Harness(engine, operator);
   }
 
   /** A capability's store, to prepare or to inspect. */
@@ -66,10 +87,9 @@ export class Harness {
     return this.engine.store(capability);
   }
 
-  /** Puts an object where `read` finds it. */
-  async insert(object: object): Promise<void> {
-    const { kind, namespace = "", name = "" } = requestFor("CREATE", object);
-    (await this.reads.of(kind)).set(namespace, name, stringifyExact(object));
+  /** Puts an object in the cluster, where `read` and `applyChildren` find it. */
+  insert(object: object): Promise<void> {
+    return new Promise((resolve) => resolve(this.operator.insert(json(object))));
   }
 
   /** Mutates, then validates, and waits for the hooks after admission. A denial is an answer. */
@@ -93,11 +113,25 @@ export class Harness {
   }
 
   /** Gives an object to the watching and reconciling bindings that match. Results are by id. */
-  async deliver(operation: Event["operation"], object: object): Promise<Record<string, Result>> {
+  async deliver(
+    operation: Event["operation"],
+    object: object,
+    { oldObject, failures }: DeliveryFields = {},
+  ): Promise<Record<string, Result>> {
     const phases = ["PHASE_WATCH", "PHASE_RECONCILE"] as const;
+    const [now, before] = [object, oldObject].map((it?: AnyObject) => it?.metadata?.generation);
+    const isSameGeneration = now !== undefined && now === before;
     const bindings = select(this.engine.description, [...phases], requestFor(operation, object));
-    const sent = { operation: `OPERATION_${operation}`, object: stringifyExact(object) } as const;
-    return each(bindings, (binding) => this.engine.handle({ ...sent, binding }, this.#options));
+    const woken = bindings.filter((it) => !isSameGeneration || it.updates !== "UPDATES_GENERATION");
+    const sent = {
+      operation: `OPERATION_${operation}`,
+      object: stringifyExact(object),
+      oldObject: oldObject && stringifyExact(oldObject),
+      failures,
+    } as const;
+    return this.#each(woken, object, (binding) =>
+      this.engine.handle({ ...sent, binding }, this.#options),
+    );
   }
 
   /** The same for the finalizing bindings. */
@@ -108,7 +142,9 @@ export class Harness {
       requestFor("UPDATE", object),
     );
     const sent = { object: stringifyExact(object) };
-    return each(bindings, (binding) => this.engine.finalize({ ...sent, binding }, this.#options));
+    return this.#each(bindings, object, (binding) =>
+      this.engine.finalize({ ...sent, binding }, this.#options),
+    );
   }
 
   /** Runs the schedule `CAPABILITY/NAME` once, now. */
@@ -117,6 +153,19 @@ export class Harness {
     this.#runs.set(schedule, number);
     const run = { schedule, number, due: new Date().toISOString() };
     return resultOf(await this.engine.run(run, this.#options));
+  }
+
+  async #each(
+    bindings: Match[],
+    object: object,
+    deliver: (binding: Match) => Promise<Handled>,
+  ): Promise<Record<string, Result>> {
+    const results: Record<string, Result> = {};
+    for (const binding of bindings) {
+      const written = this.operator.open(binding.id, binding.owns ?? [], json(object));
+      results[binding.id] = { ...resultOf(await deliver(binding)), ...written };
+    }
+    return results;
   }
 
   get #options(): { deadline: number } {
@@ -131,15 +180,6 @@ export class Harness {
   }
 }
 
-async function each(
-  bindings: { id: string }[],
-  deliver: (binding: { id: string }) => Promise<Handled>,
-): Promise<Record<string, Result>> {
-  const results: Record<string, Result> = {};
-  for (const binding of bindings) results[binding.id] = resultOf(await deliver(binding));
-  return results;
-}
-
 function resultOf(handled: Handled): Result {
   const againAfterMs = handled.done?.againAfterMillis;
   const cause = handled.failure?.cause;
@@ -147,6 +187,8 @@ function resultOf(handled: Handled): Result {
     result: verdictOf(handled),
     ...(againAfterMs && { againAfterMs }),
     ...(cause && { cause }),
+    ...(handled.failure?.permanent && { permanent: true }),
+    ...(handled.enqueue && { enqueued: handled.enqueue }),
   };
 }
 
@@ -158,7 +200,7 @@ function requestFor(operation: AdmissionRequest["operation"], given: object): Ad
   const object = json(given);
   const { apiVersion, kind, metadata } = object as AnyObject;
   if (!apiVersion || !kind) throw new TypeError("the object needs an apiVersion and a kind");
-  const [version = "", group = ""] = apiVersion.split("/").reverse();
+  const { group, version } = groupVersionOf(apiVersion);
   // Bindings match an object by its kind, so a guess does no harm.
   const known = KINDS.find((it) => it.group === group && it.kind === kind);
   return {

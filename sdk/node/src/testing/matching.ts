@@ -2,9 +2,17 @@
 
 import { isDeepStrictEqual } from "node:util";
 
-import { ignores, matchesAny } from "../authoring/filter.js";
+import { RE2JS } from "re2js";
+
 import { field } from "../core/index.js";
-import type { AdmissionRequest, Binding, Description, Phase, Target } from "../core/index.js";
+import type {
+  AdmissionRequest,
+  Binding,
+  Description,
+  Phase,
+  Settings,
+  Target,
+} from "../core/index.js";
 import { identityOf, subjectOf } from "../handlers/request.js";
 import type { AnyObject } from "../kinds/types.js";
 
@@ -24,6 +32,14 @@ export function select(
     .filter((binding) => phases.includes(binding.phase) && matches(binding, request));
 }
 
+/** Whether admission, or else a watch, leaves out a namespace. */
+function ignores(settings: Settings, namespace: string, admits: boolean): boolean {
+  if (admits && namespace === "kube-system" && !settings.judgeKubeSystem) return true;
+  const quoted = (text: string): string => RE2JS.quote(text);
+  const patternOf = (glob: string): string => glob.split("*").map(quoted).join(".*");
+  return (settings.ignoredNamespaces ?? []).some((it) => RE2JS.matches(patternOf(it), namespace));
+}
+
 function matches(
   { phase, filter, skipFinalizerRemoval }: Binding,
   request: AdmissionRequest,
@@ -38,7 +54,11 @@ function matches(
   return [
     filter.targets.some((target) => isTarget(target, request) && wants(target)),
     isListed(filter.names, name) && isMatched(filter.nameRegexes, name ?? generated),
-    isListed(filter.namespaces, namespace) && isMatched(filter.namespaceRegexes, namespace),
+    isListed(filter.namespaces, namespace) &&
+      isMatched(
+        filter.namespaceRegexes,
+        namespace ?? (request.kind.kind === "Namespace" ? generated : undefined),
+      ),
     hasAll(filter.labels, labels) && hasAll(filter.annotations, annotations),
     forLife || [undefined, Boolean(deletionTimestamp)].includes(filter.deleting),
     !(skipFinalizerRemoval && onlyRemovesFinalizers(request)),
@@ -67,7 +87,9 @@ function isListed(list: string[] = [], value?: string): boolean {
 }
 
 function isMatched(patterns: string[] = [], value?: string): boolean {
-  return patterns.length === 0 || (value !== undefined && matchesAny(patterns, value));
+  const finds = (pattern: string): boolean =>
+    value !== undefined && RE2JS.compile(pattern).matcher(value).find();
+  return patterns.length === 0 || patterns.some(finds);
 }
 
 function hasAll(wanted: Record<string, string> = {}, actual?: Record<string, string>): boolean {

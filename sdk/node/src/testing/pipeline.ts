@@ -3,6 +3,7 @@
 import { setField, type AdmissionRequest, type Engine, type Outcome } from "../core/index.js";
 import type { Json, JsonObject, PatchOperation } from "../core/index.js";
 import { parseExact, stringifyExact } from "../core/json/exact.js";
+import { identityOf } from "../handlers/request.js";
 import { select, type Match } from "./matching.js";
 
 /** What became of a request, after mutation and validation. */
@@ -95,7 +96,9 @@ export class Pipeline {
   #fail(binding: Match, cause: string): void {
     const onError = binding.onError ?? this.engine.description.settings?.onError;
     const message = `${binding.id} failed: ${cause}`;
-    const rejects = isEnforced(binding) && [undefined, "ON_ERROR_REJECT"].includes(onError);
+    const isSpared = identityOf(this.request).namespace === "kube-system";
+    const rejects =
+      isEnforced(binding) && !isSpared && [undefined, "ON_ERROR_REJECT"].includes(onError);
     if (rejects) this.#denials.push({ code: FAILED, message });
     else this.#warnings.splice(this.#nextError++, 0, message);
   }

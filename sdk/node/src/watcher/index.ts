@@ -1,16 +1,27 @@
 import type { Log, StoreTransport } from "../core/index.js";
 import type { Reads } from "../handlers/reads.js";
+import type { OperatorTransport } from "../operators/transport.js";
 import type { Config } from "../process/config.js";
 import { TlsFiles } from "../process/tls-files.js";
 import { followKind } from "./cluster.js";
+import { operatorOver } from "./operator.js";
 import { Replica } from "./replica.js";
 import { Replicas } from "./replicas.js";
 import { storeOver } from "./store.js";
 
-/** Begins to feed `reads`, and gives the way to the store. */
-export function connect({ watchers, tls }: Config, reads: Reads, log: Log): StoreTransport {
+export interface Watcher {
+  store: StoreTransport;
+  operator: OperatorTransport;
+  /** Begins to feed the copies. */
+  feed(reads: Reads): void;
+}
+
+export function connect({ watchers, tls }: Config, log: Log): Watcher {
   const files = tls && new TlsFiles(tls, log);
   const replicas = new Replicas(watchers.map((url) => new Replica(url, files)));
-  for (const copy of reads.copies.values()) followKind(replicas, copy, log);
-  return storeOver(replicas);
+  return {
+    store: storeOver(replicas),
+    operator: operatorOver(replicas),
+    feed: (reads) => reads.copies.forEach((copy) => followKind(replicas, copy, log)),
+  };
 }

@@ -12,8 +12,10 @@ const WRITE_MS = 30_000;
 const REFUSALS = [
   ...[status.INVALID_ARGUMENT, status.OUT_OF_RANGE, status.RESOURCE_EXHAUSTED],
   ...[status.FAILED_PRECONDITION, status.PERMISSION_DENIED, status.UNAUTHENTICATED],
+  status.NOT_FOUND,
 ];
 
+type Effect = "write" | "repeatable";
 type Method<In, Out> = Omit<DescMethod, "input" | "output"> & { input: In; output: Out };
 
 export class Replicas {
@@ -27,10 +29,28 @@ export class Replicas {
     request: MessageInitShape<In>,
     trace: TraceContext,
   ): Promise<MessageShape<Out>> {
+    return this.#unary("write", method, request, trace);
+  }
+
+  /** A call that is safe to repeat. If it is refused, the error's `refusal` has the status. */
+  repeatable<In extends DescMessage, Out extends DescMessage>(
+    method: Method<In, Out>,
+    request: MessageInitShape<In>,
+    trace: TraceContext,
+  ): Promise<MessageShape<Out>> {
+    return this.#unary("repeatable", method, request, trace);
+  }
+
+  #unary<In extends DescMessage, Out extends DescMessage>(
+    effect: Effect,
+    method: Method<In, Out>,
+    request: MessageInitShape<In>,
+    trace: TraceContext,
+  ): Promise<MessageShape<Out>> {
     const metadata = new Metadata();
     for (const [key, value] of Object.entries(trace)) metadata.set(key, value);
     const codec = [pathOf(method), encoder(method.input), decoder(method.output)] as const;
-    return this.#inTurn("write", (client) => {
+    return this.#inTurn(effect, (client) => {
       const options = { deadline: Date.now() + WRITE_MS };
       return new Promise((resolve, reject) => {
         client.makeUnaryRequest(...codec, request, metadata, options, (error, response) => {
@@ -48,7 +68,7 @@ export class Replicas {
     signal?: AbortSignal,
   ): AsyncGenerator<MessageShape<Out>> {
     const codec = [pathOf(method), encoder(method.input), decoder(method.output)] as const;
-    const { stream, messages, first } = await this.#inTurn("read", async (client) => {
+    const { stream, messages, first } = await this.#inTurn("repeatable", async (client) => {
       const stream = client.makeServerStreamRequest(...codec, request);
       const messages = stream[Symbol.asyncIterator]() as AsyncIterableIterator<MessageShape<Out>>;
       return { stream, messages, first: await messages.next() };
@@ -64,7 +84,7 @@ export class Replicas {
     }
   }
 
-  async #inTurn<T>(effect: "read" | "write", send: (client: Client) => Promise<T>): Promise<T> {
+  async #inTurn<T>(effect: Effect, send: (client: Client) => Promise<T>): Promise<T> {
     const { replicas } = this;
     const faults = [];
     for (const replica of [
@@ -75,7 +95,8 @@ export class Replicas {
         return await send(await replica.connected());
       } catch (thrown) {
         const { code, message } = classify(thrown);
-        if (code === "refused") throw new StoreError(code, message);
+        if (code === "refused")
+          throw Object.assign(new StoreError(code, message), { refusal: thrown });
         this.#preferred = (replicas.indexOf(replica) + 1) % replicas.length;
         const fault = `${replica.url}: ${message}`;
         if (code === "ambiguous" && effect === "write") {

@@ -3,6 +3,7 @@
 import { CoreV1Api, V1Namespace } from "@kubernetes/client-node";
 
 import { Backend, Capability } from "../../dist/index.js";
+import { typed } from "./sites.js";
 
 const say = (message, fields) => console.log(JSON.stringify({ message, ...fields }));
 
@@ -32,4 +33,4 @@ sites
 sites.schedule({ name: "census", everySeconds: 1, completions: 2 }, ({ number }) =>
   say("ran", { number }),
 );
-await new Backend("operator").add(sites).run();
+await new Backend("operator").add(sites, typed).run();

@@ -14,6 +14,12 @@ const callbacks = {
   hangs: () => new Promise(() => {}),
   spins: spin,
   "spins-later": () => sleep(1).then(spin),
+  async heeds({ signal }) {
+    console.log('{"message":"heeding"}');
+    await once(signal, "abort");
+    console.log('{"message":"aborted"}');
+    return approve();
+  },
   blocks: () => execFileSync("sleep", ["5"]),
   strays() {
     Promise.reject(new Error("nobody waits"));
@@ -31,5 +37,11 @@ const callbacks = {
 const unruly = new Capability("unruly");
 for (const [name, callback] of Object.entries(callbacks))
   unruly.when("Pod").validate(callback, { name });
-if (process.env.BROKEN) unruly.when("Pods").validate(approve, { name: "Bad" });
+const says = (message) => () => console.log(JSON.stringify({ message }));
+unruly
+  .when("Pod")
+  .mutate(callbacks.heeds, { name: "heeds" })
+  .mutate(says("went on"), { name: "next" })
+  .mutate(says("last"), { name: "last" });
+if (process.env.BROKEN) unruly.when("Pods").validate(approve, { mode: "Bad" });
 await new Backend("unruly").add(unruly).run();

@@ -19,5 +19,5 @@ test("it passes every check of `postern conformance`", async (t) => {
     checks.filter(({ result }) => result !== "passed"),
     [],
   );
-  assert.ok(checks.length >= 23);
+  assert.ok(checks.length >= 27);
 });

@@ -6,6 +6,7 @@ import { test } from "node:test";
 
 import { loadAllYaml } from "@kubernetes/client-node";
 
+import { Site } from "../backends/sites.js";
 import { authority, tlsEnv } from "../support/certificates.js";
 import { exchange } from "../support/gateway.js";
 import { backend, folder, freePort, launch, POSTERN, until } from "../support/processes.js";
@@ -75,7 +76,7 @@ test("an operator behind the watcher, on a real API server", async (t) => {
   const { metadata } = await until("the default namespace exists", () =>
     api("GET", "/api/v1/namespaces/default"),
   );
-  for (const crd of loadAllYaml(String(execFileSync(POSTERN, ["crds"])))) {
+  for (const crd of [Site.definition, ...loadAllYaml(String(execFileSync(POSTERN, ["crds"])))]) {
     await api("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd);
   }
   writeFileSync(
@@ -111,4 +112,39 @@ test("an operator behind the watcher, on a real API server", async (t) => {
   await api("DELETE", `${maps}/shop`);
   await operator.logged({ message: "released", held: metadata.uid });
   await until("it is gone", async () => !(await api("GET", `${maps}/shop`)));
+
+  await t.test("children, status, Events and the client, on a kind made from schemas", async () => {
+    const sites = "/apis/example.com/v1/namespaces/default/sites";
+    const create = (name, spec) =>
+      api("POST", sites, { apiVersion: "example.com/v1", kind: "Site", metadata: { name }, spec });
+    const reaches = (name, reason) =>
+      until(`${name} is ${reason}`, async () => {
+        const { status } = await api("GET", `${sites}/${name}`);
+        return status.conditions[0].reason === reason && status;
+      });
+    const spec = {
+      ...{ owner: null, port: "http", tags: { a: true }, pair: ["a", 1] },
+      ...{ extra: { known: [1], more: 2 }, tree: { branches: [{ branches: [] }] } },
+      source: { type: "git", url: "https://example.com/site" },
+    };
+    assert.deepEqual((await create("first", spec)).spec, { ...spec, pages: ["index"] });
+    const { uids } = await reaches("first", "Published");
+    assert.deepEqual(uids, [(await api("GET", `${maps}/index`)).metadata.uid]);
+    await until("it has an Event", async () => {
+      const { items } = await api("GET", "/api/v1/namespaces/default/events");
+      return items.some((it) => it.reason === "Published");
+    });
+
+    await create("second");
+    await reaches("second", "conflict");
+    await api("DELETE", `${sites}/first`);
+    await operator.logged({ message: "finalized", asItself: true });
+    await until("it is gone", async () => !(await api("GET", `${sites}/first`)));
+    await api("DELETE", `${maps}/index`);
+    // Its failure was permanent, so only the mapper wakes it.
+    await api("POST", "/api/v1/namespaces/default/serviceaccounts", {
+      metadata: { name: "second" },
+    });
+    await reaches("second", "Published");
+  });
 });

@@ -16,6 +16,10 @@ async function run(t, cwd, program, ...args) {
   return lines.join("\n");
 }
 
+async function passes(t, home, file) {
+  assert.match(await run(t, home, process.execPath, "--test-reporter=tap", file), /^# pass 1$/m);
+}
+
 /** An empty project that installs `source`, with the README's files in it. */
 async function project(t, source) {
   const home = folder(t);
@@ -25,10 +29,7 @@ async function project(t, source) {
   for (const [, code, name] of readme.matchAll(/```js\n(\/\/ (\S+)\n.*?)```/gs)) {
     writeFileSync(join(home, name), code);
   }
-  assert.match(
-    await run(t, home, process.execPath, "--test-reporter=tap", "policies.test.mjs"),
-    /^# pass 1$/m,
-  );
+  await passes(t, home, "policies.test.mjs");
   return home;
 }
 
@@ -39,7 +40,9 @@ test("the README's example runs from a path, and from a tarball behind the gatew
     cpSync(join(SDK, name), join(checkout, name), { recursive: true });
   }
   symlinkSync(join(SDK, "node_modules"), join(checkout, "node_modules"));
-  await project(t, checkout);
+  const linked = await project(t, checkout);
+  symlinkSync(join(SDK, "node_modules/zod"), join(linked, "node_modules/zod"));
+  await passes(t, linked, "websites.test.mjs");
 
   // That has built it.
   await run(t, checkout, "npm", "pack", "--ignore-scripts");

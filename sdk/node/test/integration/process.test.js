@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { test } from "node:test";
 
 import { status } from "@grpc/grpc-js";
@@ -84,6 +85,32 @@ test("a process", async (t) => {
     );
   });
 
+  await t.test("stops a call that is cancelled on the stream, and answers the others", async () => {
+    const { revision } = await call("describe");
+    const stream = running.stream();
+    const mutate = (id, names, more) => {
+      const bindings = names.map((it) => ({ id: `unruly/${it}` }));
+      const value = { revision, review: Buffer.from(JSON.stringify(review(pod()))), bindings };
+      stream.write({ id, call: { case: "mutate", value: { ...value, ...more } } });
+    };
+    mutate(1n, ["heeds", "next"]);
+    await logged({ message: "heeding" });
+    stream.write({ id: 1n, cancel: true });
+    await logged({ message: "aborted" });
+    mutate(2n, ["last"], { revision: "old" });
+    mutate(2n ** 63n, ["last"]);
+    const answers = await stream.end().toArray();
+    assert.deepEqual(
+      answers.map(({ id, code, outcomes }) => [id, code, outcomes.length]),
+      [
+        [2n, status.FAILED_PRECONDITION, 0],
+        [2n ** 63n, status.OK, 1],
+      ],
+    );
+    await logged({ message: "last" });
+    assert.ok(!running.lines.join().includes("went on"));
+  });
+
   await t.test("offers reflection", async () => {
     const symbol = Buffer.from("postern.v1.Evaluator");
     const fileContainingSymbol = [0x22, symbol.length, ...symbol];
@@ -101,7 +128,11 @@ test("a process", async (t) => {
     assert.equal((await get("/readyz")).status, 200);
     const answered = validate(["waits"]);
     await logged({ message: "waiting" });
+    const stream = running.stream();
+    await once(stream, "metadata");
     child.kill("SIGTERM");
+    assert.equal((await once(stream, "data"))[0].id, 0n, "a stream is told");
+    stream.end();
     await until("it is not ready", async () => (await get("/readyz")).status === 503);
     await until("it takes no more calls", () =>
       call("describe").then(
@@ -143,7 +174,7 @@ test("only a clean stop on SIGTERM gives 0, where that is asked for", async (t) 
 test("a fault at the start is named, with the status 2", async (t) => {
   const files = { POSTERN_GRPC_CERT: "absent.crt", POSTERN_GRPC_KEY: "a", POSTERN_GRPC_CA: "b" };
   for (const [env, expected] of [
-    [{ BROKEN: "1" }, /^error: .*'Bad' is not a valid name.*\nerror: .*did you mean "v1\/Pod"/],
+    [{ BROKEN: "1" }, /^error: .*its mode is 'Bad'.*\nerror: .*did you mean "v1\/Pod"/],
     [{ POSTERN_LISTEN: "soon" }, /^error: POSTERN_LISTEN is "soon"/],
     [files, /^error: absent\.crt cannot be read: ENOENT/],
   ]) {

@@ -42,5 +42,9 @@ export function dial(t, address, identity) {
     };
     return (await call(phase, sent, ms)).outcomes;
   };
-  return { call, raw, health, admit };
+  const stream = () => {
+    const { admit: it } = Evaluator.method;
+    return client.makeBidiStreamRequest(pathOf(it), encoder(it.input), decoder(it.output));
+  };
+  return { call, raw, health, admit, stream };
 }

@@ -1,3 +1,10 @@
+import { compile } from "../../dist/authoring/compile.js";
+import { describe } from "../../dist/core/index.js";
+import { Reads } from "../../dist/handlers/reads.js";
+
+export const described = (backend, salt) =>
+  describe(compile(backend, { reads: new Reads() }), salt);
+
 export function pod(metadata = {}, spec = {}) {
   const named = { name: "web", namespace: "shop", ...metadata };
   return { apiVersion: "v1", kind: "Pod", metadata: named, spec: { containers: [], ...spec } };

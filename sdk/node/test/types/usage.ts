@@ -1,6 +1,7 @@
 // What the compiler must accept and refuse. Nothing here runs.
 
 import { CoreV1Api, V1ConfigMap, type V1Scale } from "@kubernetes/client-node";
+import { z } from "zod";
 
 import { approve, Capability, CustomKind } from "../../src/index.js";
 
@@ -42,4 +43,20 @@ capability.when(new CustomKind<{ spec: { size: number } }>(names)).reconcile(({ 
   // @ts-expect-error It is a number.
   is<string>(object.spec.size);
 });
+const Typed = CustomKind.of({
+  ...names,
+  spec: z.object({ size: z.int().default(1) }),
+  status: z.object({ url: z.string().optional() }),
+});
+capability
+  .when(Typed)
+  .watches("Secret", (secret) => [{ name: secret.type ?? "" }])
+  .reconcile(async ({ object, applyChildren, updateStatus }) => {
+    is<number>(object.spec.size);
+    is<string | undefined>(object.status?.conditions?.[0]?.reason);
+    await applyChildren([new V1ConfigMap(), { kind: "Secret", data: {} }]);
+    await updateStatus({ url: null });
+    // @ts-expect-error It is a string.
+    await updateStatus({ url: 1 });
+  });
 capability.when("workloads").watch(({ object }) => object.spec.anything);

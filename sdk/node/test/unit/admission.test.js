@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Engine } from "../../dist/core/index.js";
 import { approve, Backend, Capability, CustomKind, deny } from "../../dist/index.js";
-import { merge, shapeOfKind } from "../../dist/kinds/merge.js";
 import { Harness } from "../../dist/testing/index.js";
 import { pod, review } from "../support/objects.js";
 
@@ -83,17 +81,6 @@ test("merge pairs items by Kubernetes' keys, and an error in it changes nothing"
     object,
     pod({ finalizers: ["y", "x"] }, { containers: [{ name: "a" }, b, { name: "c" }] }),
   );
-});
-
-test("merge gives the results that every SDK gives", () => {
-  const cases = readFileSync(new URL("../../../../proto/cases/merge.json", import.meta.url));
-  for (const { name, apiVersion, kind, object, patch, result } of JSON.parse(cases)) {
-    const [version, group = ""] = apiVersion.split("/").reverse();
-    for (const time of ["once", "twice"]) {
-      merge(object, patch, shapeOfKind({ group, version, kind }));
-      assert.deepEqual(object, result, `${name}, ${time}`);
-    }
-  }
 });
 
 test("a custom kind's merge keys come from its definition", async () => {

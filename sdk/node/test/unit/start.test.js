@@ -1,17 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { compile } from "../../dist/authoring/compile.js";
-import { describe } from "../../dist/core/index.js";
-import { Reads } from "../../dist/handlers/reads.js";
 import { approve, Backend, Capability } from "../../dist/index.js";
 import { readConfig } from "../../dist/process/config.js";
+import { described } from "../support/objects.js";
 
 function description(write, salt) {
   const capability = new Capability("c", { namespaces: ["shop", "kube-system"] });
   const backend = new Backend("test").add(capability);
   write(capability, backend);
-  return describe(compile(backend, { reads: new Reads() }), salt);
+  return described(backend, salt);
 }
 
 test("each fault in a backend is named", () => {
@@ -19,40 +17,20 @@ test("each fault in a backend is named", () => {
   for (const [write, fault] of [
     [(c) => c.when("apps/Deployment").validate(approve), /is not a kind/],
     [(c) => c.when("example.com/v1/Box").validate(approve), /needs new CustomKind/],
-    [(c) => c.when("Node").validate(approve), /are in no namespace/],
     [(c) => pods(c).isDeleted().mutate(approve), /mutate sees only create, update/],
     [(c) => pods(c).subresource("exec").validate(approve), /only connect/],
     [(c) => pods(c).subresource("status").watch(approve), /watch sees no event/],
-    [
-      (c) => pods(c).subresource("exec").isConnected().withLabel("a").validate(approve),
-      /parent's metadata/,
-    ],
-    [(c) => pods(c).isCreated().deleting().validate(approve), /use isUpdated/],
-    [(c) => pods(c).withName("web-*").validate(approve), /use withNameRegex/],
-    [
-      (c) =>
-        pods(c)
-          .withNameRegex(/a(?=b)/)
-          .validate(approve),
-      /is not RE2/,
-    ],
-    [(c) => pods(c).withLabel("a", 1).validate(approve), /not a valid label/],
-    [(c) => pods(c).inNamespace("other").validate(approve), /outside its capability's/],
-    [(c) => pods(c).inNamespaceRegex("^kube-").validate(approve), /are ignored/],
+    [(c) => pods(c).withLabel("a", 1).validate(approve), /1 among its labels is not a string/],
     [(c) => pods(c).validate(approve, { mod: "warn" }), /no option "mod"/],
     [(c) => pods(c).validate(approve, { mode: "Warn" }), /must be enforce or warn or audit/],
     [(c) => pods(c).validate(approve, "name"), /give an object/],
     [(c) => pods(c).validate(), /not a function/],
-    [
-      (c) => pods(c).watch(approve, { name: "a" }).validate(approve, { name: "a" }),
-      /two of this name/,
-    ],
-    [(c) => pods(c).finalize(approve, { finalizer: "bare" }), /is no finalizer/],
-    [(c) => c.schedule({ name: "a", cron: "* * * * * *" }, approve), /five cron fields/],
     [(c) => c.schedule({ name: "a", everySeconds: 0.5 }, approve), /whole number/],
     [(c) => c.schedule({ name: "a" }, approve), /either everySeconds or cron/],
     [(c) => c.reads("workloads"), /not one kind/],
-    [(c, backend) => backend.add(new Capability("c")), /two of this name/],
+    [(c) => pods(c).owns("Secret").watch(approve), /owns\(\) is for reconcile/],
+    [(c) => pods(c).owns("Secrets").reconcile(approve), /unknown kind/],
+    [(c) => pods(c).updates("some").reconcile(approve), /must be all or generation/],
   ]) {
     assert.throws(
       () => description(write),
@@ -64,7 +42,10 @@ test("each fault in a backend is named", () => {
 test("a description has default names and events, needs, and a revision", () => {
   class V1Job {}
   const write = (c) => {
-    c.when(V1Job).mutate(approve).mutate(approve).reconcile(approve, { queue: "kindAndNamespace" });
+    c.when(V1Job)
+      .mutate(approve, { severity: "high", category: "Jobs" })
+      .mutate(approve)
+      .reconcile(approve, { queue: "kindAndNamespace" });
     c.reads("Deployment", "apps/v1/Deployment").needs("Pod", ["patch"], { subresource: "status" });
   };
   const { capabilities, reads, access, revision } = description(write);
@@ -74,6 +55,8 @@ test("a description has default names and events, needs, and a revision", () => 
     ["mutate-job-2", undefined, 1],
     ["reconcile-job", "QUEUE_KIND_AND_NAMESPACE", 2],
   ]);
+  const [{ severity, category }] = capabilities[0].bindings;
+  assert.deepEqual([severity, category], ["SEVERITY_HIGH", "Jobs"]);
   assert.deepEqual(reads, [
     { group: "apps", version: "v1", kind: "Deployment", resource: "deployments" },
   ]);
@@ -110,15 +93,4 @@ test("flags win over variables, and plain gRPC stays on loopback", () => {
     assert.throws(() => readConfig([flag], {}), fault);
   }
   assert.equal(readConfig(["--listen=0.0.0.0:1", "--grpc-insecure"], {}).listen.host, "0.0.0.0");
-});
-
-test("a backend may judge kube-system, and ignore by glob", () => {
-  const described = (options) => {
-    const capability = new Capability("c");
-    capability.when("Pod").inNamespace("kube-system").validate(approve);
-    const backend = new Backend("test", { judgeKubeSystem: true, ...options }).add(capability);
-    return describe(compile(backend, { reads: new Reads() }));
-  };
-  assert.equal(described({}).settings.judgeKubeSystem, true);
-  assert.throws(() => described({ ignoreNamespaces: ["kube-*"] }), /are ignored/);
 });

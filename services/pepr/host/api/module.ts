@@ -1,6 +1,6 @@
 import { register, started, storeOf } from "../runtime/seam.js";
 import { Capability } from "./capability.js";
-import { Engine } from "./core.js";
+import { Engine, type Job } from "./core.js";
 import { type Config, readConfig } from "./hosting/config.js";
 import { withoutSlashes } from "./hosting/names.js";
 import { Translation } from "./hosting/translation.js";
@@ -37,9 +37,9 @@ function host(capabilities: Capability[], config: Config, hooks: Hooks): void {
   // `getItem` cannot wait, so each store must be read before any callback asks for it.
   for (const { name } of capabilities) storeOf(withoutSlashes(name));
   const { definition, warnings } = new Translation(capabilities, config, hooks);
-  const launch = (begin: () => void): void => {
+  const launch = (job: Job): void => {
     endLoading();
-    begin();
+    job.begin();
   };
   register({
     engine: (options) => new Engine(definition, { ...options, launch }),

@@ -15,20 +15,21 @@ export function subjectOf<T>(request: AdmissionRequest<T>): T | undefined {
 class PeprRequest<T extends KubernetesObject> {
   /** The callback's own copy of the object. */
   Raw: T;
-  readonly #request: AdmissionRequest<T>;
+  readonly #request: () => AdmissionRequest<T>;
 
-  constructor(request: AdmissionRequest<T>, raw = clone(subjectOf(request))) {
-    if (!raw) throw new Error(`the ${request.operation} request holds no object`);
-    this.#request = request;
+  constructor(request: AdmissionRequest<T> | (() => AdmissionRequest<T>), given?: T) {
+    this.#request = typeof request === "function" ? request : () => request;
+    const raw = given ?? clone(subjectOf(this.Request));
+    if (!raw) throw new Error(`the ${this.Request.operation} request holds no object`);
     this.Raw = raw;
   }
 
   get Request(): AdmissionRequest<T> {
-    return this.#request;
+    return this.#request();
   }
 
   get OldResource(): T | undefined {
-    return this.#request.oldObject;
+    return this.Request.oldObject;
   }
 
   HasLabel = (key: string): boolean => this.#has("labels", key);

@@ -2,8 +2,9 @@
 // and one that was rounded for them gets its digits back, wherever they have moved it.
 
 import { mayRound, parseExact, stringifyExact } from "./exact.js";
+import { lazyCopy, peeking } from "./lazy.js";
 import { diff } from "./patch.js";
-import { copy, field, isObject, setField, type Json, type JsonObject } from "./value.js";
+import { copy, field, isObject, setField, Unparsed, type Json, type JsonObject } from "./value.js";
 
 const DEEPEST = 256;
 
@@ -11,6 +12,7 @@ export class Draft {
   /** The exact integers that the object holds, by the number that each rounds to. */
   #rounded?: Map<number, bigint>;
   readonly #origins?: WeakMap<object, Json>;
+  #isLenient = false;
 
   /** `hasBigInts` may be true of an object that has none. */
   constructor(
@@ -24,13 +26,16 @@ export class Draft {
     return new Draft(parseExact(text), mayRound(text));
   }
 
-  copy(): JsonObject {
-    return copy(this.exact ?? {}, this.#origins) as JsonObject;
+  copy(eager = false): JsonObject {
+    const { exact } = this;
+    if (!eager && !this.hasBigInts && isObject(exact)) return lazyCopy(exact);
+    return copy(exact ?? {}, this.#origins) as JsonObject;
   }
 
-  /** The patch to `edited` and the draft after it, unless nothing has changed. */
-  change(edited: unknown): { jsonPatch: string; next: Draft } | undefined {
-    const after = this.#settle(edited, this.exact, 0);
+  /** The patch to `edited` and the draft after it, unless nothing has changed. See `Answer.lenient`. */
+  change(edited: unknown, lenient = false): { jsonPatch: string; next: Draft } | undefined {
+    this.#isLenient = lenient;
+    const after = peeking(() => this.#settle(edited, this.exact, 0));
     if (!isObject(after)) throw new Error("it replaced the object with what is not an object");
     const patch = diff(this.exact, after);
     if (patch.length === 0) return undefined;
@@ -38,8 +43,12 @@ export class Draft {
     return { jsonPatch, next: new Draft(after, this.hasBigInts || mayRound(jsonPatch)) };
   }
 
-  /** Turns a value into JSON as `JSON.stringify` would. `former` is what stood in its place. */
+  /**
+   * Turns a value into JSON as `JSON.stringify` would. `former` is what stood in its place, and is
+   * itself the result if the two are equal, so that the patch looks only at what has changed.
+   */
   #settle(value: unknown, former: Json | undefined, depth: number): Json | undefined {
+    if (isUntouched(value, former)) return former;
     switch (typeof value) {
       case "string":
       case "boolean":
@@ -56,7 +65,10 @@ export class Draft {
   }
 
   #number(value: number, former: Json | undefined): Json {
-    if (!Number.isFinite(value)) throw new Error(`the object holds ${String(value)}, not JSON`);
+    if (!Number.isFinite(value)) {
+      if (this.#isLenient) return null;
+      throw new Error(`the object holds ${String(value)}, not JSON`);
+    }
     if (!this.hasBigInts || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
     if (typeof former === "bigint" && Number(former) === value) return former;
     return (this.#rounded ??= bigIntsOf(this.exact, new Map())).get(value) ?? value;
@@ -66,25 +78,56 @@ export class Draft {
     if (depth > DEEPEST) {
       throw new Error(`the object holds itself, or nests deeper than ${String(DEEPEST)} levels`);
     }
-    if (Array.isArray(value)) {
-      const formers = this.hasBigInts && Array.isArray(former) ? pair(former, value) : [];
-      return Array.from(value, (item, index) => this.#settle(item, formers[index], depth) ?? null);
-    }
+    if (Array.isArray(value)) return this.#items(value, former, depth);
     const fields = value as Record<string, unknown>;
     if (typeof fields.toJSON === "function") {
       return this.#settle((value as { toJSON(): unknown }).toJSON(), former, depth);
     }
-    if (value instanceof Map || value instanceof Set || value instanceof Promise) {
+    const isOpaque = value instanceof Map || value instanceof Set || value instanceof Promise;
+    if (isOpaque && !this.#isLenient) {
       throw new Error(`the object holds a ${value.constructor.name}, not JSON`);
     }
+    const isPlain = isObject(former) && !(former instanceof Unparsed);
+    return this.#fields(fields, isPlain ? former : undefined, depth);
+  }
+
+  #items(items: unknown[], former: Json | undefined, depth: number): Json[] {
+    const before = Array.isArray(former) ? former : [];
+    const formers = this.hasBigInts ? pair(before, items) : before;
+    return Array.from(items, (item, index) => this.#settle(item, formers[index], depth) ?? null);
+  }
+
+  #fields(fields: Record<string, unknown>, former: JsonObject | undefined, depth: number): Json {
     const made: JsonObject = {};
-    const formers = this.hasBigInts && isObject(former) ? former : undefined;
     for (const key of Object.keys(fields)) {
-      const settled = this.#settle(fields[key], field(formers, key), depth);
+      const settled = this.#settle(fields[key], field(former, key), depth);
       if (settled !== undefined) setField(made, key, settled);
     }
     return made;
   }
+}
+
+/** Whether a copy is still as it was made. It is the bulk of a mutation's work, so it copies nothing. */
+function isUntouched(value: unknown, former: Json | undefined): boolean {
+  if (value === former) return true;
+  if (typeof value !== "object" || typeof former !== "object" || !value || !former) return false;
+  if (!Array.isArray(former)) return hasUntouchedFields(value as JsonObject, former);
+  if (!Array.isArray(value) || value.length !== former.length) return false;
+  for (let index = 0; index < former.length; index += 1) {
+    if (!isUntouched(value[index], former[index])) return false;
+  }
+  return true;
+}
+
+function hasUntouchedFields(fields: JsonObject, former: JsonObject): boolean {
+  if (Object.getPrototypeOf(fields) !== Object.prototype || former instanceof Unparsed)
+    return false;
+  const keys = Object.keys(former);
+  let index = 0;
+  for (const key in fields) {
+    if (key !== keys[index++] || !isUntouched(fields[key], former[key])) return false;
+  }
+  return index === keys.length;
 }
 
 function bigIntsOf(value: Json, found: Map<number, bigint>): Map<number, bigint> {

@@ -7,12 +7,26 @@ import type { Json } from "./value.js";
 
 const MARK = randomUUID();
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, "g");
+const LONG = 16;
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** False if `JSON.parse` reads the text exactly. */
 export function mayRound(text: string): boolean {
-  return LONG_NUMBER.test(text);
+  // A long number covers one of every sixteenth character, so most need no look.
+  for (let place = LONG - 1; place < text.length; place += LONG) {
+    if (!isDigit(text, place)) continue;
+    let start = place;
+    while (isDigit(text, start - 1)) start -= 1;
+    while (isDigit(text, place + 1)) place += 1;
+    if (place - start + 1 >= LONG) return LONG_NUMBER.test(text);
+  }
+  return false;
+}
+
+function isDigit(text: string, place: number): boolean {
+  const code = text.charCodeAt(place);
+  return code >= 0x30 && code <= 0x39;
 }
 
 export function parseExact(text: string): Json {
@@ -26,6 +40,11 @@ export function parseExact(text: string): Json {
 }
 
 export function stringifyExact(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // It holds a bigint. Any other fault comes up again.
+  }
   const mark = (_: string, part: unknown): unknown =>
     typeof part === "bigint" ? `${MARK}${String(part)}` : part;
   return JSON.stringify(value, mark).replace(MARKED, "$1");

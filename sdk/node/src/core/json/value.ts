@@ -6,6 +6,15 @@ export interface JsonObject {
   [key: string]: Json;
 }
 
+/** A value that is still text. It stands only in originals: every copy has the value itself. */
+export class Unparsed {
+  constructor(private readonly text: string) {}
+
+  toJSON(): Json {
+    return JSON.parse(this.text) as Json;
+  }
+}
+
 export function decode(json: JsonText): string {
   if (typeof json === "string") return json;
   return Buffer.from(json.buffer, json.byteOffset, json.byteLength).toString();
@@ -33,6 +42,7 @@ export function setField<T>(object: Record<string, T>, key: string, value: T): v
 export function copy(value: Json, origins?: WeakMap<object, Json>): Json {
   if (typeof value === "bigint") return Number(value);
   if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Unparsed) return value.toJSON();
   let made: Json[] | JsonObject = {};
   if (Array.isArray(value)) made = value.map((item) => copy(item, origins));
   else for (const key of Object.keys(value)) setField(made, key, copy(value[key] ?? null, origins));

@@ -7,7 +7,6 @@ import { PeprMutateRequest } from "../request.js";
 import type { HookResponse, Hooks } from "../types.js";
 import { base64Decode, base64Encode } from "../utils.js";
 import type { OnError } from "./config.js";
-import { asJson } from "./json.js";
 import { asWarnings, Review } from "./review.js";
 import type { DecodedSecret } from "./secret.js";
 
@@ -34,7 +33,7 @@ export class Mutations {
     private readonly onError: OnError,
   ) {
     this.#review = new Review(first, hooks);
-    if (hooks.afterHook) this.#original = first.copyObject();
+    if (hooks.afterHook) this.#original = first.copyObject({ eager: true });
   }
 
   async run(placed: Placed, statusKey: string, admission: Admission): Promise<Answer> {
@@ -45,19 +44,19 @@ export class Mutations {
     const workpiece = this.#workpiece ?? this.#open(admission);
     [this.#workpiece, this.#latest] = [undefined, placed];
     const { request, secret } = workpiece;
-    const mark = (status: string): unknown =>
-      request.Request.operation === "DELETE" || request.SetAnnotation(statusKey, status);
     let answer: Answer = {};
     try {
-      mark("started");
+      this.#mark(request, statusKey, "started");
       await placed.binding.mutateCallback?.(request);
-      mark("succeeded");
+      this.#mark(request, statusKey, "succeeded");
     } catch (thrown) {
       answer = this.#failed(placed.id, textOf(thrown), !secret);
       if (answer.failure) return answer;
-      mark("warning");
+      this.#mark(request, statusKey, "warning");
     }
-    answer.object = asJson(secret ? secret.encode(request.Raw) : request.Raw);
+    answer.object = secret ? secret.encode(request.Raw) : request.Raw;
+    // Under Pepr, the NaN of a failed `parseInt` comes out as null.
+    answer.lenient = true;
     if (this.#latest === placed) this.#workpiece = workpiece;
     return answer;
   }
@@ -92,9 +91,13 @@ export class Mutations {
     return this.onError === "reject" && this.#errors.length > 0;
   }
 
+  #mark(request: PeprMutateRequest, key: string, status: string): void {
+    if (this.#review.request.operation !== "DELETE") request.SetAnnotation(key, status);
+  }
+
   #open(admission: Admission): Workpiece {
     const { raw, secret } = this.#review.open(admission);
-    return { request: new PeprMutateRequest(this.#review.request, raw), secret };
+    return { request: new PeprMutateRequest(this.#review.show, raw), secret };
   }
 
   /** Unless errors reject, Pepr keeps what the callback changed, and a failure carries no changes. */

@@ -26,7 +26,7 @@ export class Validations {
   run(placed: Placed, admission: Admission): Answer | Promise<Answer> {
     const barred = this.#review.bar(placed);
     if (barred) return barred;
-    const judge = (): Promise<Answer> => this.#judge(placed, admission);
+    const judge = this.#judge.bind(this, placed, admission);
     return (this.#previous = this.#previous.then(judge, judge));
   }
 
@@ -38,7 +38,7 @@ export class Validations {
 
   async #judge({ binding, id }: Placed, admission: Admission): Promise<Answer> {
     const { request } = this.#review;
-    this.#request ??= new PeprValidateRequest(request, this.#review.open(admission).raw);
+    this.#request ??= new PeprValidateRequest(this.#review.show, this.#review.open(admission).raw);
     let response: HookResponse;
     let cause: string | undefined;
     try {

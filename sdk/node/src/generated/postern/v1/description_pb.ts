@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file postern/v1/description.proto.
  */
 export const file_postern_v1_description: GenFile = /*@__PURE__*/
-  fileDesc("Chxwb3N0ZXJuL3YxL2Rlc2NyaXB0aW9uLnByb3RvEgpwb3N0ZXJuLnYxIqcBCgpDYXBhYmlsaXR5EgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSEgoKbmFtZXNwYWNlcxgDIAMoCRIlCghiaW5kaW5ncxgEIAMoCzITLnBvc3Rlcm4udjEuQmluZGluZxInCglzY2hlZHVsZXMYBSADKAsyFC5wb3N0ZXJuLnYxLlNjaGVkdWxlEhIKCnVzZXNfc3RvcmUYBiABKAgitAQKB0JpbmRpbmcSDAoEbmFtZRgBIAEoCRIgCgVwaGFzZRgCIAEoDjIRLnBvc3Rlcm4udjEuUGhhc2USIgoGZmlsdGVyGAMgASgLMhIucG9zdGVybi52MS5GaWx0ZXISHgoEbW9kZRgEIAEoDjIQLnBvc3Rlcm4udjEuTW9kZRIlCghvbl9lcnJvchgFIAEoDjITLnBvc3Rlcm4udjEuT25FcnJvchIeChZza2lwX2ZpbmFsaXplcl9yZW1vdmFsGAYgASgIEhIKCmFsc29fYXVkaXQYByABKAgSEAoIcmVpbnZva2UYCCABKAgSIAoFcXVldWUYCSABKA4yES5wb3N0ZXJuLnYxLlF1ZXVlEhEKCWZpbmFsaXplchgKIAEoCRIoCglnZW5lcmF0ZXMYCyABKAsyFS5wb3N0ZXJuLnYxLkdlbmVyYXRlcxIOCgZzdHJpY3QYDCABKAgSHgoWanVkZ2VzX3NjYWxlX2J5X3BhcmVudBgNIAEoCBItChFwcmVmZXJyZWRfdGFyZ2V0cxgPIAMoCzISLnBvc3Rlcm4udjEuVGFyZ2V0EiYKCGhhbmRsaW5nGBsgASgLMhQucG9zdGVybi52MS5IYW5kbGluZxIlCgRvd25zGBwgAygLMhcucG9zdGVybi52MS5DbHVzdGVyS2luZBIVCg13cml0ZXNfc3RhdHVzGB0gASgIEiQKB3VwZGF0ZXMYHiABKA4yEy5wb3N0ZXJuLnYxLlVwZGF0ZXMimgEKCEhhbmRsaW5nEhQKDGV2ZXJ5X2NoYW5nZRgBIAEoCBIaChJpZ25vcmVzX2ZpbmFsaXplcnMYAiABKAgSEwoLcXVldWVfZ3JvdXAYAyABKAkSDwoHcmVwbGF5cxgEIAEoCBIWCg5mb2xsb3dzX2xhYmVscxgFIAEoCBIeCgRtYXJrGAYgASgLMhAucG9zdGVybi52MS5NYXJrIkIKBE1hcmsSDQoFb3duZXIYASABKAkSDgoGZG9tYWluGAIgASgJEgwKBG5hbWUYAyABKAkSDQoFdmFsdWUYBCABKAkiigEKCUdlbmVyYXRlcxIlCgRraW5kGAEgASgLMhcucG9zdGVybi52MS5DbHVzdGVyS2luZBISCgpuYW1lc3BhY2VzGAIgAygJEg0KBWFkb3B0GAMgASgIEjMKD2RlbGV0aW9uX3BvbGljeRgEIAEoDjIaLnBvc3Rlcm4udjEuRGVsZXRpb25Qb2xpY3kiTQoLQ2x1c3RlcktpbmQSDQoFZ3JvdXAYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIMCgRraW5kGAMgASgJEhAKCHJlc291cmNlGAQgASgJIjcKCUZyZXNobmVzcxIUCgxmcmVzaF9taWxsaXMYASABKAQSFAoMc3RhbGVfbWlsbGlzGAIgASgEIloKCkFjY2Vzc1J1bGUSEgoKYXBpX2dyb3VwcxgBIAMoCRIRCglyZXNvdXJjZXMYAiADKAkSDQoFdmVyYnMYAyADKAkSFgoOcmVzb3VyY2VfbmFtZXMYBCADKAkidAoIU2NoZWR1bGUSDAoEbmFtZRgBIAEoCRIXCg1ldmVyeV9zZWNvbmRzGAIgASgESAASDgoEY3JvbhgDIAEoCUgAEhIKCnN0YXJ0X3RpbWUYBCABKAkSEwoLY29tcGxldGlvbnMYBSABKARCCAoGdGltaW5nIvICCgZGaWx0ZXISIwoHdGFyZ2V0cxgBIAMoCzISLnBvc3Rlcm4udjEuVGFyZ2V0Eg0KBW5hbWVzGAIgAygJEhQKDG5hbWVfcmVnZXhlcxgDIAMoCRISCgpuYW1lc3BhY2VzGAQgAygJEhkKEW5hbWVzcGFjZV9yZWdleGVzGAUgAygJEi4KBmxhYmVscxgGIAMoCzIeLnBvc3Rlcm4udjEuRmlsdGVyLkxhYmVsc0VudHJ5EjgKC2Fubm90YXRpb25zGAcgAygLMiMucG9zdGVybi52MS5GaWx0ZXIuQW5ub3RhdGlvbnNFbnRyeRIVCghkZWxldGluZxgIIAEoCEgAiAEBGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQQW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9kZWxldGluZyKIAQoGVGFyZ2V0Eg0KBWdyb3VwGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDAoEa2luZBgDIAEoCRIQCghyZXNvdXJjZRgEIAEoCRITCgtzdWJyZXNvdXJjZRgFIAEoCRIpCgpvcGVyYXRpb25zGAYgAygOMhUucG9zdGVybi52MS5PcGVyYXRpb24ihQEKCUV4Y2VwdGlvbhIMCgRuYW1lGAEgASgJEhAKCGJpbmRpbmdzGAIgAygJEiIKBmZpbHRlchgDIAEoCzISLnBvc3Rlcm4udjEuRmlsdGVyEg4KBnJlYXNvbhgEIAEoCRIPCgdleHBpcmVzGAUgASgJEhMKC2NvbmRpdGlvbmFsGAYgASgIIssCCghTZXR0aW5ncxIOCgZtb2R1bGUYASABKAkSJQoIb25fZXJyb3IYAiABKA4yEy5wb3N0ZXJuLnYxLk9uRXJyb3ISFwoPdGltZW91dF9zZWNvbmRzGAMgASgNEhoKEmlnbm9yZWRfbmFtZXNwYWNlcxgEIAMoCRJDChBmYWlsdXJlX3BvbGljaWVzGAUgAygLMikucG9zdGVybi52MS5TZXR0aW5ncy5GYWlsdXJlUG9saWNpZXNFbnRyeRIgChh3YXRjaF9pZ25vcmVkX25hbWVzcGFjZXMYBiADKAkSGQoRanVkZ2Vfa3ViZV9zeXN0ZW0YEiABKAgaUQoURmFpbHVyZVBvbGljaWVzRW50cnkSCwoDa2V5GAEgASgJEigKBXZhbHVlGAIgASgOMhkucG9zdGVybi52MS5GYWlsdXJlUG9saWN5OgI4ASpLCgdVcGRhdGVzEhcKE1VQREFURVNfVU5TUEVDSUZJRUQQABIPCgtVUERBVEVTX0FMTBABEhYKElVQREFURVNfR0VORVJBVElPThACKnAKBVF1ZXVlEhUKEVFVRVVFX1VOU1BFQ0lGSUVEEAASEAoMUVVFVUVfT0JKRUNUEAESHAoYUVVFVUVfS0lORF9BTkRfTkFNRVNQQUNFEAISDgoKUVVFVUVfS0lORBADEhAKDFFVRVVFX0dMT0JBTBAEKmcKDkRlbGV0aW9uUG9saWN5Eh8KG0RFTEVUSU9OX1BPTElDWV9VTlNQRUNJRklFRBAAEhoKFkRFTEVUSU9OX1BPTElDWV9ERUxFVEUQARIYChRERUxFVElPTl9QT0xJQ1lfS0VFUBACKn4KBVBoYXNlEhUKEVBIQVNFX1VOU1BFQ0lGSUVEEAASEAoMUEhBU0VfTVVUQVRFEAESEgoOUEhBU0VfVkFMSURBVEUQAhIPCgtQSEFTRV9XQVRDSBADEhMKD1BIQVNFX1JFQ09OQ0lMRRAEEhIKDlBIQVNFX0ZJTkFMSVpFEAUqTQoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASEAoMTU9ERV9FTkZPUkNFEAESDQoJTU9ERV9XQVJOEAISDgoKTU9ERV9BVURJVBADKmEKB09uRXJyb3ISGAoUT05fRVJST1JfVU5TUEVDSUZJRUQQABITCg9PTl9FUlJPUl9SRUpFQ1QQARISCg5PTl9FUlJPUl9BVURJVBACEhMKD09OX0VSUk9SX0lHTk9SRRADKn8KCU9wZXJhdGlvbhIZChVPUEVSQVRJT05fVU5TUEVDSUZJRUQQABIUChBPUEVSQVRJT05fQ1JFQVRFEAESFAoQT1BFUkFUSU9OX1VQREFURRACEhQKEE9QRVJBVElPTl9ERUxFVEUQAxIVChFPUEVSQVRJT05fQ09OTkVDVBAEKmMKDUZhaWx1cmVQb2xpY3kSHgoaRkFJTFVSRV9QT0xJQ1lfVU5TUEVDSUZJRUQQABIXChNGQUlMVVJFX1BPTElDWV9GQUlMEAESGQoVRkFJTFVSRV9QT0xJQ1lfSUdOT1JFEAJiBnByb3RvMw");
+  fileDesc("Chxwb3N0ZXJuL3YxL2Rlc2NyaXB0aW9uLnByb3RvEgpwb3N0ZXJuLnYxIqcBCgpDYXBhYmlsaXR5EgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSEgoKbmFtZXNwYWNlcxgDIAMoCRIlCghiaW5kaW5ncxgEIAMoCzITLnBvc3Rlcm4udjEuQmluZGluZxInCglzY2hlZHVsZXMYBSADKAsyFC5wb3N0ZXJuLnYxLlNjaGVkdWxlEhIKCnVzZXNfc3RvcmUYBiABKAgipwUKB0JpbmRpbmcSDAoEbmFtZRgBIAEoCRIgCgVwaGFzZRgCIAEoDjIRLnBvc3Rlcm4udjEuUGhhc2USIgoGZmlsdGVyGAMgASgLMhIucG9zdGVybi52MS5GaWx0ZXISHgoEbW9kZRgEIAEoDjIQLnBvc3Rlcm4udjEuTW9kZRIlCghvbl9lcnJvchgFIAEoDjITLnBvc3Rlcm4udjEuT25FcnJvchIeChZza2lwX2ZpbmFsaXplcl9yZW1vdmFsGAYgASgIEhIKCmFsc29fYXVkaXQYByABKAgSEAoIcmVpbnZva2UYCCABKAgSIAoFcXVldWUYCSABKA4yES5wb3N0ZXJuLnYxLlF1ZXVlEhEKCWZpbmFsaXplchgKIAEoCRIoCglnZW5lcmF0ZXMYCyABKAsyFS5wb3N0ZXJuLnYxLkdlbmVyYXRlcxIOCgZzdHJpY3QYDCABKAgSHgoWanVkZ2VzX3NjYWxlX2J5X3BhcmVudBgNIAEoCBItChFwcmVmZXJyZWRfdGFyZ2V0cxgPIAMoCzISLnBvc3Rlcm4udjEuVGFyZ2V0EiYKCGhhbmRsaW5nGBsgASgLMhQucG9zdGVybi52MS5IYW5kbGluZxIlCgRvd25zGBwgAygLMhcucG9zdGVybi52MS5DbHVzdGVyS2luZBIVCg13cml0ZXNfc3RhdHVzGB0gASgIEiQKB3VwZGF0ZXMYHiABKA4yEy5wb3N0ZXJuLnYxLlVwZGF0ZXMSJgoIc2V2ZXJpdHkYHyABKA4yFC5wb3N0ZXJuLnYxLlNldmVyaXR5EhAKCGNhdGVnb3J5GCAgASgJEiMKCXNjYW5fbW9kZRghIAEoDjIQLnBvc3Rlcm4udjEuTW9kZRISCgpzY2Fuc19vbmx5GCIgASgIIpoBCghIYW5kbGluZxIUCgxldmVyeV9jaGFuZ2UYASABKAgSGgoSaWdub3Jlc19maW5hbGl6ZXJzGAIgASgIEhMKC3F1ZXVlX2dyb3VwGAMgASgJEg8KB3JlcGxheXMYBCABKAgSFgoOZm9sbG93c19sYWJlbHMYBSABKAgSHgoEbWFyaxgGIAEoCzIQLnBvc3Rlcm4udjEuTWFyayJCCgRNYXJrEg0KBW93bmVyGAEgASgJEg4KBmRvbWFpbhgCIAEoCRIMCgRuYW1lGAMgASgJEg0KBXZhbHVlGAQgASgJIooBCglHZW5lcmF0ZXMSJQoEa2luZBgBIAEoCzIXLnBvc3Rlcm4udjEuQ2x1c3RlcktpbmQSEgoKbmFtZXNwYWNlcxgCIAMoCRINCgVhZG9wdBgDIAEoCBIzCg9kZWxldGlvbl9wb2xpY3kYBCABKA4yGi5wb3N0ZXJuLnYxLkRlbGV0aW9uUG9saWN5Ik0KC0NsdXN0ZXJLaW5kEg0KBWdyb3VwGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDAoEa2luZBgDIAEoCRIQCghyZXNvdXJjZRgEIAEoCSI3CglGcmVzaG5lc3MSFAoMZnJlc2hfbWlsbGlzGAEgASgEEhQKDHN0YWxlX21pbGxpcxgCIAEoBCJaCgpBY2Nlc3NSdWxlEhIKCmFwaV9ncm91cHMYASADKAkSEQoJcmVzb3VyY2VzGAIgAygJEg0KBXZlcmJzGAMgAygJEhYKDnJlc291cmNlX25hbWVzGAQgAygJInQKCFNjaGVkdWxlEgwKBG5hbWUYASABKAkSFwoNZXZlcnlfc2Vjb25kcxgCIAEoBEgAEg4KBGNyb24YAyABKAlIABISCgpzdGFydF90aW1lGAQgASgJEhMKC2NvbXBsZXRpb25zGAUgASgEQggKBnRpbWluZyLyAgoGRmlsdGVyEiMKB3RhcmdldHMYASADKAsyEi5wb3N0ZXJuLnYxLlRhcmdldBINCgVuYW1lcxgCIAMoCRIUCgxuYW1lX3JlZ2V4ZXMYAyADKAkSEgoKbmFtZXNwYWNlcxgEIAMoCRIZChFuYW1lc3BhY2VfcmVnZXhlcxgFIAMoCRIuCgZsYWJlbHMYBiADKAsyHi5wb3N0ZXJuLnYxLkZpbHRlci5MYWJlbHNFbnRyeRI4Cgthbm5vdGF0aW9ucxgHIAMoCzIjLnBvc3Rlcm4udjEuRmlsdGVyLkFubm90YXRpb25zRW50cnkSFQoIZGVsZXRpbmcYCCABKAhIAIgBARotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjIKEEFubm90YXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUILCglfZGVsZXRpbmciiAEKBlRhcmdldBINCgVncm91cBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEgwKBGtpbmQYAyABKAkSEAoIcmVzb3VyY2UYBCABKAkSEwoLc3VicmVzb3VyY2UYBSABKAkSKQoKb3BlcmF0aW9ucxgGIAMoDjIVLnBvc3Rlcm4udjEuT3BlcmF0aW9uIoUBCglFeGNlcHRpb24SDAoEbmFtZRgBIAEoCRIQCghiaW5kaW5ncxgCIAMoCRIiCgZmaWx0ZXIYAyABKAsyEi5wb3N0ZXJuLnYxLkZpbHRlchIOCgZyZWFzb24YBCABKAkSDwoHZXhwaXJlcxgFIAEoCRITCgtjb25kaXRpb25hbBgGIAEoCCLLAgoIU2V0dGluZ3MSDgoGbW9kdWxlGAEgASgJEiUKCG9uX2Vycm9yGAIgASgOMhMucG9zdGVybi52MS5PbkVycm9yEhcKD3RpbWVvdXRfc2Vjb25kcxgDIAEoDRIaChJpZ25vcmVkX25hbWVzcGFjZXMYBCADKAkSQwoQZmFpbHVyZV9wb2xpY2llcxgFIAMoCzIpLnBvc3Rlcm4udjEuU2V0dGluZ3MuRmFpbHVyZVBvbGljaWVzRW50cnkSIAoYd2F0Y2hfaWdub3JlZF9uYW1lc3BhY2VzGAYgAygJEhkKEWp1ZGdlX2t1YmVfc3lzdGVtGBIgASgIGlEKFEZhaWx1cmVQb2xpY2llc0VudHJ5EgsKA2tleRgBIAEoCRIoCgV2YWx1ZRgCIAEoDjIZLnBvc3Rlcm4udjEuRmFpbHVyZVBvbGljeToCOAEqiAEKCFNldmVyaXR5EhgKFFNFVkVSSVRZX1VOU1BFQ0lGSUVEEAASEQoNU0VWRVJJVFlfSU5GTxABEhAKDFNFVkVSSVRZX0xPVxACEhMKD1NFVkVSSVRZX01FRElVTRADEhEKDVNFVkVSSVRZX0hJR0gQBBIVChFTRVZFUklUWV9DUklUSUNBTBAFKksKB1VwZGF0ZXMSFwoTVVBEQVRFU19VTlNQRUNJRklFRBAAEg8KC1VQREFURVNfQUxMEAESFgoSVVBEQVRFU19HRU5FUkFUSU9OEAIqcAoFUXVldWUSFQoRUVVFVUVfVU5TUEVDSUZJRUQQABIQCgxRVUVVRV9PQkpFQ1QQARIcChhRVUVVRV9LSU5EX0FORF9OQU1FU1BBQ0UQAhIOCgpRVUVVRV9LSU5EEAMSEAoMUVVFVUVfR0xPQkFMEAQqZwoORGVsZXRpb25Qb2xpY3kSHwobREVMRVRJT05fUE9MSUNZX1VOU1BFQ0lGSUVEEAASGgoWREVMRVRJT05fUE9MSUNZX0RFTEVURRABEhgKFERFTEVUSU9OX1BPTElDWV9LRUVQEAIqfgoFUGhhc2USFQoRUEhBU0VfVU5TUEVDSUZJRUQQABIQCgxQSEFTRV9NVVRBVEUQARISCg5QSEFTRV9WQUxJREFURRACEg8KC1BIQVNFX1dBVENIEAMSEwoPUEhBU0VfUkVDT05DSUxFEAQSEgoOUEhBU0VfRklOQUxJWkUQBSpNCgRNb2RlEhQKEE1PREVfVU5TUEVDSUZJRUQQABIQCgxNT0RFX0VORk9SQ0UQARINCglNT0RFX1dBUk4QAhIOCgpNT0RFX0FVRElUEAMqYQoHT25FcnJvchIYChRPTl9FUlJPUl9VTlNQRUNJRklFRBAAEhMKD09OX0VSUk9SX1JFSkVDVBABEhIKDk9OX0VSUk9SX0FVRElUEAISEwoPT05fRVJST1JfSUdOT1JFEAMqfwoJT3BlcmF0aW9uEhkKFU9QRVJBVElPTl9VTlNQRUNJRklFRBAAEhQKEE9QRVJBVElPTl9DUkVBVEUQARIUChBPUEVSQVRJT05fVVBEQVRFEAISFAoQT1BFUkFUSU9OX0RFTEVURRADEhUKEU9QRVJBVElPTl9DT05ORUNUEAQqYwoNRmFpbHVyZVBvbGljeRIeChpGQUlMVVJFX1BPTElDWV9VTlNQRUNJRklFRBAAEhcKE0ZBSUxVUkVfUE9MSUNZX0ZBSUwQARIZChVGQUlMVVJFX1BPTElDWV9JR05PUkUQAmIGcHJvdG8z");
 
 /**
  * A named group of bindings.
@@ -99,7 +99,8 @@ export type Binding = Message<"postern.v1.Binding"> & {
   filter?: Filter | undefined;
 
   /**
-   * What becomes of its denials and changes.
+   * What becomes of its denials and changes. A binding that `generates` has its objects written
+   * only under `MODE_ENFORCE`. Otherwise scans report what would be written.
    *
    * @generated from field: postern.v1.Mode mode = 4;
    */
@@ -208,6 +209,34 @@ export type Binding = Message<"postern.v1.Binding"> & {
    * @generated from field: postern.v1.Updates updates = 30;
    */
   updates: Updates;
+
+  /**
+   * How much its findings matter. Reports show it, and no verdict depends on it.
+   *
+   * @generated from field: postern.v1.Severity severity = 31;
+   */
+  severity: Severity;
+
+  /**
+   * The heading under which reports list it, such as `Pod Security`. Empty means none.
+   *
+   * @generated from field: string category = 32;
+   */
+  category: string;
+
+  /**
+   * Its mode in a scan of existing objects. `MODE_UNSPECIFIED` means the same as `mode`.
+   *
+   * @generated from field: postern.v1.Mode scan_mode = 33;
+   */
+  scanMode: Mode;
+
+  /**
+   * For `PHASE_VALIDATE`: only scans run it, and no webhook asks for its targets.
+   *
+   * @generated from field: bool scans_only = 34;
+   */
+  scansOnly: boolean;
 };
 
 /**
@@ -799,6 +828,61 @@ export const SettingsSchema: GenMessage<Settings> = /*@__PURE__*/
   messageDesc(file_postern_v1_description, 12);
 
 /**
+ * How much a binding's findings matter, in the words of policy reports.
+ *
+ * @generated from enum postern.v1.Severity
+ */
+export enum Severity {
+  /**
+   * The binding does not say.
+   *
+   * @generated from enum value: SEVERITY_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * `info`.
+   *
+   * @generated from enum value: SEVERITY_INFO = 1;
+   */
+  INFO = 1,
+
+  /**
+   * `low`.
+   *
+   * @generated from enum value: SEVERITY_LOW = 2;
+   */
+  LOW = 2,
+
+  /**
+   * `medium`.
+   *
+   * @generated from enum value: SEVERITY_MEDIUM = 3;
+   */
+  MEDIUM = 3,
+
+  /**
+   * `high`.
+   *
+   * @generated from enum value: SEVERITY_HIGH = 4;
+   */
+  HIGH = 4,
+
+  /**
+   * `critical`.
+   *
+   * @generated from enum value: SEVERITY_CRITICAL = 5;
+   */
+  CRITICAL = 5,
+}
+
+/**
+ * Describes the enum postern.v1.Severity.
+ */
+export const SeveritySchema: GenEnum<Severity> = /*@__PURE__*/
+  enumDesc(file_postern_v1_description, 0);
+
+/**
  * Which updates of an object wake a binding. The start of a deletion always does, and so does an
  * update that makes the object match the binding's filter.
  *
@@ -833,7 +917,7 @@ export enum Updates {
  * Describes the enum postern.v1.Updates.
  */
 export const UpdatesSchema: GenEnum<Updates> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 0);
+  enumDesc(file_postern_v1_description, 1);
 
 /**
  * Which deliveries of a capability's reconciling bindings run one at a time, in order. Different
@@ -882,7 +966,7 @@ export enum Queue {
  * Describes the enum postern.v1.Queue.
  */
 export const QueueSchema: GenEnum<Queue> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 1);
+  enumDesc(file_postern_v1_description, 2);
 
 /**
  * What becomes of a generated object that is no longer asked for.
@@ -917,7 +1001,7 @@ export enum DeletionPolicy {
  * Describes the enum postern.v1.DeletionPolicy.
  */
 export const DeletionPolicySchema: GenEnum<DeletionPolicy> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 2);
+  enumDesc(file_postern_v1_description, 3);
 
 /**
  * When a binding runs.
@@ -972,7 +1056,7 @@ export enum Phase {
  * Describes the enum postern.v1.Phase.
  */
 export const PhaseSchema: GenEnum<Phase> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 3);
+  enumDesc(file_postern_v1_description, 4);
 
 /**
  * How far a binding's findings count.
@@ -1013,7 +1097,7 @@ export enum Mode {
  * Describes the enum postern.v1.Mode.
  */
 export const ModeSchema: GenEnum<Mode> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 4);
+  enumDesc(file_postern_v1_description, 5);
 
 /**
  * What an error does to a request.
@@ -1054,7 +1138,7 @@ export enum OnError {
  * Describes the enum postern.v1.OnError.
  */
 export const OnErrorSchema: GenEnum<OnError> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 5);
+  enumDesc(file_postern_v1_description, 6);
 
 /**
  * An admission request's operation, or the change that a watch saw.
@@ -1102,7 +1186,7 @@ export enum Operation {
  * Describes the enum postern.v1.Operation.
  */
 export const OperationSchema: GenEnum<Operation> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 6);
+  enumDesc(file_postern_v1_description, 7);
 
 /**
  * What happens to a request while its backend is out of reach.
@@ -1136,5 +1220,5 @@ export enum FailurePolicy {
  * Describes the enum postern.v1.FailurePolicy.
  */
 export const FailurePolicySchema: GenEnum<FailurePolicy> = /*@__PURE__*/
-  enumDesc(file_postern_v1_description, 7);
+  enumDesc(file_postern_v1_description, 8);
 
