@@ -1,0 +1,7 @@
+apiVersion: postern.dev/v1
+kind: Module
+metadata: {name: workload}
+spec:
+  backends:
+    - name: rules
+      command: [node, dist/main.js]
