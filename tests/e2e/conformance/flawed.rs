@@ -45,21 +45,30 @@ pub enum Flaw {
     OneAtATime,
     NoResult,
     AlwaysFails,
+    Misnamed,
+    LateHeaders,
+    EndsOnError,
+    RoundsIds,
+    InOrder,
+    DropsLastCalls,
+    AnswersCancel,
+    IgnoresCancel,
 }
 
+#[derive(Clone)]
 pub struct Flawed {
-    flaw: Flaw,
-    described: AtomicUsize,
-    busy: AtomicUsize,
+    pub(super) flaw: Flaw,
+    described: Arc<AtomicUsize>,
+    busy: Arc<AtomicUsize>,
     /// Handlers and schedules that ran, and reviews that were no dry run.
-    pub side_effects: AtomicUsize,
+    pub side_effects: Arc<AtomicUsize>,
 }
 
 impl Flawed {
     /// Gives its URL too.
     pub fn start(flaw: Flaw) -> (Arc<Self>, String) {
-        let backend =
-            Arc::new(Self { flaw, described: 0.into(), busy: 0.into(), side_effects: 0.into() });
+        let (described, busy, side_effects) = Default::default();
+        let backend = Arc::new(Self { flaw, described, busy, side_effects });
         let limit = if flaw == Flaw::SmallMessages { 64 << 10 } else { 64 << 20 };
         let service = EvaluatorServer::from_arc(backend.clone()).max_decoding_message_size(limit);
         let address = block_on(async {
@@ -77,10 +86,13 @@ impl Flawed {
         if fits { Ok(()) } else { Err(Status::failed_precondition("")) }
     }
 
-    async fn admit(&self, call: v1::MutateRequest) -> Result<Vec<v1::Outcome>, Status> {
+    pub(super) async fn answer(&self, call: v1::MutateRequest) -> Result<Vec<v1::Outcome>, Status> {
         self.check_revision(&call.revision)?;
         match self.flaw {
             Flaw::Hangs => std::future::pending().await,
+            Flaw::InOrder | Flaw::IgnoresCancel if is_slow(&call) => {
+                tokio::time::sleep(Duration::from_millis(600)).await;
+            }
             Flaw::OneAtATime => {
                 // More than the checks of single bindings make at once.
                 let others = self.busy.fetch_add(1, Relaxed);
@@ -189,6 +201,12 @@ impl Flawed {
     }
 }
 
+/// One of the calls that are made up for one binding.
+fn is_slow(call: &v1::MutateRequest) -> bool {
+    let is_deletion = String::from_utf8_lossy(&call.review).contains("DELETE");
+    is_deletion && matches!(&call.bindings[..], [only] if only.id == "c/any")
+}
+
 type Answer<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
@@ -216,7 +234,7 @@ impl Evaluator for Flawed {
             ("m2", Mutate),
             ("host", Validate),
             ("any", Validate),
-            ("w", Watch),
+            (if self.flaw == Flaw::Misnamed { "W" } else { "w" }, Watch),
             ("f", Finalize),
         ];
         let cron = if self.flaw == Flaw::BadCron { "daily" } else { "0 3 * * *" };
@@ -235,12 +253,14 @@ impl Evaluator for Flawed {
         Ok(Response::new(v1::DescribeResponse {
             revision: if self.flaw == Flaw::NoRevision { "" } else { "1" }.into(),
             capabilities: if terse { vec![] } else { vec![capability] },
+            admits_on_stream: true,
+            cancels_on_stream: true,
             ..Default::default()
         }))
     }
 
     async fn mutate(&self, request: Request<v1::MutateRequest>) -> Answer<v1::MutateResponse> {
-        Ok(Response::new(v1::MutateResponse { outcomes: self.admit(request.into_inner()).await? }))
+        Ok(Response::new(v1::MutateResponse { outcomes: self.answer(request.into_inner()).await? }))
     }
 
     async fn validate(
@@ -249,7 +269,14 @@ impl Evaluator for Flawed {
     ) -> Answer<v1::ValidateResponse> {
         let v1::ValidateRequest { revision, review, bindings } = request.into_inner();
         let call = v1::MutateRequest { revision, review, bindings, object: Bytes::new() };
-        Ok(Response::new(v1::ValidateResponse { outcomes: self.admit(call).await? }))
+        Ok(Response::new(v1::ValidateResponse { outcomes: self.answer(call).await? }))
+    }
+
+    async fn admit(
+        &self,
+        request: Request<tonic::Streaming<v1::AdmitRequest>>,
+    ) -> Answer<tonic::codegen::BoxStream<v1::AdmitResponse>> {
+        Ok(Response::new(super::flawed_stream::serve(self.clone(), request.into_inner()).await))
     }
 
     async fn handle(&self, request: Request<v1::HandleRequest>) -> Answer<v1::HandleResponse> {

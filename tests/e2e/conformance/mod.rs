@@ -1,6 +1,7 @@
 //! `postern conformance`, on backends that are right and on ones that are wrong.
 
 pub mod flawed;
+mod flawed_stream;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
@@ -9,7 +10,7 @@ use flawed::{Flaw, Flawed};
 use postern_tests::*;
 
 /// Each flaw, with the check that must find it and a part of what that says.
-const FLAWS: [(Flaw, &str, &str); 29] = [
+static FLAWS: [(Flaw, &str, &str); 37] = [
     (Flaw::NoRevision, "description", "has no revision"),
     (Flaw::NoTargets, "description", "can never match"),
     (Flaw::BadCron, "description", "not five cron fields"),
@@ -39,6 +40,14 @@ const FLAWS: [(Flaw, &str, &str); 29] = [
     (Flaw::OneAtATime, "concurrency", "RESOURCE_EXHAUSTED (busy)"),
     (Flaw::NoResult, "handlers", "no result"),
     (Flaw::AlwaysFails, "coverage", "database"),
+    (Flaw::Misnamed, "mistakes", "RFC 1123"),
+    (Flaw::LateHeaders, "stream", "did not open"),
+    (Flaw::EndsOnError, "stream", "reading the stream gave"),
+    (Flaw::RoundsIds, "stream", "which no call waits for"),
+    (Flaw::InOrder, "stream", "waited for the slower call"),
+    (Flaw::DropsLastCalls, "stream-end", "CANCELLED"),
+    (Flaw::AnswersCancel, "stream-cancel", "answered the cancel"),
+    (Flaw::IgnoresCancel, "stream-cancel", "only when the call did"),
 ];
 
 fn conformance(url: &str) -> Postern {
@@ -64,14 +73,21 @@ fn every_check_can_fail_and_says_why() {
     let proven: BTreeSet<_> = FLAWS.iter().map(|(_, name, _)| name.to_string()).collect();
     assert_eq!(with_result(&sound, "passed"), proven);
 
-    for (flaw, name, text) in FLAWS {
-        let timeout = if flaw == Flaw::Hangs { "2s" } else { "30s" };
+    let find = |&(flaw, name, text): &(Flaw, &str, &str)| {
+        let timeout = if matches!(flaw, Flaw::Hangs | Flaw::LateHeaders) { "2s" } else { "30s" };
         let output = check(flaw).args(["--timeout", timeout]).run();
         let line = output.json_lines().into_iter().find(|line| line["check"] == name).unwrap();
         assert!(line["faults"].to_string().contains(text), "{flaw:?}: {line}");
         assert!(line["help"].is_string());
         output.exits((line["level"] == "must").into());
-    }
+    };
+    // These spend their time waiting.
+    let waits = [Flaw::Hangs, Flaw::LateHeaders, Flaw::InOrder, Flaw::IgnoresCancel];
+    std::thread::scope(|scope| {
+        let (slow, quick): (Vec<_>, Vec<_>) = FLAWS.iter().partition(|it| waits.contains(&it.0));
+        slow.into_iter().for_each(|case| drop(scope.spawn(move || find(case))));
+        quick.into_iter().for_each(find);
+    });
 }
 
 #[test]
@@ -112,7 +128,7 @@ fn the_evaluator_conforms_over_mutual_tls() {
     let url = format!("https://{}", evaluator.address("grpc"));
     let output =
         tls(conformance(&url), &client).args(["--run-handlers", "-o", "json"]).run().exits(0);
-    assert_eq!(with_result(&output, "passed").len(), 23, "{}", output.stdout);
+    assert_eq!(with_result(&output, "passed").len(), 27, "{}", output.stdout);
     assert!(conformance(&url).run().exits(2).stderr.contains("--grpc-cert"));
 }
 
@@ -121,7 +137,7 @@ fn the_rust_sdk_conforms() {
     let backend = Postern::at(&example("sample-backend")).args(["--listen", "0"]).start();
     let url = format!("http://{}", backend.address("grpc"));
     let output = conformance(&url).args(["--run-handlers", "-o", "json"]).run().exits(0);
-    assert_eq!(with_result(&output, "passed").len(), 23, "{}", output.stdout);
+    assert_eq!(with_result(&output, "passed").len(), 27, "{}", output.stdout);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What a description can say, though hardly anybody means it. `proto/cases/README.md` has the list.
 
 mod obstacles;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::time::Duration;
