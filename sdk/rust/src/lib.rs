@@ -19,9 +19,15 @@ pub mod testing;
 mod tests;
 
 pub use authoring::{Backend, Capability, InvalidBackend, Schedule, When, stage};
-pub use handlers::{Context, Event, Finding, Mutation, Next, Object, Request, Run, Verdict};
+pub use handlers::{
+    Context, Event, Finding, Mutation, Next, Object, ObjectKey, PermanentError, Request, Run,
+    Verdict,
+};
 pub use kube::core::DynamicObject;
-pub use postern_core::{AccessRule, Handled, Mode, OnError, Operation, Phase, Queue};
+pub use kube::runtime::events::EventType;
+pub use postern_core::{
+    AccessRule, Enqueue, Handled, Mode, OnError, Operation, Phase, Queue, Severity, Updates,
+};
 pub use postern_runtime::Lifecycle;
 pub use postern_runtime::trace::TraceContext;
 pub use process::Options;

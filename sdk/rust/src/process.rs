@@ -12,6 +12,7 @@ use postern_runtime::grpc::{Endpoints, GrpcFlags};
 use postern_runtime::{Lifecycle, ServiceFlags, causes, listen_address};
 use postern_watcher_client::StoreClient;
 use postern_watcher_client::cluster::WatcherSource;
+use postern_watcher_client::operator::WatcherWrites;
 use tokio::sync::OnceCell;
 
 use crate::authoring::Compiled;
@@ -107,6 +108,8 @@ async fn serve(compiled: Compiled, options: &Options, lifecycle: &Lifecycle) -> 
         kinds: compiled.kinds.clone(),
         cluster: Some(options.cluster.clone()),
         client: OnceCell::new(),
+        field_manager: compiled.description.field_manager.clone(),
+        writes: endpoints.clone().map(|it| Arc::new(WatcherWrites::new(it)) as _),
         reads: Reads::follow(endpoints.map(WatcherSource::new), &compiled.description.needs.reads),
     };
     let open = |capability: &str| Store::open(store.as_ref(), capability);

@@ -10,7 +10,7 @@ use postern_json::Document;
 use postern_watcher_client::cluster::{ClusterSource, KindCopy, LiveCluster};
 
 use crate::authoring::cluster_kind;
-use crate::handlers::decode;
+use crate::handlers::decode_node;
 use crate::stale_reads::StaleReads;
 use crate::{Object, Result};
 
@@ -120,7 +120,7 @@ async fn synced(live: &LiveCluster<Bytes>, kind: &ClusterKind) -> Result<KindCop
 }
 
 fn typed<K: Object>(json: &Bytes) -> Result<K> {
-    decode(&Document::parse(json.clone())?.root().to_value())
+    decode_node(Document::parse(json.clone())?.root())
 }
 
 fn lock(fixtures: &Mutex<Fixtures>) -> MutexGuard<'_, Fixtures> {

@@ -16,21 +16,6 @@ fn command() -> Postern {
     Postern::at(&PROGRAM).env("POSTERN_LISTEN", "127.0.0.1:0")
 }
 
-/// Lets the operator do in `namespace` what it describes, and no more.
-fn grant(plane: &ControlPlane, namespace: &str, backend: &str) {
-    let rules = describe(backend).access.into_iter().map(
-        |it| json!({"apiGroups": it.api_groups, "resources": it.resources, "verbs": it.verbs}),
-    );
-    let (version, metadata) =
-        ("rbac.authorization.k8s.io/v1", json!({"name": NAME, "namespace": namespace}));
-    let role = json!({"apiVersion": version, "kind": "Role", "metadata": metadata,
-        "rules": rules.collect::<Value>()});
-    let binding = json!({"apiVersion": version, "kind": "RoleBinding", "metadata": metadata,
-        "roleRef": {"kind": "Role", "name": NAME}, "subjects": [{"kind": "User", "name": NAME}]});
-    plane.create(&role).ok();
-    plane.create(&binding).ok();
-}
-
 fn website(namespace: &str, name: &str) -> Value {
     let sample = workspace_root().join("sdk/rust/examples/website-operator/shop.yaml");
     let mut site: Value =
@@ -43,13 +28,9 @@ fn website(namespace: &str, name: &str) -> Value {
 fn a_website_is_admitted_served_and_cleaned_up() {
     let (plane, watcher) = (ControlPlane::shared(), Watcher::plan());
     let namespace = plane.namespace("websites");
-    plane.install_crd(&serde_json::from_str(&command().arg("crd").run().exits(0).stdout).unwrap());
-    let operator = command()
-        .env("POSTERN_WATCHER", &watcher.url)
-        .env("KUBECONFIG", plane.kubeconfig_for(NAME, "operators"))
-        .start();
+    let operator = command().env("POSTERN_WATCHER", &watcher.url).start();
     let url = format!("http://{}", operator.address("grpc"));
-    grant(plane, &namespace, &url);
+    plane.install_crd(&serde_json::from_slice(&describe(&url).definitions[0]).unwrap());
     let _watcher = watcher.start(&namespace, &url);
     let gateway = gateway(&url);
     let _webhooks = plane.register(gateway.webhooks(&namespace));
@@ -63,14 +44,13 @@ fn a_website_is_admitted_served_and_cleaned_up() {
         operator.until(phase, || (plane.get(&path).ok()["status"]["phase"] == phase).then_some(()));
     };
     reaches("Progressing");
-    operator.wait_for_log("status changed");
+    operator.wait_for_log("reconciled");
     let page_path = format!("/api/v1/namespaces/{namespace}/configmaps/shop");
     let deployment = plane.get(&format!("/apis/apps/v1/namespaces/{namespace}/deployments/shop"));
     for child in [plane.get(&page_path).ok(), deployment.ok()] {
         assert_eq!(child["metadata"]["ownerReferences"][0]["uid"], created["metadata"]["uid"]);
     }
 
-    // Only running again later can repair this: nothing watches the children.
     plane.delete(&page_path).ok();
     let page = operator.until("it is back", || plane.get(&page_path).json().get("data").cloned());
     assert_eq!(page["index.html"], created["spec"]["page"]);

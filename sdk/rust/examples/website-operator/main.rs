@@ -1,37 +1,27 @@
 //! An operator for Websites: each gets a ConfigMap and a Deployment, and holds its host name in the
-//! store until it is deleted. `website-operator crd` prints the definition to install first.
+//! store until it is deleted.
 
 mod children;
 mod website;
 
-use std::io::stdout;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::{Api, Patch, PatchParams};
 use kube::{CustomResourceExt, ResourceExt};
-use postern_sdk::{Backend, Capability, Event, Next, Request, Result, Run, Schedule, Verdict};
-use serde_json::json;
+use postern_sdk::{
+    Backend, Capability, Event, EventType, Next, Request, Result, Run, Schedule, Verdict,
+};
 
 use website::{Website, WebsiteStatus};
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|word| word == "crd") {
-        let printed = serde_json::to_writer_pretty(stdout(), &Website::crd());
-        return printed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
-    }
     Backend::new("website-operator").capability(websites()).run()
 }
 
 fn websites() -> Capability {
-    let mut websites = Capability::new("websites")
-        .with_crd(Website::crd())
-        .with_store()
-        .needs::<ConfigMap>(&["get", "create", "patch"])
-        .needs::<Deployment>(&["get", "create", "patch"])
-        .needs_subresource::<Website>("status", &["patch"]);
+    let mut websites = Capability::new("websites").defines(Website::crd()).with_store();
     websites
         .when::<Website>()
         .is_created_or_updated()
@@ -43,6 +33,9 @@ fn websites() -> Capability {
         .validate(check_host)
         .named("host")
         .reconcile(reconcile)
+        .owns::<ConfigMap>()
+        .owns::<Deployment>()
+        .writes_status()
         .finalize(release_host)
         .finalizer("example.postern.dev/host");
     websites.schedule(Schedule::every("census", Duration::from_secs(60)), census);
@@ -71,29 +64,26 @@ async fn check_host(request: &Request<Website>) -> Result<Verdict> {
     })
 }
 
+/// Runs when the Website or one of its children changes.
 async fn reconcile(event: &Event<Website>) -> Result<Next> {
-    let (site, store, client) = (event.object(), event.store(), event.client().await?);
+    let (site, store) = (event.object(), event.store());
     if site.metadata.deletion_timestamp.is_some() {
         return Ok(Next::Done);
     }
     let (key, owner) = claim(site);
     store.compare_and_set(&key, None, Some(&owner)).await?;
-    let (phase, ready_replicas) = if store.get(&key).await? == Some(owner) {
-        let ready = children::apply(&client, site).await?;
-        (if ready >= site.spec.replicas.unwrap_or(1) { "Ready" } else { "Progressing" }, ready)
-    } else {
-        ("HostTaken", 0)
-    };
-    let observed_generation = site.metadata.generation;
-    let status = WebsiteStatus { observed_generation, phase: phase.into(), ready_replicas };
-    if site.status.as_ref() != Some(&status) {
-        let api = Api::<Website>::namespaced(client, &site.namespace().unwrap_or_default());
-        let patch = Patch::Merge(json!({"status": status}));
-        api.patch_status(&site.name_any(), &PatchParams::default(), &patch).await?;
-        tracing::info!(website = site.name_any(), phase, "status changed");
+    if store.get(&key).await? != Some(owner) {
+        event.update_status(WebsiteStatus::of(site, "HostTaken", 0)).await?;
+        event.record_event(EventType::Warning, "HostTaken", "another Website has the host").await?;
+        // Nothing tells when the host comes free.
+        return Ok(Next::AgainAfter(Duration::from_secs(10)));
     }
-    // Nothing watches the children, so look again: soon while they start, else to repair drift.
-    Ok(Next::AgainAfter(Duration::from_secs(if phase == "Ready" { 300 } else { 2 })))
+    let (_, server) = event.apply_children(children::of(site)?).await?;
+    let ready = server.status.and_then(|status| status.ready_replicas).unwrap_or(0);
+    let phase = if ready >= site.spec.replicas.unwrap_or(1) { "Ready" } else { "Progressing" };
+    event.update_status(WebsiteStatus::of(site, phase, ready)).await?;
+    tracing::info!(website = site.name_any(), phase, "reconciled");
+    Ok(Next::Done)
 }
 
 async fn release_host(event: &Event<Website>) -> Result<Next> {

@@ -28,3 +28,10 @@ pub struct WebsiteStatus {
     /// How many Pods serve the page.
     pub ready_replicas: i32,
 }
+
+impl WebsiteStatus {
+    /// The status of this generation of `site`.
+    pub fn of(site: &Website, phase: &str, ready_replicas: i32) -> Self {
+        Self { observed_generation: site.metadata.generation, phase: phase.into(), ready_replicas }
+    }
+}

@@ -18,7 +18,8 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// `name` is the module's name and the service name of spans. The crate of the same name logs at
+    /// `name` is the module's name, its client's field manager and the service name of spans.
+    /// The crate of the same name logs at
     /// `POSTERN_LOG_LEVEL`; other crates log only warnings and errors.
     pub fn new(name: &'static str) -> Self {
         let settings = Settings { module: name.to_owned(), ..Settings::default() };
@@ -62,9 +63,9 @@ impl Backend {
         mut self,
         hook: impl AsyncFn(&Request<DynamicObject>) -> Result + Send + Sync + 'static,
     ) -> Self {
-        self.hooks
-            .before
-            .push(Callback::new(async move |admission| hook(&Request::new(admission)?).await));
+        self.hooks.before.push(Callback::decoding(async move |admission, decoded| {
+            hook(&Request::new(admission, &decoded)?).await
+        }));
         self
     }
 
@@ -74,9 +75,11 @@ impl Backend {
         mut self,
         hook: impl AsyncFn(&Request<DynamicObject>, &[Finding]) -> Result + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.after.push(Callback::new(async move |(admission, found): (_, Vec<Finding>)| {
-            hook(&Request::new(admission)?, &found).await
-        }));
+        self.hooks.after.push(Callback::decoding(
+            async move |(admission, found): (_, Vec<Finding>), decoded| {
+                hook(&Request::new(admission, &decoded)?, &found).await
+            },
+        ));
         self
     }
 }

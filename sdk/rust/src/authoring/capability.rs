@@ -3,7 +3,7 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use postern_core::{AccessRule, ClusterKind, Needs};
 
-use super::when::Declared;
+use super::when::{Declared, Terms};
 use crate::engine::Callback;
 use crate::{Context, DynamicObject, Object, Result, Run, Schedule, When};
 
@@ -14,7 +14,10 @@ pub struct Capability {
     pub(super) bindings: Vec<Declared>,
     pub(super) schedules: Vec<(Schedule, Callback<Run, ()>)>,
     pub(super) on_ready: Vec<Callback<Context, ()>>,
+    /// Those that it brings.
     pub(super) definitions: Vec<CustomResourceDefinition>,
+    /// Those that it only knows.
+    pub(super) known: Vec<CustomResourceDefinition>,
     pub(super) needs: Needs,
 }
 
@@ -27,6 +30,7 @@ impl Capability {
             schedules: Vec::new(),
             on_ready: Vec::new(),
             definitions: Vec::new(),
+            known: Vec::new(),
             needs: Needs::default(),
         }
     }
@@ -51,6 +55,13 @@ impl Capability {
 
     /// Makes a custom kind's merge keys, scope and subresources known. It installs nothing.
     pub fn with_crd(mut self, definition: CustomResourceDefinition) -> Self {
+        self.known.push(definition);
+        self
+    }
+
+    /// The same for a kind that is the module's own, such as `Website::crd()`. `postern dev` and the
+    /// chart install and upgrade the definition, and never delete it.
+    pub fn defines(mut self, definition: CustomResourceDefinition) -> Self {
         self.definitions.push(definition);
         self
     }
@@ -84,15 +95,14 @@ impl Capability {
     /// Begins a binding for the kind that `K` stands for.
     #[must_use = "a filter does nothing without an action, such as `validate`"]
     pub fn when<K: Object<DynamicType = ()>>(&mut self) -> When<'_, K> {
-        let kind = format!("{}/{}", K::api_version(&()), K::kind(&()));
-        When::new(&mut self.bindings, kind).plural(K::plural(&()))
+        When::new(&mut self.bindings, Terms::of::<K>())
     }
 
     /// Begins a binding for a kind that has no Rust type: `Pod`, `group/version/Kind`, `workloads`
     /// or `*`. A custom kind also needs [`When::plural`] or [`Self::with_crd`].
     #[must_use = "a filter does nothing without an action, such as `validate`"]
     pub fn when_kind(&mut self, kind: impl Into<String>) -> When<'_, DynamicObject> {
-        When::new(&mut self.bindings, kind.into())
+        When::new(&mut self.bindings, Terms::of_kind(kind.into()))
     }
 
     /// Runs `callback` by the clock, on one replica. A run that fails is not repeated.

@@ -1,29 +1,25 @@
-//! Checks a backend, and turns it into a description and the callbacks behind it.
+//! Turns a backend into a description and the callbacks behind it. The caller checks the description.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
-use postern_core::{Action, Description, Filter, Phase, Settings};
-use postern_module::{
-    Bounds, Purpose, check_label_name, check_namespace_glob, check_subdomain_name,
-    is_qualified_name,
-};
+use postern_core::{Action, Description, Filter, Phase};
+use postern_module::Purpose;
 use postern_schema::Kinds;
-use postern_source::{Document, FieldPath, Problems, read_bytes};
-use serde_json::{Value, json};
+use postern_source::{FieldPath, Problems, read_bytes};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::when::{Declared, Terms};
-use crate::engine::{Callback, Handler, Hooks, Registered};
+use crate::engine::{Callback, Hooks, Registered};
 use crate::{Backend, Capability, Context, Run};
 
-/// Everything that is wrong with a backend as it was written, one fault a line.
+/// Everything that keeps a backend from being described as it was written, one fault a line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.join("\n"))]
 pub struct InvalidBackend(Vec<String>);
 
-/// A backend that has passed its checks.
+/// A backend, ready to serve.
 #[derive(Default)]
 pub(crate) struct Compiled {
     pub(crate) description: Description,
@@ -41,12 +37,26 @@ impl Backend {
     /// `salt` stands for the code behind the description, in the revision.
     pub(crate) fn compile(self, salt: &str) -> Result<Compiled, InvalidBackend> {
         let mut compiler = Compiler::default();
-        compiler.settings(self.settings);
-        for definition in self.capabilities.iter().flat_map(|it| &it.definitions) {
+        let timeout = self.settings.timeout;
+        if timeout.is_zero() || timeout.subsec_nanos() != 0 {
+            let what = format!("its timeout is {timeout:?}; use whole seconds, from 1 to 30");
+            compiler.fault("the backend", what);
+        }
+        for definition in
+            self.capabilities.iter().flat_map(|it| it.known.iter().chain(&it.definitions))
+        {
             if let Err(error) = compiler.compiled.kinds.add_crd(&json!(definition)) {
                 compiler.fault("a CustomResourceDefinition", error);
             }
         }
+        let definitions = self.capabilities.iter().flat_map(|it| &it.definitions);
+        compiler.compiled.description = Description {
+            settings: self.settings,
+            definitions: definitions.map(|it| json!(it).to_string().into()).collect(),
+            field_manager: self.name.to_owned(),
+            strict: true,
+            ..Description::default()
+        };
         self.capabilities.into_iter().for_each(|capability| compiler.capability(capability));
         let Compiler { mut compiled, faults } = compiler;
         if !faults.is_empty() {
@@ -74,65 +84,29 @@ impl Compiler {
         self.faults.push(format!("{place}: {what}"));
     }
 
-    /// Puts `value` through a check that was made for a module's files.
-    fn check<T>(
-        &mut self,
-        place: &str,
-        value: &Value,
-        check: impl FnOnce(&Document, &FieldPath, &mut Problems) -> T,
-    ) -> Option<T> {
-        let mut problems = Problems::default();
-        let text = json!({"value": value}).to_string();
-        let read = read_bytes("backend.json", text.as_bytes(), &Default::default(), &mut problems);
-        let at = FieldPath::root().key("value");
-        let checked = read.first().map(|document| check(document, &at, &mut problems));
-        for problem in problems.iter().filter(|problem| problem.is_error()) {
-            let help = problem.help().map(|help| format!("; {help}")).unwrap_or_default();
-            self.fault(place, format!("{}{help}", problem.message()));
-        }
-        checked
-    }
-
-    fn settings(&mut self, settings: Settings) {
-        for glob in &settings.ignored_namespaces {
-            self.check("the backend", &json!(glob), check_namespace_glob);
-        }
-        self.check("the backend", &json!(settings.module), check_label_name);
-        let timeout = settings.timeout;
-        if !(1..=30).map(Duration::from_secs).any(|allowed| allowed == timeout) {
-            let what = format!("its timeout is {timeout:?}; use whole seconds, from 1 to 30");
-            self.fault("the backend", what);
-        }
-        self.compiled.description.settings = settings;
-    }
-
     fn capability(&mut self, capability: Capability) {
         let Capability { mut head, bindings, schedules, on_ready, needs, .. } = capability;
         let name: Arc<str> = head.name.as_str().into();
-        let place = format!("capability {name:?}");
-        self.check(&place, &json!(name), check_label_name);
-        if self.compiled.description.capabilities.iter().any(|other| other.name == head.name) {
-            self.fault(&place, "there are two of this name; rename one");
-        }
-        for namespace in &head.namespaces {
-            self.check(&place, &json!(namespace), check_label_name);
-        }
         let mut names: HashSet<_> = bindings.iter().filter_map(|it| it.name.clone()).collect();
         for mut declared in bindings {
-            declared.binding.name =
-                declared.name.take().unwrap_or_else(|| default_name(&declared, &mut names));
-            self.binding(&mut head, declared);
+            let action = declared.binding.action.as_str();
+            declared.binding.name = (declared.name.take())
+                .unwrap_or_else(|| default_name(action, &declared.terms, &mut names));
+            let (id, mappers) =
+                (head.id_of(&declared.binding), std::mem::take(&mut declared.mappers));
+            let stem = format!("{}.watches", declared.binding.name);
+            self.binding(&mut head, declared, None);
+            for mut mapper in mappers {
+                mapper.binding.name = default_name(&stem, &mapper.terms, &mut names);
+                self.binding(&mut head, mapper, Some(id.clone()));
+            }
         }
         for (schedule, callback) in schedules {
             let id = format!("{name}/{}", schedule.0.name);
-            let place = format!("schedule {id:?}");
-            self.check(&place, &json!(schedule.0.name), check_subdomain_name);
             if let Some(fault) = schedule.fault() {
-                self.fault(&place, fault);
+                self.fault(&format!("schedule {id:?}"), fault);
             }
-            if self.compiled.schedules.insert(id, (name.clone(), callback)).is_some() {
-                self.fault(&place, "there are two of this name; rename one");
-            }
+            self.compiled.schedules.insert(id, (name.clone(), callback));
             head.schedules.push(schedule.0);
         }
         self.compiled.on_ready.extend(on_ready.into_iter().map(|hook| (name.clone(), hook)));
@@ -142,78 +116,54 @@ impl Compiler {
         description.capabilities.push(head);
     }
 
-    fn binding(&mut self, capability: &mut postern_core::Capability, declared: Declared) {
+    fn binding(
+        &mut self,
+        capability: &mut postern_core::Capability,
+        declared: Declared,
+        enqueues_for: Option<String>,
+    ) {
         let Declared { terms, mut binding, handler, .. } = declared;
         let id = capability.id_of(&binding);
-        let place = format!("binding {id:?}");
-        self.check(&place, &json!(binding.name), check_subdomain_name);
-        if let Action::Finalize { finalizer: Some(name) } = &binding.action
-            && !(name.contains('/') && is_qualified_name(name))
-        {
-            self.fault(&place, format!("{name:?} is no finalizer; write it as example.com/name"));
-        }
-        if matches!(handler, Handler::Deliver(_)) && !terms.subresources.is_empty() {
-            self.fault(&place, "only admission sees subresources; use mutate or validate");
-        }
         let mutates = binding.action == Phase::Mutate.into();
-        let registered = Registered {
-            capability: capability.name.as_str().into(),
-            action: binding.action.clone(),
-            skips_owned: mutates && terms.kind == "workloads",
-            handler,
-        };
+        let skips_owned = mutates && terms.kind == "workloads";
         binding.filter =
-            self.filter(&place, terms, &binding.action, &capability.namespaces).unwrap_or_default();
+            self.filter(&format!("binding {id:?}"), terms, &binding.action).unwrap_or_default();
         binding.skip_finalizer_removal =
             binding.action.phase().is_some() && binding.filter.deleting.is_none();
+        capability.bindings.push(binding.clone());
+        let (capability, binding) = (capability.name.as_str().into(), Arc::new(binding));
         let table = if mutates { &mut self.compiled.mutations } else { &mut self.compiled.others };
-        if table.insert(id, registered).is_some() {
-            self.fault(&place, "there are two of this name; rename one");
-        }
-        capability.bindings.push(binding);
+        table.insert(id, Registered { capability, binding, enqueues_for, skips_owned, handler });
     }
 
-    fn filter(
-        &mut self,
-        place: &str,
-        mut terms: Terms,
-        action: &Action,
-        namespaces: &[String],
-    ) -> Option<Filter> {
-        let mut settings = self.compiled.description.settings.clone();
-        settings.gates_system_namespace |= action.phase().is_none();
+    /// Reads the terms as the `when` of a rule, which gives them the same defaults.
+    fn filter(&mut self, place: &str, mut terms: Terms, action: &Action) -> Option<Filter> {
         match action {
             Action::Watch => drop(terms.events.get_or_insert(vec!["create", "update", "delete"])),
             // A finalizer follows its object from creation to deletion, whatever the events.
             Action::Finalize { .. } => terms.events = None,
             _ => {}
         }
-        let purpose = Purpose::Rule(action.phase().unwrap_or(Phase::Validate));
-        let kinds = self.compiled.kinds.clone();
-        let terms = json!(terms);
+        let purpose = action.phase().map_or(Purpose::Generation, Purpose::Rule);
+        let (text, mut problems) = (json!({"when": terms}).to_string(), Problems::default());
         let when: postern_module::When =
-            serde_json::from_value(terms.clone()).map_err(|error| self.fault(place, error)).ok()?;
-        let mut filter = self.check(place, &terms, |document, at, problems| {
-            let selector = when.compile(purpose, &kinds, document, at, problems);
-            let bounds = Bounds { namespaces, settings: &settings };
-            bounds.check_rule(&selector, document, at, problems);
-            selector.filter
-        })?;
-        if action.phase().is_none() {
-            filter.targets.retain(|target| target.subresource.is_empty());
+            serde_json::from_value(json!(terms)).map_err(|error| self.fault(place, error)).ok()?;
+        let read = read_bytes("backend.json", text.as_bytes(), &Default::default(), &mut problems);
+        let (kinds, at) = (&self.compiled.kinds, FieldPath::root().key("when"));
+        let selector = read.first().map(|it| when.compile(purpose, kinds, it, &at, &mut problems));
+        // Its only warning is of a mutation that changes nothing.
+        for problem in problems.iter() {
+            let help = problem.help().map(|help| format!("; {help}")).unwrap_or_default();
+            self.fault(place, format!("{}{help}", problem.message()));
         }
-        if !namespaces.is_empty() && namespaces.iter().all(|name| settings.ignores(name)) {
-            self.fault(place, "it can never match: all of its capability's namespaces are ignored");
-        }
-        Some(filter)
+        selector.map(|selector| selector.filter)
     }
 }
 
-/// `ACTION-KIND`, with a number from the second on. It does not depend on other kinds' bindings.
-fn default_name(declared: &Declared, taken: &mut HashSet<String>) -> String {
-    let kind = declared.terms.kind.rsplit('/').next().unwrap_or_default();
-    let stem = format!("{}-{}", declared.binding.action.as_str(), kind.to_lowercase());
-    let stem = stem.replace('*', "any");
+/// `STEM-KIND`, with a number from the second on. It does not depend on other kinds' bindings.
+fn default_name(stem: &str, terms: &Terms, taken: &mut HashSet<String>) -> String {
+    let kind = terms.kind.rsplit('/').next().unwrap_or_default();
+    let stem = format!("{stem}-{}", kind.to_lowercase().replace('*', "any"));
     let mut name = stem.clone();
     for number in 2.. {
         if taken.insert(name.clone()) {

@@ -3,7 +3,9 @@
 mod backend;
 mod capability;
 mod compile;
+mod options;
 mod schedule;
+pub mod stage;
 mod when;
 
 pub use backend::Backend;
@@ -12,4 +14,4 @@ pub(crate) use capability::cluster_kind;
 pub(crate) use compile::Compiled;
 pub use compile::InvalidBackend;
 pub use schedule::Schedule;
-pub use when::{When, stage};
+pub use when::When;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use postern_core::{Timing, parse_cron};
+use postern_core::Timing;
 
 /// When a scheduled callback runs. Its progress is kept under its name, and survives a restart.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ impl Schedule {
         Self::new(name.into(), Timing::Every(interval))
     }
 
-    /// By five cron fields, in UTC.
+    /// By five cron fields, or a word such as `@daily`, in UTC.
     pub fn cron(name: impl Into<String>, fields: impl Into<String>) -> Self {
         Self::new(name.into(), Timing::Cron(fields.into()))
     }
@@ -37,7 +37,7 @@ impl Schedule {
         Self(postern_core::Schedule { name, timing, start_time: None, completions: None })
     }
 
-    /// What would keep it from running as written.
+    /// What the protocol could not carry as it is written.
     pub(super) fn fault(&self) -> Option<String> {
         match &self.0.timing {
             _ if self.0.completions == Some(0) => {
@@ -45,7 +45,7 @@ impl Schedule {
             }
             Timing::Every(interval) => (interval.is_zero() || interval.subsec_nanos() != 0)
                 .then(|| format!("its interval is {interval:?}; use whole seconds, from 1")),
-            Timing::Cron(fields) => parse_cron(fields).err(),
+            Timing::Cron(_) => None,
         }
     }
 }

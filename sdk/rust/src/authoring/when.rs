@@ -3,36 +3,12 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use postern_core::{Action, Binding, Filter, Handled, Mode, OnError, Outcome, Phase, Queue};
+use postern_core::{Action, Binding, Filter, Handled, Outcome, Phase, Queue};
 use serde::Serialize;
 
+use super::stage::{self, After, Filtering};
 use crate::engine::{Callback, Handler};
-use crate::{Event, Mutation, Next, Object, Request, Result, Verdict};
-
-/// How far a [`When`] has got, which decides what may be said next.
-pub mod stage {
-    /// No action yet: the filter may be narrowed.
-    pub struct Filtering;
-    /// The last action was `A`: its options may be set.
-    pub struct After<A>(A);
-    /// `mutate`.
-    pub struct Mutate;
-    /// `validate`.
-    pub struct Validate;
-    /// `watch`.
-    pub struct Watch;
-    /// `reconcile`.
-    pub struct Reconcile;
-    /// `finalize`.
-    pub struct Finalize;
-
-    /// The actions that take part in admission.
-    pub trait Admit {}
-    impl Admit for Mutate {}
-    impl Admit for Validate {}
-}
-
-use stage::{Admit, After, Filtering};
+use crate::{Event, Mutation, Next, Object, PermanentError, Request, Result, Verdict};
 
 /// A filter as a module's files write it, so that the same rules give its defaults and check it.
 #[derive(Clone, Default, Serialize)]
@@ -51,25 +27,45 @@ pub(super) struct Terms {
     deleting: Option<bool>,
 }
 
+impl Terms {
+    pub(super) fn of_kind(kind: String) -> Self {
+        Self { kind, ..Self::default() }
+    }
+
+    pub(super) fn of<K: Object<DynamicType = ()>>() -> Self {
+        let kind = format!("{}/{}", K::api_version(&()), K::kind(&()));
+        Self { plural: Some(K::plural(&()).into()), ..Self::of_kind(kind) }
+    }
+}
+
 /// One action. Its binding gets a name and a filter when the backend is compiled.
 pub(super) struct Declared {
     pub(super) name: Option<String>,
     pub(super) terms: Terms,
     pub(super) binding: Binding,
     pub(super) handler: Handler,
+    /// Of a reconciler: the watches that map related objects to its own.
+    pub(super) mappers: Vec<Declared>,
+}
+
+impl Declared {
+    pub(super) fn new(terms: Terms, action: impl Into<Action>, handler: Handler) -> Self {
+        let binding = Binding::new("", action, Filter::default());
+        Self { name: None, terms, binding, handler, mappers: Vec::new() }
+    }
 }
 
 /// A binding being written. All parts of its filter must hold; an event, name, namespace or regular
 /// expression that is said twice means either.
 pub struct When<'c, K, Stage = Filtering> {
-    bindings: &'c mut Vec<Declared>,
+    pub(super) bindings: &'c mut Vec<Declared>,
     terms: Terms,
     types: PhantomData<(K, Stage)>,
 }
 
 impl<'c, K: Object> When<'c, K> {
-    pub(super) fn new(bindings: &'c mut Vec<Declared>, kind: String) -> Self {
-        Self { bindings, terms: Terms { kind, ..Terms::default() }, types: PhantomData }
+    pub(super) fn new(bindings: &'c mut Vec<Declared>, terms: Terms) -> Self {
+        Self { bindings, terms, types: PhantomData }
     }
 
     fn narrow(mut self, change: impl FnOnce(&mut Terms)) -> Self {
@@ -170,8 +166,7 @@ impl<'c, K: Object> When<'c, K> {
 impl<'c, K: Object, Stage> When<'c, K, Stage> {
     fn act<A>(self, action: impl Into<Action>, handler: Handler) -> When<'c, K, After<A>> {
         let Self { bindings, terms, .. } = self;
-        let binding = Binding::new("", action, Filter::default());
-        bindings.push(Declared { name: None, terms: terms.clone(), binding, handler });
+        bindings.push(Declared::new(terms.clone(), action, handler));
         When { bindings, terms, types: PhantomData }
     }
 
@@ -180,10 +175,10 @@ impl<'c, K: Object, Stage> When<'c, K, Stage> {
         self,
         callback: impl AsyncFn(&mut Mutation<K>) -> Result + Send + Sync + 'static,
     ) -> When<'c, K, After<stage::Mutate>> {
-        let callback = Callback::new(async move |admission| {
-            let mut mutation = Mutation::new(admission)?;
+        let callback = Callback::decoding(async move |admission, decoded| {
+            let mut mutation = Mutation::new(admission, &decoded)?;
             callback(&mut mutation).await?;
-            mutation.finish()
+            mutation.finish(&decoded)
         });
         self.act(Phase::Mutate, Handler::Admit(callback))
     }
@@ -193,10 +188,11 @@ impl<'c, K: Object, Stage> When<'c, K, Stage> {
         self,
         callback: impl AsyncFn(&Request<K>) -> Result<Verdict> + Send + Sync + 'static,
     ) -> When<'c, K, After<stage::Validate>> {
-        let callback = Callback::new(async move |admission| {
-            let request = Request::new(admission)?;
-            let outcome = callback(&request).await?.0;
-            Ok((Outcome { grounds: request.grounds(), ..outcome }, None))
+        let callback = Callback::decoding(async move |admission, decoded| {
+            let request = Request::new(admission, &decoded)?;
+            let (verdict, grounds) = (callback(&request).await, request.grounds());
+            request.finish(&decoded);
+            Ok((Outcome { grounds, ..verdict?.0 }, None))
         });
         self.act(Phase::Validate, Handler::Admit(callback))
     }
@@ -231,56 +227,6 @@ fn deliver_to<K: Object>(
     callback: impl AsyncFn(&Event<K>) -> Result<Next> + Send + Sync + 'static,
 ) -> Handler {
     Handler::Deliver(Callback::new(async move |delivered| {
-        callback(&Event::new(delivered)?).await.map(Handled::from)
+        callback(&Event::new(delivered)?).await.map(Handled::from).or_else(PermanentError::catch)
     }))
-}
-
-impl<K, A> When<'_, K, After<A>> {
-    fn set(self, change: impl FnOnce(&mut Declared)) -> Self {
-        self.bindings.last_mut().map(change);
-        self
-    }
-
-    /// Names the last action, for messages, metrics and exceptions. The default is like `mutate-pod`.
-    pub fn named(self, name: impl Into<String>) -> Self {
-        self.set(|last| last.name = Some(name.into()))
-    }
-}
-
-impl<K, A: Admit> When<'_, K, After<A>> {
-    /// What becomes of the last action's denials and changes. The default enforces them.
-    pub fn mode(self, mode: Mode) -> Self {
-        self.set(|last| last.binding.mode = mode)
-    }
-
-    /// What its failure does to the request. The default is the module's setting.
-    pub fn on_error(self, on_error: OnError) -> Self {
-        self.set(|last| last.binding.on_error = Some(on_error))
-    }
-
-    /// Makes no allowance for an existing violation, or for an immutable field.
-    pub fn strict(self) -> Self {
-        self.set(|last| last.binding.strict = true)
-    }
-}
-
-impl<K> When<'_, K, After<stage::Mutate>> {
-    /// Runs it once more if it, or a later mutation of this backend, changes the object.
-    pub fn reinvoke(self) -> Self {
-        self.set(|last| last.binding.reinvoke = true)
-    }
-}
-
-impl<K> When<'_, K, After<stage::Reconcile>> {
-    /// Which calls wait for each other. The default is those for one object.
-    pub fn queue(self, queue: Queue) -> Self {
-        self.set(|last| last.binding.action = Action::Reconcile { queue, generates: None })
-    }
-}
-
-impl<K> When<'_, K, After<stage::Finalize>> {
-    /// The finalizer's name, such as `example.com/cleanup`, in place of the module's own.
-    pub fn finalizer(self, name: impl Into<String>) -> Self {
-        self.set(|last| last.binding.action = Action::Finalize { finalizer: Some(name.into()) })
-    }
 }

@@ -1,32 +1,24 @@
 //! Runs the user's code where it can harm nothing else.
 //!
-//! Each call has a thread to itself, from a pool. So one that spins or blocks holds up neither the
-//! server nor another binding, and a callback's future need not be `Send`.
+//! It never runs on the server's thread, and a call stays on one thread. So one that spins or blocks
+//! does not hold up the server, and a callback's future need not be `Send`.
 
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
-use tokio::runtime::{Builder, Runtime};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
+use super::threads;
 use crate::Result;
+use crate::handlers::Decoded;
 
-/// Room for the deepest object that the limits allow, in a debug build. Untouched pages cost nothing.
-const STACK_BYTES: usize = 16 << 20;
-/// Each callback has its own limit, and must not find the pool drained by the others.
-const MOST_THREADS: usize = 1 << 16;
-
-/// Apart from the server's runtime, so that not even a task that a callback spawns can stall that.
-static CALLBACKS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    let mut builder = Builder::new_multi_thread();
-    builder.thread_name("callback").thread_stack_size(STACK_BYTES);
-    builder.max_blocking_threads(MOST_THREADS).enable_all().build()
-});
+pub(super) const TIMED_OUT: &str = "timed out: it did not finish before the deadline";
 
 thread_local! {
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
@@ -37,7 +29,7 @@ pub(crate) fn is_in_callback() -> bool {
     IN_CALLBACK.get()
 }
 
-type Erased<In, Out> = dyn Fn(In) -> LocalBoxFuture<'static, Result<Out>> + Send + Sync;
+type Erased<In, Out> = dyn Fn(In, Decoded) -> LocalBoxFuture<'static, Result<Out>> + Send + Sync;
 
 /// A piece of the user's code.
 pub(crate) struct Callback<In, Out> {
@@ -45,57 +37,94 @@ pub(crate) struct Callback<In, Out> {
     places: OnceLock<Arc<Semaphore>>,
 }
 
+/// Leave to call a callback once. It is held for as long as the code runs, even past its deadline.
+pub(super) struct Place<In, Out> {
+    code: Arc<Erased<In, Out>>,
+    _permit: OwnedSemaphorePermit,
+}
+
 impl<In: Send + 'static, Out: Send + 'static> Callback<In, Out> {
     pub(crate) fn new(code: impl AsyncFn(In) -> Result<Out> + Send + Sync + 'static) -> Self {
+        Self::decoding(async move |input, _| code(input).await)
+    }
+
+    /// For code that borrows its typed object from the bindings before it.
+    pub(crate) fn decoding(
+        code: impl AsyncFn(In, Decoded) -> Result<Out> + Send + Sync + 'static,
+    ) -> Self {
         let code = Arc::new(code);
-        let erased = move |input| {
+        let erased = move |input, decoded| {
             let code = code.clone();
-            async move { code(input).await }.boxed_local()
+            async move { code(input, decoded).await }.boxed_local()
         };
         Self { code: Arc::new(erased), places: OnceLock::new() }
     }
 
-    /// Gives the cause of an error, a panic or a timeout. At most `concurrency` calls run at once,
-    /// and those that are given up on end at their next `await`.
+    /// A place, unless `concurrency` calls are running.
+    pub(super) fn free_place(&self, concurrency: usize) -> Option<Place<In, Out>> {
+        let permit = self.places(concurrency).try_acquire_owned().ok()?;
+        Some(Place { code: self.code.clone(), _permit: permit })
+    }
+
+    /// Calls it on a thread of its own, and gives the cause of an error, a panic or a timeout. At most
+    /// `concurrency` calls run at once, and those that are given up on end at their next `await`.
     pub(crate) async fn call(
         &self,
         input: In,
         concurrency: usize,
         deadline: Instant,
     ) -> Result<Out, String> {
-        let places = self.places.get_or_init(|| Arc::new(Semaphore::new(concurrency)));
-        let Ok(Ok(place)) =
-            tokio::time::timeout_at(deadline.into(), places.clone().acquire_owned()).await
-        else {
+        let permit = self.places(concurrency).acquire_owned();
+        let Ok(Ok(permit)) = tokio::time::timeout_at(deadline.into(), permit).await else {
             return Err(format!(
                 "timed out: {concurrency} earlier calls are still running, which is the limit \
                  (POSTERN_MAX_CONCURRENCY)"
             ));
         };
-        let runtime = CALLBACKS.as_ref().map_err(|error| format!("it has no thread: {error}"))?;
+        let place = Place { code: self.code.clone(), _permit: permit };
         let (mut answer, answered) = oneshot::channel();
-        let code = self.code.clone();
-        runtime.spawn_blocking(move || {
-            // The place is held for as long as the code runs, even past its deadline.
-            let _place = place;
-            IN_CALLBACK.set(true);
-            let result = runtime.block_on(async {
-                tokio::select! {
-                    biased;
-                    () = answer.closed() => None,
-                    result = AssertUnwindSafe(code(input)).catch_unwind() => Some(result),
-                }
-            });
-            IN_CALLBACK.set(false);
-            let _ = match result {
-                Some(Ok(result)) => answer.send(result.map_err(|it| postern_runtime::causes(&*it))),
-                Some(Err(panic)) => answer.send(Err(describe_panic(&*panic))),
-                None => Ok(()),
-            };
+        threads::runtime()?.spawn_blocking(move || {
+            if !answer.is_closed() {
+                let result = place.run(input, Decoded::default(), answer.closed());
+                drop(answer.send(result));
+            }
         });
         match tokio::time::timeout_at(deadline.into(), answered).await {
             Ok(answer) => answer.unwrap_or_else(|_| Err("it ended without an answer".to_owned())),
-            Err(_) => Err("timed out: it did not finish before the deadline".to_owned()),
+            Err(_) => Err(TIMED_OUT.to_owned()),
+        }
+    }
+
+    fn places(&self, concurrency: usize) -> Arc<Semaphore> {
+        self.places.get_or_init(|| Arc::new(Semaphore::new(concurrency))).clone()
+    }
+}
+
+impl<In, Out> Place<In, Out> {
+    /// Runs the code on this thread. `given_up` is first polled when the code has to wait.
+    pub(super) fn run(
+        self,
+        input: In,
+        decoded: Decoded,
+        given_up: impl Future<Output = ()>,
+    ) -> Result<Out, String> {
+        let runtime = threads::runtime()?;
+        let mut call = pin!(AssertUnwindSafe((self.code)(input, decoded)).catch_unwind());
+        IN_CALLBACK.set(true);
+        let result = runtime.block_on(async {
+            if let Some(result) = call.as_mut().now_or_never() {
+                return Some(result);
+            }
+            tokio::select! {
+                biased;
+                () = given_up => None,
+                result = call => Some(result),
+            }
+        });
+        IN_CALLBACK.set(false);
+        match result.ok_or(TIMED_OUT)? {
+            Ok(result) => result.map_err(|error| postern_runtime::causes(&*error)),
+            Err(panic) => Err(describe_panic(&*panic)),
         }
     }
 }

@@ -18,12 +18,12 @@ impl Engine {
         trace: &TraceContext,
     ) -> Handled {
         let finalizing = matches!(task, Task::Finalize { .. });
-        let (id, operation, object, failures) = match task {
-            Task::Handle { binding, operation, object, failures, .. } => {
-                (binding.id, operation, object, failures)
+        let (id, operation, object, old_object, failures) = match task {
+            Task::Handle { binding, operation, object, old_object, failures } => {
+                (binding.id, operation, object, old_object, failures)
             }
             Task::Finalize { binding, object, failures } => {
-                (binding.id, Operation::Delete, object, failures)
+                (binding.id, Operation::Delete, object, None, failures)
             }
             Task::Run { schedule: id, due, number } => {
                 let Some((capability, callback)) = self.compiled.schedules.get(&*id) else {
@@ -37,17 +37,27 @@ impl Engine {
                 return handled;
             }
         };
-        let fits = |it: &&Registered| matches!(it.action, Action::Finalize { .. }) == finalizing;
-        let Some(Registered { capability, action, handler: Handler::Deliver(callback), .. }) =
-            self.compiled.others.get(&*id).filter(fits)
+        let fits =
+            |it: &&Registered| matches!(it.binding.action, Action::Finalize { .. }) == finalizing;
+        let Some(Registered {
+            capability,
+            binding,
+            enqueues_for,
+            handler: Handler::Deliver(callback),
+            ..
+        }) = self.compiled.others.get(&*id).filter(fits)
         else {
             return Handled::Failed("there is no such binding".to_owned());
         };
-        let span = start_span(action.as_str(), &id, trace);
+        let span = start_span(binding.action.as_str(), &id, trace);
         let context = self.context(Some(capability), span.context(), deadline, false);
-        let delivered = Delivered { operation, object, failures, context };
+        let binding = binding.clone();
+        let delivered = Delivered { id, binding, operation, object, old_object, failures, context };
         let called = callback.call(delivered, self.concurrency, deadline);
-        let handled = called.await.unwrap_or_else(Handled::Failed);
+        let mut handled = called.await.unwrap_or_else(Handled::Failed);
+        if let (Handled::Done { enqueue, .. }, Some(reconciler)) = (&mut handled, enqueues_for) {
+            enqueue.iter_mut().for_each(|object| object.binding.clone_from(reconciler));
+        }
         end_span(span, handled.as_str());
         handled
     }

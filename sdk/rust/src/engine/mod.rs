@@ -1,8 +1,11 @@
 //! Answers the gateway and the watcher by running callbacks.
 
 mod admission;
+mod batch;
+mod binding;
 mod callback;
 mod delivery;
+mod threads;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,9 +13,8 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use postern_backend::{Call, CallError, Delivery, Evaluator};
-use postern_core::{Action, Description, Handled, Outcome};
+use postern_core::{Binding, Description, Handled, Outcome};
 use postern_runtime::trace::{Span, SpanKind, TraceContext};
-use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use callback::{Callback, is_in_callback};
@@ -28,15 +30,16 @@ const A_YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// A binding's code, with its object's type erased.
 pub(crate) enum Handler {
-    /// Also gives the object, if it has changed it.
-    Admit(Callback<Admission, (Outcome, Option<Arc<Value>>)>),
+    Admit(Callback<Admission, binding::Found>),
     Deliver(Callback<Delivered, Handled>),
 }
 
 /// A binding, ready to run.
 pub(crate) struct Registered {
     pub(crate) capability: Arc<str>,
-    pub(crate) action: Action,
+    pub(crate) binding: Arc<Binding>,
+    /// It maps related objects, for the reconciling binding of this id.
+    pub(crate) enqueues_for: Option<String>,
     /// It mutates `workloads`, and so leaves alone what a controller owns, Pods aside.
     pub(crate) skips_owned: bool,
     pub(crate) handler: Handler,

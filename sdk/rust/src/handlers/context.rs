@@ -6,6 +6,7 @@ use std::time::Instant;
 use postern_cluster::ClusterArgs;
 use postern_runtime::trace::TraceContext;
 use postern_schema::Kinds;
+use postern_watcher_client::operator::OperatorWrites;
 use tokio::sync::OnceCell;
 
 use crate::reads::Reads;
@@ -17,7 +18,10 @@ pub(crate) struct Environment {
     /// Where to find the cluster. A unit test never looks for one.
     pub(crate) cluster: Option<ClusterArgs>,
     pub(crate) client: OnceCell<kube::Client>,
+    pub(crate) field_manager: String,
     pub(crate) reads: Reads,
+    /// Without a watcher there are none.
+    pub(crate) writes: Option<Arc<dyn OperatorWrites>>,
 }
 
 /// What every callback can reach. A clone may outlive the call.
@@ -52,11 +56,13 @@ impl Context {
         self.deadline
     }
 
-    /// A client of the API server, found as `kubectl` finds it and shared by all callbacks.
+    /// A client of the API server, found as `kubectl` finds it and shared by all callbacks. A status
+    /// that is written through it, under the default field manager, does not wake a reconciler.
     pub async fn client(&self) -> Result<kube::Client> {
         let connect = async || -> Result<_> {
             let unset = "a unit test has no cluster; give one to `Harness::with_client`";
-            Ok(self.environment.cluster.as_ref().ok_or(unset)?.connect().await?)
+            let Environment { cluster, field_manager, .. } = &*self.environment;
+            Ok(cluster.as_ref().ok_or(unset)?.connect_as(field_manager).await?)
         };
         self.environment.client.get_or_try_init(connect).await.cloned()
     }

@@ -1,73 +1,87 @@
 //! An admission request whose object may be changed.
 
 use std::ops::Deref;
-use std::sync::Arc;
 
-use postern_core::{Outcome, Verdict};
+use json_patch::Patch;
+use postern_core::{Outcome, Paths, Verdict};
 use postern_schema::Shape;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Admission, decode};
-use crate::patch::carry_over;
+use super::{Admission, Decoded, Version};
+use crate::patch::TypedChange;
 use crate::{Object, Request, Result};
 
 /// A [`Request`] whose object may be changed. Only what the callback changes reaches the real
 /// object, so fields that `K` does not know are kept, and `K`'s defaults are not added.
 pub struct Mutation<K> {
     request: Request<K>,
-    /// The real object as this binding received it.
-    received: Arc<Value>,
-    /// The real object as of the last merge, if there was one.
-    merged: Option<Value>,
-    /// The typed object at that time, in JSON.
-    baseline: Value,
+    /// The real object, but for the changes since `baseline`.
+    real: Version,
+    /// What has made `real` of the object that this binding received.
+    patches: Vec<Patch>,
+    /// The typed object in JSON, from before it was lent out to be changed.
+    baseline: Option<Vec<u8>>,
+    /// An error of a method that returns none.
+    fault: Result,
     warnings: Vec<String>,
 }
 
 impl<K: Object> Mutation<K> {
-    pub(crate) fn new(admission: Admission) -> Result<Self> {
-        let received = admission.object();
-        let request = Request::<K>::of(decode(&received)?, admission);
-        let baseline = serde_json::to_value(&request.object)?;
-        Ok(Self { request, received, merged: None, baseline, warnings: Vec::new() })
+    pub(crate) fn new(admission: Admission, decoded: &Decoded) -> Result<Self> {
+        let (real, request) = (admission.object.clone(), Request::new(admission, decoded)?);
+        let (patches, baseline, warnings) = Default::default();
+        Ok(Self { request, real, patches, baseline, fault: Ok(()), warnings })
     }
 
     /// The object, to change in place.
     pub fn object_mut(&mut self) -> &mut K {
+        if self.baseline.is_none() {
+            match self.typed_json() {
+                Ok(json) => self.baseline = Some(json),
+                Err(error) => self.fault = Err(error),
+            }
+        }
         &mut self.request.object
     }
 
     /// Writes `patch` over the object. List items pair by Kubernetes' merge keys, and null removes a
     /// field. The patch may hold fields that `K` does not know. On an error nothing changes.
     pub fn merge(&mut self, patch: Value) -> Result {
-        let mut real = self.real()?;
-        postern_schema::merge(&mut real, &patch, self.shape())?;
-        let object: K = decode(&real)?;
-        self.baseline = serde_json::to_value(&object)?;
-        (self.request.object, self.merged) = (object, Some(real));
+        self.carry_over()?;
+        let merged = self.merged(&patch)?;
+        if !merged.1.0.is_empty() {
+            *self.request.object = merged.0.decode()?;
+            self.keep(merged);
+        }
         Ok(())
     }
 
     /// Adds a label, or changes its value.
     pub fn set_label(&mut self, key: impl Into<String>, value: impl Into<String>) {
-        let labels = self.object_mut().meta_mut().labels.get_or_insert_default();
-        labels.insert(key.into(), value.into());
+        let (key, value) = (key.into(), value.into());
+        self.mirror("labels", &key, Some(&value));
+        self.request.object.meta_mut().labels.get_or_insert_default().insert(key, value);
     }
 
     /// Removes a label, and gives the value that it had.
     pub fn remove_label(&mut self, key: &str) -> Option<String> {
-        self.object_mut().meta_mut().labels.as_mut()?.remove(key)
+        let value = self.request.object.meta_mut().labels.as_mut()?.remove(key)?;
+        self.mirror("labels", key, None);
+        Some(value)
     }
 
     /// Adds an annotation, or changes its value.
     pub fn set_annotation(&mut self, key: impl Into<String>, value: impl Into<String>) {
-        let annotations = self.object_mut().meta_mut().annotations.get_or_insert_default();
-        annotations.insert(key.into(), value.into());
+        let (key, value) = (key.into(), value.into());
+        self.mirror("annotations", &key, Some(&value));
+        self.request.object.meta_mut().annotations.get_or_insert_default().insert(key, value);
     }
 
     /// Removes an annotation, and gives the value that it had.
     pub fn remove_annotation(&mut self, key: &str) -> Option<String> {
-        self.object_mut().meta_mut().annotations.as_mut()?.remove(key)
+        let value = self.request.object.meta_mut().annotations.as_mut()?.remove(key)?;
+        self.mirror("annotations", key, None);
+        Some(value)
     }
 
     /// Shows a warning to the client that made the request.
@@ -76,19 +90,77 @@ impl<K: Object> Mutation<K> {
     }
 
     /// The outcome, and the object for the next binding if it has changed.
-    pub(crate) fn finish(self) -> Result<(Outcome, Option<Arc<Value>>)> {
-        let real = self.real()?;
-        let verdict = Verdict::patched(json_patch::diff(&self.received, &real));
-        let changed = (verdict != Verdict::Allowed).then(|| Arc::new(real));
-        Ok((Outcome { warnings: self.warnings, ..verdict.into() }, changed))
+    pub(crate) fn finish(mut self, decoded: &Decoded) -> Result<(Outcome, Option<Version>)> {
+        self.carry_over()?;
+        self.fault?;
+        let patch = if self.patches.len() > 1 {
+            // One may undo another.
+            let mut paths = Paths::default();
+            self.patches.iter().for_each(|patch| paths.add_patch(patch));
+            let received = self.request.admission.object.draft()?.excerpt(&paths);
+            json_patch::diff(&received, &self.real.draft()?.excerpt(&paths))
+        } else {
+            self.patches.pop().unwrap_or_default()
+        };
+        let changed = (!patch.0.is_empty()).then_some(self.real);
+        decoded.put(self.request.object, changed.is_some());
+        Ok((Outcome { warnings: self.warnings, ..Verdict::patched(patch).into() }, changed))
     }
 
-    /// The real object with every change so far.
-    fn real(&self) -> Result<Value> {
-        let mut real = self.merged.as_ref().unwrap_or(&self.received).clone();
-        let typed = serde_json::to_value(&self.request.object)?;
-        carry_over(&mut real, &self.baseline, &typed, self.shape());
-        Ok(real)
+    /// Makes a change of metadata in the real object too, which spares comparing the typed one.
+    fn mirror(&mut self, map: &str, key: &str, value: Option<&str>) {
+        if self.baseline.is_none() {
+            match self.merged(&json!({"metadata": {map: {key: value}}})) {
+                Ok(merged) => self.keep(merged),
+                Err(error) => self.fault = Err(error),
+            }
+        }
+    }
+
+    /// Makes in the real object what has been changed in the typed one.
+    fn carry_over(&mut self) -> Result {
+        let Some(before) = &self.baseline else { return Ok(()) };
+        if let Some(change) = TypedChange::between(before, &self.typed_json()?)? {
+            let carry = |real: &mut Value| {
+                change.carry_over(real, self.shape());
+                Ok(())
+            };
+            self.keep(self.edited(&change.paths, carry)?);
+        }
+        self.baseline = None;
+        Ok(())
+    }
+
+    fn merged(&self, patch: &Value) -> Result<(Version, Patch)> {
+        let mut paths = Paths::default();
+        paths.add_leaves_of(patch);
+        self.edited(&paths, |real| Ok(postern_schema::merge(real, patch, self.shape())?))
+    }
+
+    /// The real object after an `edit` that stays within `paths`, and the patch that leads there.
+    fn edited(
+        &self,
+        paths: &Paths,
+        edit: impl FnOnce(&mut Value) -> Result,
+    ) -> Result<(Version, Patch)> {
+        let mut draft = self.real.draft()?;
+        let before = draft.excerpt(paths);
+        let mut after = before.clone();
+        edit(&mut after)?;
+        let patch = json_patch::diff(&before, &after);
+        draft.apply(&patch)?;
+        Ok((self.real.after(draft), patch))
+    }
+
+    fn keep(&mut self, (real, patch): (Version, Patch)) {
+        self.real = real;
+        self.patches.push(patch);
+    }
+
+    fn typed_json(&self) -> Result<Vec<u8>> {
+        let mut json = Vec::with_capacity(self.request.admission.review.bytes().len());
+        serde_json::to_writer(&mut json, &self.request.object)?;
+        Ok(json)
     }
 
     fn shape(&self) -> Shape<'_> {

@@ -6,31 +6,23 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use k8s_openapi::api::authentication::v1::UserInfo;
 use postern_core::{Grounds, Operation, Phase, Review};
-use postern_json::Node;
 use serde_json::Value;
 
-use super::decode;
+use super::{Decoded, Version, decode_node};
 use crate::{Context, Object, Result};
 
 /// What the engine hands to a binding of any type.
 pub(crate) struct Admission {
     pub(crate) phase: Phase,
     pub(crate) review: Arc<Review>,
-    /// The object, if earlier mutations have changed it.
-    pub(crate) mutated: Option<Arc<Value>>,
+    /// With earlier mutations made.
+    pub(crate) object: Version,
     pub(crate) context: Context,
-}
-
-impl Admission {
-    pub(crate) fn object(&self) -> Arc<Value> {
-        let sent = || self.review.subject().object.map(Node::to_value).unwrap_or_default();
-        self.mutated.clone().unwrap_or_else(|| Arc::new(sent()))
-    }
 }
 
 /// A request to admit a `K`. It also offers all that a [`Context`] does.
 pub struct Request<K> {
-    pub(super) object: K,
+    pub(super) object: Box<K>,
     pub(super) admission: Admission,
     has_read_object: AtomicBool,
     /// The user or the old object.
@@ -38,12 +30,14 @@ pub struct Request<K> {
 }
 
 impl<K: Object> Request<K> {
-    pub(crate) fn new(admission: Admission) -> Result<Self> {
-        Ok(Self::of(decode(&admission.object())?, admission))
+    pub(crate) fn new(admission: Admission, decoded: &Decoded) -> Result<Self> {
+        let object = decoded.take().map_or_else(|| admission.object.decode().map(Box::new), Ok)?;
+        Ok(Self { object, admission, has_read_object: false.into(), has_read_more: false.into() })
     }
 
-    pub(super) fn of(object: K, admission: Admission) -> Self {
-        Self { object, admission, has_read_object: false.into(), has_read_more: false.into() }
+    /// Leaves the object for the next binding.
+    pub(crate) fn finish(self, decoded: &Decoded) {
+        decoded.put(self.object, false);
     }
 
     /// What a verdict on it rests on, by what has been read.
@@ -68,7 +62,7 @@ impl<K: Object> Request<K> {
 
     /// The stored object, on UPDATE and DELETE. It fails if that does not fit `K`.
     pub fn old_object(&self) -> Result<Option<K>> {
-        self.read_more().old_object().map(|old| decode(&old.to_value())).transpose()
+        self.read_more().old_object().map(decode_node).transpose()
     }
 
     /// The pass of admission.

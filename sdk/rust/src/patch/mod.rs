@@ -1,5 +1,6 @@
 //! Carries a change to a typed object over to the real one, which may hold more than the type knows.
 
+mod change;
 mod pairing;
 #[cfg(test)]
 mod tests;
@@ -7,13 +8,14 @@ mod tests;
 use postern_schema::{ItemKey, Shape};
 use serde_json::{Map, Value};
 
+pub(crate) use change::TypedChange;
 use pairing::pair;
 
 /// Makes in `real` the change from `before` to `after`, which are the typed object in JSON.
 ///
 /// What is equal in those two is never written, so the type's defaults and its ways of writing
 /// numbers and times stay out. A null field counts as absent, since that is how serde writes `None`.
-pub(crate) fn carry_over(real: &mut Value, before: &Value, after: &Value, shape: Shape<'_>) {
+fn carry_over(real: &mut Value, before: &Value, after: &Value, shape: Shape<'_>) {
     if before == after {
         return;
     }

@@ -1,6 +1,7 @@
 //! Runs capabilities in unit tests: through the real matcher and pipeline, with no server, no
 //! cluster, and a store in memory.
 
+mod cluster;
 mod memory;
 mod review;
 
@@ -22,6 +23,8 @@ use crate::engine::Engine;
 use crate::handlers::Environment;
 use crate::reads::Reads;
 use crate::{Backend, Handled, Object, Operation, Phase, Result, Store, TraceContext};
+use cluster::Cluster;
+pub use cluster::Writes;
 use memory::Memory;
 pub use review::{Admitted, Review};
 
@@ -33,12 +36,13 @@ pub struct Harness {
     engine: Engine,
     catalog: Catalog,
     pipeline: Pipeline,
+    cluster: Arc<Cluster>,
     /// How often each schedule has run.
     runs: Mutex<BTreeMap<String, u64>>,
 }
 
 impl Harness {
-    /// Checks a [`Backend`] or a single capability as a real start would, and runs its `on_ready` hooks.
+    /// Checks a [`Backend`] or a single capability as a real caller would, and runs its `on_ready` hooks.
     pub async fn new(backend: impl Into<Backend>) -> Result<Self> {
         Self::start(backend.into(), None).await
     }
@@ -51,7 +55,10 @@ impl Harness {
     async fn start(backend: Backend, client: Option<kube::Client>) -> Result<Self> {
         let (name, compiled) = (backend.name, backend.compile("")?);
         let catalog = Catalog::new(compiled.description.clone())?;
+        let cluster = Arc::new(Cluster::new(&catalog));
         let environment = Environment {
+            field_manager: compiled.description.field_manager.clone(),
+            writes: Some(cluster.clone()),
             kinds: compiled.kinds.clone(),
             cluster: None,
             client: OnceCell::new_with(client),
@@ -73,7 +80,7 @@ impl Harness {
         }
         let backend = postern_backend::Backend::local(name, Arc::new(engine.clone())).await;
         let pipeline = Pipeline::new([backend], Policy::default());
-        Ok(Self { engine, catalog, pipeline, runs: Mutex::default() })
+        Ok(Self { engine, catalog, pipeline, cluster, runs: Mutex::default() })
     }
 
     /// A capability's store, to prepare or to inspect.
@@ -84,6 +91,17 @@ impl Harness {
     /// Puts an object where [`crate::Context::read`] finds it.
     pub fn insert<K: Object<DynamicType = ()>>(&self, object: &K) -> Result {
         self.engine.environment().reads.insert(object)
+    }
+
+    /// Puts an object in the cluster that [`crate::Event::apply_children`] writes to: a child from
+    /// earlier, maybe with a status, or another owner's object.
+    pub fn given(&self, object: &impl Serialize) {
+        self.cluster.add(review::json(object));
+    }
+
+    /// What the last delivery wrote. The children that it applied stay for the next.
+    pub fn writes(&self) -> Writes {
+        self.cluster.lock().writes.clone()
     }
 
     /// Mutates, then validates, the creation of an object.
@@ -116,15 +134,17 @@ impl Harness {
         operation: Operation,
         object: &impl Serialize,
     ) -> Result<BTreeMap<String, Handled>> {
-        let wanted = |action: &Action| matches!(action, Action::Watch | Action::Reconcile { .. });
-        let task = |binding, object| Task::Handle {
-            binding,
-            operation,
-            object,
-            old_object: None,
-            failures: 0,
-        };
-        self.hand_over(operation, object, wanted, task).await
+        self.notify(operation, object, None).await
+    }
+
+    /// The same for an update, with the object from before it. Every update counts, whatever the
+    /// binding's `updates`.
+    pub async fn deliver_update(
+        &self,
+        old: &impl Serialize,
+        new: &impl Serialize,
+    ) -> Result<BTreeMap<String, Handled>> {
+        self.notify(Operation::Update, new, Some(review::json(old).to_string().into())).await
     }
 
     /// The same for the finalizing bindings.
@@ -157,6 +177,23 @@ impl Harness {
         Ok((request.review, decision))
     }
 
+    async fn notify(
+        &self,
+        operation: Operation,
+        object: &impl Serialize,
+        old_object: Option<bytes::Bytes>,
+    ) -> Result<BTreeMap<String, Handled>> {
+        let wanted = |action: &Action| matches!(action, Action::Watch | Action::Reconcile { .. });
+        let task = |binding, object| Task::Handle {
+            binding,
+            operation,
+            object,
+            old_object: old_object.clone(),
+            failures: 0,
+        };
+        self.hand_over(operation, object, wanted, task).await
+    }
+
     async fn hand_over(
         &self,
         operation: Operation,
@@ -164,7 +201,7 @@ impl Harness {
         wanted: impl Fn(&Action) -> bool,
         task: impl Fn(Selection, bytes::Bytes) -> Task,
     ) -> Result<BTreeMap<String, Handled>> {
-        let object = review::json(object);
+        let object = review::stored(object);
         let (kind, plural) = (review::kind_of(&object), review::plural_of(&object));
         if kind.version.is_empty() || kind.name.is_empty() {
             return Err("the object needs an apiVersion and a kind".into());
@@ -173,11 +210,16 @@ impl Harness {
         let subject = Subject::watched(operation, kind, &plural, document.root());
         let matcher =
             Matcher { subject: &subject, settings: None, exceptions: &[], now: Timestamp::now() };
+        self.cluster.lock().subject = object.clone();
+        self.cluster.lock().writes = Writes::default();
         let mut results = BTreeMap::new();
         for found in matcher.select(&self.catalog, wanted) {
             let id = &found.entry.id;
             let binding = Selection { id: id.clone(), exceptions: Vec::new(), reinvoked: false };
             let handled = self.handle(task(binding, document.bytes().clone())).await;
+            if let Handled::Done { enqueue, .. } = &handled {
+                self.cluster.lock().writes.enqueued.extend_from_slice(enqueue);
+            }
             results.insert(id.to_string(), handled);
         }
         Ok(results)

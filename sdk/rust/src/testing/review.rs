@@ -65,6 +65,16 @@ pub(super) fn json(object: &impl Serialize) -> Value {
     serde_json::to_value(object).unwrap_or_default()
 }
 
+/// The same with a uid, which every stored object has and its children refer to.
+pub(super) fn stored(object: &impl Serialize) -> Value {
+    let mut object = json(object);
+    let uid = json!([object["kind"], object["metadata"]["namespace"], object["metadata"]["name"]]);
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.entry("uid").or_insert_with(|| uid.to_string().into());
+    }
+    object
+}
+
 pub(super) fn kind_of(object: &Value) -> GroupVersion<'_> {
     let text = |field: &str| object[field].as_str().unwrap_or_default();
     GroupVersion::of(text("apiVersion"), text("kind"))

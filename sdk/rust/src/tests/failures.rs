@@ -60,3 +60,27 @@ async fn a_call_that_is_given_up_on_is_dropped_but_one_that_blocks_keeps_its_pla
     drop(keeper);
     assert_eq!(blocking.call(open_gate(), 1, never).await, Ok(true));
 }
+
+#[tokio::test]
+async fn a_cancelled_call_is_dropped_and_starts_no_more_bindings() {
+    let (enter, mut entered) = mpsc::unbounded_channel();
+    let later = enter.clone();
+    let harness = harness(|it| {
+        it.when::<Pod>()
+            .mutate(async move |_| {
+                let (_held, dropped) = oneshot::channel::<()>();
+                enter.send(Some(dropped))?;
+                std::future::pending().await
+            })
+            .mutate(async move |_| Ok(later.send(None)?));
+    })
+    .await;
+    let pod = pod("a");
+    let dropped = tokio::select! {
+        _ = harness.create(&pod) => panic!("it hangs"),
+        first = entered.recv() => first.flatten().unwrap(),
+    };
+    dropped.await.unwrap_err();
+    drop(harness);
+    assert!(entered.recv().await.is_none());
+}

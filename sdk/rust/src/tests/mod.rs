@@ -1,6 +1,8 @@
 //! The SDK as its users test it: through the harness.
 
 mod admission;
+mod cases;
+mod decoding;
 mod failures;
 mod operators;
 mod readme;
@@ -28,12 +30,15 @@ async fn harness(bind: impl FnOnce(&mut Capability)) -> Harness {
     Harness::new(capability(bind)).await.unwrap()
 }
 
-/// The README may show only code that is compiled: that of `readme.rs`, or the example's.
+/// The README may show only code that is compiled: that of `readme.rs`, the example or the starter.
 #[test]
 fn the_readme_shows_only_compiled_code() {
     let bare = |code: &str| code.split_whitespace().collect::<String>();
-    let sources =
-        [include_str!("readme.rs"), include_str!("../../examples/website-operator/main.rs")];
+    let sources = [
+        include_str!("readme.rs"),
+        include_str!("../../examples/website-operator/main.rs"),
+        include_str!("../../../../tools/starter/templates/operator/rust/src/main.rs"),
+    ];
     let blocks: Vec<_> = include_str!("../../README.md").split("```rust\n").skip(1).collect();
     assert!(!blocks.is_empty());
     for block in blocks.iter().map(|rest| rest.split("```").next().unwrap()) {

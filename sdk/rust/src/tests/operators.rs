@@ -1,11 +1,12 @@
 use std::time::Duration;
 
+use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use serde_json::json;
 
 use super::{capability, harness, pod};
 use crate::testing::Harness;
-use crate::{Handled, Next, Operation, Schedule, Verdict};
+use crate::{Backend, Capability, Handled, Next, ObjectKey, Operation, Schedule, Verdict};
 
 #[tokio::test]
 async fn one_filter_serves_watch_reconcile_and_finalize() {
@@ -71,4 +72,72 @@ async fn only_the_kinds_that_were_asked_for_can_be_read() {
     }
     let message = harness.create(&pod("b")).await.unwrap().message;
     assert!(message.contains("true 2 4 call `reads::<Pod>()`"), "{message}");
+}
+
+#[tokio::test]
+async fn a_related_object_enqueues_what_it_named_before_and_now() {
+    let harness = harness(|it| {
+        it.when::<Pod>().reconcile(async |_| Ok(Next::Done)).named("pods").watches::<ConfigMap>(
+            async |event| {
+                let names = event.object().data.iter().flatten().map(|(name, _)| name);
+                Ok(names.map(|name| ObjectKey::new(Some("a"), name)).collect())
+            },
+        );
+    })
+    .await;
+    let map = |data| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {}, "data": data});
+    let enqueued = || -> Vec<_> {
+        let all = harness.writes().enqueued.into_iter();
+        all.map(|it| format!("{} {}/{}", it.binding, it.namespace, it.name)).collect()
+    };
+    let (old, new) = (map(json!({"x": "", "y": ""})), map(json!({"y": "", "z": ""})));
+    harness.deliver_update(&old, &new).await.unwrap();
+    assert_eq!(enqueued(), ["test/pods a/x", "test/pods a/y", "test/pods a/z"]);
+    harness.deliver(Operation::Delete, &old).await.unwrap();
+    assert_eq!(enqueued(), ["test/pods a/x", "test/pods a/y"]);
+    harness.deliver_update(&map(json!(1)), &new).await.unwrap();
+    assert_eq!(enqueued(), ["test/pods a/y", "test/pods a/z"]);
+}
+
+#[tokio::test]
+async fn children_come_back_typed_with_their_status_and_the_old_object_is_at_hand() {
+    let harness = harness(|it| {
+        it.when::<Pod>()
+            .reconcile(async |event| {
+                let mut child = Deployment::default();
+                child.metadata.name = event.old_object()?.and_then(|old| old.metadata.name);
+                let (_, child) = event.apply_children((None::<ConfigMap>, child)).await?;
+                event.update_status(child.status).await?;
+                Ok(Next::Done)
+            })
+            .owns::<Deployment>()
+            .writes_status();
+    })
+    .await;
+    let mut owner = pod("a");
+    owner["metadata"]["uid"] = "1".into();
+    harness.given(
+        &json!({"apiVersion": "apps/v1", "kind": "Deployment", "status": {"replicas": 2},
+        "metadata": {"name": "web", "namespace": "a",
+            "ownerReferences": [{"uid": "1", "controller": true}]}}),
+    );
+    harness.deliver_update(&pod("a"), &owner).await.unwrap();
+    assert_eq!(harness.writes().status, Some(json!({"replicas": 2})));
+}
+
+#[test]
+fn only_a_kind_that_it_defines_is_installed() {
+    let definition = |kind: &str| {
+        let spec = json!({"group": "a.b", "scope": "Cluster", "versions": [{"name": "v1", "served": true}],
+            "names": {"kind": kind, "plural": kind.to_lowercase()}});
+        serde_json::from_value(json!({"spec": spec})).unwrap()
+    };
+    let mut both = Capability::new("a").defines(definition("Own")).with_crd(definition("Other"));
+    both.when_kind("Own").watch(async |_| Ok(()));
+    both.when_kind("Other").watch(async |_| Ok(()));
+    let description = Backend::from(both).compile("").ok().unwrap().description;
+    assert!(
+        matches!(&description.definitions[..], [only] if only.windows(3).any(|it| it == b"Own"))
+    );
+    assert!(description.strict && description.field_manager == "backend");
 }

@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{Node, Pod, Service};
 use postern_core::Action;
 
 use super::capability;
+use crate::testing::Harness;
 use crate::{Backend, Capability, Next, Queue, Request, Result, Schedule, Verdict};
 
 async fn approve<K>(_: &Request<K>) -> Result<Verdict> {
@@ -11,40 +12,54 @@ async fn approve<K>(_: &Request<K>) -> Result<Verdict> {
 }
 
 #[test]
-fn every_fault_is_named_at_the_start() {
-    let mut shop = Capability::new("shop").namespaces(["shop"]);
-    shop.when::<Pod>().in_namespace("billing").validate(approve).named("outside");
-    shop.when::<Node>().validate(approve).named("nodes");
-    shop.when::<Pod>().validate(approve).named("Not/A Name");
-    shop.when::<Pod>().validate(approve).named("twice").validate(approve).named("twice");
+fn what_cannot_be_described_is_named_at_the_start() {
+    let mut shop = Capability::new("shop");
     shop.when::<Pod>().with_name_regex("(").validate(approve).named("regex");
     shop.when::<Pod>().is_connected().validate(approve).named("unreachable");
-    shop.when::<Pod>().finalize(async |_| Ok(Next::Done)).finalizer("cleanup");
     shop.when_kind("Deploymnet").validate(approve).named("typo");
     shop.schedule(Schedule::every("fast", Duration::from_millis(1500)), async |_| Ok(()));
-    shop.schedule(Schedule::cron("never", "0 25 * * *"), async |_| Ok(()));
-    let backend = Backend::from(shop).timeout(Duration::from_secs(31));
-    let backend = backend.capability(Capability::new("shop")).capability(Capability::new("a/b"));
+    let backend = Backend::from(shop).timeout(Duration::ZERO);
     let faults = backend.compile("").err().unwrap().to_string();
     let expected = [
         ("the backend", "from 1 to 30"),
-        ("shop/outside", "`billing` is outside its capability's namespaces"),
-        ("shop/nodes", "in no namespace"),
-        ("shop/Not/A Name", "is not an RFC 1123 name"),
-        ("shop/twice", "two of this name"),
         ("shop/regex", "bad regular expression"),
         ("shop/unreachable", "can never match"),
-        ("shop/finalize-pod", "example.com/name"),
         ("shop/typo", "did you mean `Deployment`"),
         ("shop/fast", "whole seconds"),
-        ("shop/never", "five cron fields"),
-        ("capability \"shop\"", "two of this name"),
-        ("capability \"a/b\"", "is not an RFC 1123 name"),
     ];
     assert_eq!(faults.lines().count(), expected.len(), "{faults}");
     for (line, (place, what)) in faults.lines().zip(expected) {
         assert!(line.contains(place) && line.contains(what), "{line}");
     }
+}
+
+#[tokio::test]
+async fn the_harness_refuses_what_a_caller_would() {
+    let mut shop = Capability::new("shop").namespaces(["shop"]);
+    shop.when::<Pod>().in_namespace("billing").validate(approve).named("outside");
+    shop.when::<Node>().validate(approve).named("nodes");
+    shop.when::<Pod>().validate(approve).named("Not/A Name");
+    shop.when::<Pod>().finalize(async |_| Ok(Next::Done)).finalizer("cleanup");
+    shop.schedule(Schedule::cron("never", "0 25 * * *"), async |_| Ok(()));
+    let backend = Backend::from(shop).timeout(Duration::from_secs(31));
+    let backend = backend.capability(Capability::new("shop")).capability(Capability::new("a/b"));
+    let faults = Harness::new(backend).await.err().unwrap().to_string();
+    for part in [
+        "the backend: its timeout is 31s",
+        "outside\": it can never match: the namespace `billing` is outside",
+        "nodes\": it can never match: objects of this kind are in no namespace",
+        "\"Not/A Name\" is not an RFC 1123 name",
+        "finalize-pod\": \"cleanup\" is no finalizer",
+        "never\": \"0 25 * * *\" is not five cron fields",
+        "capability \"shop\": there are two",
+        "\"a/b\" is not an RFC 1123 name",
+    ] {
+        assert!(faults.contains(part), "{part} is not in {faults}");
+    }
+    let twice = capability(|it| {
+        it.when::<Pod>().validate(approve).named("twice").validate(approve).named("twice");
+    });
+    assert!(Harness::new(twice).await.err().unwrap().to_string().contains("twice\" twice"));
 }
 
 #[test]
@@ -71,8 +86,8 @@ fn the_revision_follows_the_description_and_the_build() {
     assert_eq!(description.needs.access[0].resources, ["pods"]);
 }
 
-#[test]
-fn a_backend_may_judge_kube_system_and_ignore_by_glob() {
+#[tokio::test]
+async fn a_backend_may_judge_kube_system_and_ignore_by_glob() {
     let judging = || {
         let capability = capability(|it| {
             it.when::<Pod>().in_namespace("kube-system").validate(approve);
@@ -80,6 +95,7 @@ fn a_backend_may_judge_kube_system_and_ignore_by_glob() {
         Backend::from(capability).judge_kube_system()
     };
     assert!(judging().compile("").ok().unwrap().description.settings.gates_system_namespace);
-    let faults = judging().ignore_namespace("kube-*").compile("").err().unwrap().to_string();
-    assert!(faults.contains("is ignored"), "{faults}");
+    let faults =
+        Harness::new(judging().ignore_namespace("kube-*")).await.err().unwrap().to_string();
+    assert!(faults.contains("are ignored"), "{faults}");
 }
