@@ -57,6 +57,14 @@ fn no_file_is_replaced() {
 }
 
 #[test]
+fn an_operator_needs_a_language() {
+    let folder = tempfile::tempdir().unwrap();
+    let refused =
+        Postern::new(["init", "--operator"]).arg(folder.path().join("new")).run().exits(2);
+    assert!(refused.stderr.contains("add --language") && !folder.path().join("new").exists());
+}
+
+#[test]
 fn a_module_in_rust_has_all_its_crates_and_passes_its_tests() {
     let folder = tempfile::tempdir().unwrap();
     Postern::new(["init", "--language", "rust"]).arg(folder.path()).run().exits(0);
