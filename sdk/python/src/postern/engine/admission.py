@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from .. import spans
 from ..handlers.request import Request
@@ -31,17 +32,20 @@ class Admission:
         deadline: float,
         trace: Mapping[str, str],
         mutated: Document | None = None,
+        keeps_object: bool = False,
     ) -> None:
         self._runtime, self.phase, self.subject, self.deadline = runtime, phase, subject, deadline
         self.parent, self.status = spans.Parent(trace), Status(subject.dry_run)
         self.object = mutated or subject.object
         """With the mutations so far. It is replaced, never changed."""
+        self._keeps_object = keeps_object or bool(runtime.after)
         self.warnings: list[str] = []
         """Of what the hooks have read, which bears on every binding."""
 
     async def run(self, ids: Sequence[str]) -> list[pb.Outcome]:
-        parts = [self._part(id, number == len(ids)) for number, id in enumerate(ids, 1)]
-        steps = [it for it in parts if isinstance(it, Step)]
+        parts = [self._part(id) for id in ids]
+        if steps := [it for it in parts if type(it) is not pb.Outcome]:
+            steps[-1].is_last = True
         try:
             if self._runtime.before and (failure := await self._before()):
                 parts = [failed(f"the hook before admission failed: {failure}") for _ in ids]
@@ -52,21 +56,28 @@ class Admission:
             for step in steps:
                 step.end_span("failed")
             raise
-        outcomes = [it.outcome if isinstance(it, Step) else it for it in parts]
+        outcomes = [it if type(it) is pb.Outcome else it.outcome for it in parts]
         if self._runtime.after:
             self._runtime.in_background(self._after(list(map(finding, ids, outcomes))))
         return outcomes
 
-    def _part(self, id: str, is_last: bool) -> Step | pb.Outcome:
+    def free_object(self) -> None:
+        """At once, so that the next call reuses that memory while it is in the CPU's cache."""
+        if not self._keeps_object:
+            self.object = self.subject.object
+            self.object.forget()
+
+    def _part(self, id: str) -> Any:
+        """A step, or the outcome if there is nothing to run."""
         if (bound := self._runtime.bound.get((self.phase, id))) is None:
             return failed("there is no such binding")
         if self.phase == "validate":
-            return Validation(self, bound, is_last)
+            return Validation(self, bound)
         if self.subject.operation not in ("CREATE", "UPDATE"):
             return pb.Outcome(skip=pb.Skip(reason="DELETE and CONNECT take no changes"))
         if bound.declared.kind == "workloads" and self.subject.is_owned_workload:
             return pb.Outcome(skip=pb.Skip(reason="a controller owns the object"))
-        return Change(self, bound, is_last)
+        return Change(self, bound)
 
     async def _in_order(self, steps: list[Step]) -> None:
         while steps:

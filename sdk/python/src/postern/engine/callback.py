@@ -10,13 +10,15 @@ import contextlib
 import inspect
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from time import monotonic, process_time
+from resource import RUSAGE_SELF, getrusage
+from time import monotonic
 from typing import Any, TypeVar
 
 from .call import Call
 from .failures import Failed
 from .pacing import Pacer
 from .places import Places
+from .switching import switching
 from .threads import Lane, Worker
 
 T = TypeVar("T")
@@ -52,6 +54,7 @@ class Callback:
                 f"timed out: {self.places.count} earlier calls are still running, which is the "
                 "limit (POSTERN_MAX_CONCURRENCY)"
             )
+        switching.count(1)
         answer = asyncio.get_running_loop().create_future()
         try:
             return await (self._on_lane if self._is_async else self._on_thread)(call, answer)
@@ -60,21 +63,32 @@ class Callback:
 
     def run_here(self, call: Call[T]) -> T | Failed:
         """Runs a sync call, which has its place, on this thread."""
-        # The whole process's CPU time, since to wait for the interpreter is not the call's doing.
-        # Reading it is a system call, so it is left out while all goes well.
-        used, began = self._slowness and process_time(), monotonic()
+        # Asking for the usage is a system call, so it is left out while all goes well.
+        before, began = self._slowness and getrusage(RUSAGE_SELF), monotonic()
         answer = call.variables.run(call.run, self._code)
         took = monotonic() - began
-        if used:
-            is_slow = took > COMPUTE_SECONDS or took - (process_time() - used) > WAIT_SECONDS
-            self.count(1 if is_slow else -1)
-        elif took > WAIT_SECONDS:
+        if took <= WAIT_SECONDS:
+            if before:
+                self.count(-1)
+        elif not before:
             self.count(1)
+        else:
+            # It is not the call's doing if it waits for the interpreter, or for a CPU.
+            after = getrusage(RUSAGE_SELF)
+            used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+            has_waited = took - used > WAIT_SECONDS and after.ru_nivcsw == before.ru_nivcsw
+            is_slow = has_waited or used > COMPUTE_SECONDS
+            self.count(1 if is_slow else 0 if took - used > COMPUTE_SECONDS else -1)
         return answer
 
     def count(self, slow_calls: int) -> None:
         self._slowness = max(0, min(self._slowness + slow_calls, SLOWEST))
         self.is_quick = self._slowness < SLOW_FROM
+
+    def adopt(self) -> None:
+        """Takes over a call that has stalled in the `Runner`. `wait_for` or `leave` follows."""
+        self.count(1)
+        switching.count(1)
 
     async def wait_for(
         self, worker: Worker, answer: "asyncio.Future[T | Failed]", deadline: float
@@ -135,11 +149,15 @@ class Callback:
     def _leave(self, rest: Coroutine[Any, Any, None] | None) -> None:
         """A place is held for as long as the code runs, even past its deadline."""
         if rest is None:
-            return self.places.give_back()
+            return self._left()
         task = asyncio.create_task(rest)
         self._overdue.add(task)
         task.add_done_callback(self._overdue.discard)
-        task.add_done_callback(lambda _: self.places.give_back())
+        task.add_done_callback(lambda _: self._left())
+
+    def _left(self) -> None:
+        self.places.give_back()
+        switching.count(-1)
 
 
 def give(answer: "asyncio.Future[T]", result: T) -> None:

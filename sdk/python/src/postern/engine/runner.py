@@ -151,7 +151,7 @@ class Runner:
         if (batch := self._running.pop(step, None)) is None or self._worker is None:
             del self._answers[step]
             return
-        step.callback.count(1)
+        step.callback.adopt()
         batch.stalled, self._worker = (self._worker, answer), None
         batch.release()
         self._close_batch(batch)

@@ -38,27 +38,28 @@ class Step(Call[Answer]):
     """`begin` and `end` surround the call, on whichever thread sees to it."""
 
     outcome: pb.Outcome
-    span: Span | None = None
 
-    def __init__(self, admission: "Admission", bound: "Bound", is_last: bool) -> None:
-        self._admission, self._bound, self._is_last = admission, bound, is_last
-        self.callback = bound.callback
+    def __init__(self, admission: "Admission", bound: "Bound") -> None:
+        self._admission, self._bound, self.callback = admission, bound, bound.callback
+        self.deadline, self.is_last = admission.deadline, False
+        self.span: Span | None = None
+        self._loan: Loan | None = None
 
     def begin(self) -> None:
         admission, bound = self._admission, self._bound
-        self._received = admission.object
-        self.deadline = admission.deadline
-        if admission.phase == "mutate" and not self._is_last:
-            # A quarter of the time is kept for those that follow, so one that hangs fails alone.
-            self.deadline -= (self.deadline - monotonic()) / 4
         self.variables, self.span = admission.parent.start(admission.phase, bound.id)
         self._scope = Scope(bound.surroundings, self.variables, self.deadline, admission.status)
 
     def end(self, answer: Answer | Failed) -> None:
-        admission = self._admission
-        outcome, changed = (failed(answer), None) if isinstance(answer, Failed) else answer
-        if changed is not None:
-            admission.object = changed
+        admission, loan, self._loan = self._admission, self._loan, None
+        if isinstance(answer, Failed):
+            outcome = failed(answer)
+        else:
+            outcome, changed = answer
+            if changed is not None:
+                admission.object = changed
+            elif loan and not self.is_last:
+                admission.object.take_back(loan)
         if self._scope.stale_reads or admission.warnings:
             stale = [*admission.warnings, *self._scope.stale_reads.values()]
             outcome, own = pb.Outcome(warnings=stale), outcome
@@ -66,6 +67,8 @@ class Step(Call[Answer]):
         self.outcome = outcome
         if self.span is not None:
             self.end_span(finding("", outcome).verdict)
+        if self.is_last:
+            admission.free_object()
 
     def end_span(self, verdict: str) -> None:
         span, self.span = self.span, None
@@ -74,15 +77,13 @@ class Step(Call[Answer]):
 
 
 class Validation(Step):
-    _loan: Loan | None = None
-
     def prepare(self) -> tuple[Any, ...]:
         model, subject = self._bound.model, self._admission.subject
-        read = self._borrow if model is dict else _given(self._received.copy_as(model, False))
+        read = self._borrow if model is dict else _given(subject.object.copy_as(model, False))
         return (Request(self._scope, model, subject, read, "validate"),)
 
     def _borrow(self) -> Any:
-        loan = self._received.lend(not self._is_last)
+        loan = self._admission.subject.object.lend(not self.is_last)
         # In this order, so that the copy is never seen without the borrower's reference.
         borrowed, self._loan = loan[0][0], loan
         return borrowed
@@ -99,29 +100,32 @@ class Validation(Step):
         grounds = pb.GROUNDS_OBJECT if request._has_read_only_object else pb.GROUNDS_REQUEST
         return pb.Outcome(deny=denial, warnings=warnings, grounds=grounds), None
 
-    def end(self, answer: Answer | Failed) -> None:
-        if self._loan and not self._is_last and not isinstance(answer, Failed):
-            self._received.take_back(self._loan)
-        super().end(answer)
-
 
 class Change(Step):
+    def begin(self) -> None:
+        if not self.is_last:
+            # A quarter of the time is kept for those that follow, so one that hangs fails alone.
+            self.deadline -= (self.deadline - monotonic()) / 4
+        super().begin()
+
     def prepare(self) -> tuple[Any, ...]:
-        model, self._before = self._bound.model, self._received.value
-        read = _given(self._received.copy_as(model))
+        model, received = self._bound.model, self._admission.object
+        self._before = received.value
+        read = _given(received.copy_as(model))
         return (Mutation(self._scope, model, self._admission.subject, read),)
 
     def finish(self, mutation: Mutation[Any], result: object) -> Answer:
         if result is not None:
             advice = "a mutation changes `request.object` in place, and returns None"
             raise Failed(f"it returned {type(result).__name__}; {advice}")
-        changed, warnings = encode(mutation.object, raw=self._before), mutation.warnings
+        before, self._before = self._before, None
+        changed, warnings = encode(mutation.object, raw=before), map(wire_text, mutation.warnings)
         if not isinstance(changed, dict):
             raise Failed(f"it made `request.object` a {type(changed).__name__}, which is no object")
-        if not (operations := list(diff(self._before, changed))):
-            return pb.Outcome(allow=pb.Allow(), warnings=map(wire_text, warnings)), None
+        if not (operations := list(diff(before, changed))):
+            return pb.Outcome(allow=pb.Allow(), warnings=warnings), None
         patch = pb.Patch(json_patch=dump(operations))
-        return pb.Outcome(patch=patch, warnings=map(wire_text, warnings)), Document(value=changed)
+        return pb.Outcome(patch=patch, warnings=warnings), Document(value=changed)
 
 
 def finding(id: str, outcome: pb.Outcome) -> Finding:

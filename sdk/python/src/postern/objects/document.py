@@ -52,6 +52,12 @@ class Document:
         if loan[1] is not None and _fingerprint(loan[0]) == loan[1]:
             self._spare.append(loan)
 
+    def forget(self) -> None:
+        """Frees what can be parsed again."""
+        self._spare.clear()
+        if self.text is not None:
+            vars(self).pop("value", None)
+
 
 def _fingerprint(box: list[Any]) -> bytes | None:
     """`marshal` writes exact types, and flags each part that has more than one reference.

@@ -17,6 +17,7 @@ import uvloop
 from ..authoring.backend import Backend
 from ..authoring.compile import Compiled
 from ..engine.runtime import Runtime
+from ..engine.switching import switching
 from ..errors import InvalidBackend
 from .admin import serve_admin
 from .cluster import connect
@@ -30,8 +31,6 @@ from .watchers import Watchers
 FAULT = 2
 # For the last spans and the program's exit handlers. Its threads cannot hold the exit up longer.
 LAST_SECONDS = 5
-# How long a callback that computes keeps the interpreter from the server. The default is 5 ms.
-SWITCH_SECONDS = 0.0001
 # Room for the deepest object that the gateway lets through by default.
 MOST_FRAMES = 2000
 # New containers between two searches for cycles. One large Pod has more than the default, 700.
@@ -49,7 +48,7 @@ def main(backend: Backend, arguments: Sequence[str] | None) -> NoReturn:
         start_logs(backend.name, options.log_level, options.log_format)
         log.info("starting", extra={"service": backend.name})
         flush_spans = start_export(backend.name)
-        sys.setswitchinterval(SWITCH_SECONDS)
+        switching.turn_on()
         sys.setrecursionlimit(max(sys.getrecursionlimit(), MOST_FRAMES))
         gc.freeze()
         gc.set_threshold(COLLECT_AFTER)

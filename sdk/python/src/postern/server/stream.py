@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from ..engine.step import ALLOWED
 from ..v1 import evaluator_pb2 as pb
 from .connection import refusal_for
 from .rpc import Rpc
@@ -45,10 +46,20 @@ class Stream:
                 task.cancel()
 
     async def _call(self, request: pb.AdmitRequest) -> None:
+        response = pb.AdmitResponse(id=request.id)
         try:
-            response = pb.AdmitResponse(id=request.id, outcomes=await self._admit(request))
+            outcomes = await self._admit(request)
         except Exception as error:  # noqa: BLE001
-            refusal = refusal_for(error)
-            response = pb.AdmitResponse(id=request.id, code=refusal.code, message=refusal.message)
+            refusal, outcomes = refusal_for(error), []
+            response.code, response.message = refusal.code, refusal.message
         self._calls.pop(request.id, None)
-        self._rpc.write(response.SerializeToString())
+        # Messages that are joined read as one. Most outcomes are the same, and are encoded once.
+        parts = [_ALLOWED if it is ALLOWED else _encoded(it) for it in outcomes]
+        self._rpc.write(response.SerializeToString() + b"".join(parts))
+
+
+def _encoded(outcome: pb.Outcome) -> bytes:
+    return pb.AdmitResponse(outcomes=[outcome]).SerializeToString()
+
+
+_ALLOWED = _encoded(ALLOWED)

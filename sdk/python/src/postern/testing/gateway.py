@@ -43,7 +43,7 @@ async def _mutate(runtime: Runtime, subject: Subject, answer: Admitted) -> Json:
     async def run(ids: list[str]) -> None:
         nonlocal current
         for batch in _batches(ids, chosen):
-            admission = Admission(runtime, "mutate", subject, deadline(runtime), {}, current)
+            admission = Admission(runtime, "mutate", subject, deadline(runtime), {}, current, True)
             found.update(zip(batch, await admission.run(batch), strict=True))
             current = admission.object if _enforces(chosen[batch[0]]) else current
 
