@@ -11,9 +11,11 @@ use postern_tests::*;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const AUDIT_POLICY: &str =
-    "{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived],
-  rules: [{level: Metadata, namespaces: [default], userGroups: ['system:serviceaccounts']}]}";
+const AUDIT_POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, namespaces: [default], userGroups: ['system:serviceaccounts']}]";
 const SITE: &str = "/apis/example.com/v1/namespaces/default/websites/shop";
 const PAGE: &str = "/api/v1/namespaces/default/configmaps/shop";
 const EVENTS: &str = "/api/v1/namespaces/default/events";
