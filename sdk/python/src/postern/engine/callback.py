@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from .call import Call
 from .failures import Failed
+from .overdue import POLL_SECONDS, see_out, see_out_of
 from .pacing import Pacer
 from .places import Places
 from .switching import switching
@@ -24,7 +25,6 @@ from .threads import Lane, Worker
 T = TypeVar("T")
 
 HELD_SECONDS = 0.5
-POLL_SECONDS = 0.05
 # A call is slow if it waits, or computes, for this long.
 WAIT_SECONDS, COMPUTE_SECONDS = 0.0005, 0.005
 # Each slow call counts one up, and each quick one counts one down.
@@ -100,7 +100,7 @@ class Callback:
             self.leave(worker, answer)
 
     def leave(self, worker: Worker, answer: "asyncio.Future[Any]") -> None:
-        self._leave(None if answer.done() else _see_out(worker))
+        self._leave(None if answer.done() else see_out(worker))
 
     def close(self) -> None:
         for lane in self._lanes:
@@ -139,7 +139,7 @@ class Callback:
             return await _by(call.deadline, answer)
         finally:
             is_over = started.cancel() or answer.done()
-            self._leave(None if is_over else _see_out_of(lane, started))
+            self._leave(None if is_over else see_out_of(lane, started))
 
     def _free_lane(self) -> Lane:
         if all(lane.is_held for lane in self._lanes):
@@ -185,25 +185,3 @@ def _begin(
         lane.wanted.add(task)
         task.add_done_callback(lane.wanted.discard)
         started.set_result(task)
-
-
-async def _see_out(worker: Worker) -> None:
-    since = worker.cpu_seconds()
-    while worker.is_alive():
-        await asyncio.sleep(POLL_SECONDS)
-        since = worker.interrupt_if_spinning(since)
-
-
-async def _see_out_of(lane: Lane, started: "Future[asyncio.Task[None]]") -> None:
-    task = await asyncio.wrap_future(started)
-    lane.wanted.discard(task)
-    lane.loop.call_soon_threadsafe(task.cancel)
-    since = lane.worker.cpu_seconds()
-    while not task.done():
-        turned: list[bool] = []
-        lane.loop.call_soon_threadsafe(turned.append, True)
-        await asyncio.sleep(POLL_SECONDS)
-        if turned or asyncio.current_task(lane.loop) in lane.wanted:
-            since = lane.worker.cpu_seconds()
-        else:
-            since = lane.worker.interrupt_if_spinning(since)
