@@ -17,24 +17,28 @@ export class Answers {
     private readonly send: (message: ToServer) => void,
   ) {}
 
-  take(call: Call): void {
-    const { id, deadline, trace, task } = call;
-    if ("review" in task) {
-      let isCancelled = false;
-      this.#cancels.set(id, () => (isCancelled = true));
-      this.turns.whenIdle(() => {
-        this.#admit(call, task);
-        if (isCancelled) this.cancel(id);
-      });
-      return;
-    }
-    void this.engine[task.method](task.request as never, { deadline, trace }).then((handled) => {
-      this.send({ type: "handled", id, handled });
-    });
+  take(calls: Call[]): void {
+    this.turns.begin(calls.map((call) => this.#prepare(call)));
   }
 
   cancel(id: number): void {
     this.#cancels.get(id)?.();
+  }
+
+  #prepare(call: Call): () => void {
+    const { id, deadline, trace, task } = call;
+    if (!("review" in task)) {
+      return () => {
+        const answered = this.engine[task.method](task.request as never, { deadline, trace });
+        void answered.then((handled) => this.send({ type: "handled", id, handled }));
+      };
+    }
+    let isCancelled = false;
+    this.#cancels.set(id, () => (isCancelled = true));
+    return () => {
+      this.#admit(call, task);
+      if (isCancelled) this.cancel(id);
+    };
   }
 
   #admit({ id, deadline, trace }: Call, task: AdmissionTask): void {

@@ -93,7 +93,7 @@ async function start(backend: Backend, config: Config): Promise<{ address: strin
     });
   const answers = new Answers(engine, turns, mailbox, send);
   server.on("error", fail).on("message", (message: ToMain) => {
-    if (message.type === "calls") for (const call of message.calls) answers.take(call);
+    if (message.type === "calls") answers.take(message.calls);
     else if (message.type === "cancel") answers.cancel(message.id);
     else if (message.type === "failed") fail(message.cause);
   });

@@ -39,10 +39,15 @@ export class Turns {
     this.#wake();
   };
 
-  /** For beginning a call: one at a time keeps few objects alive, which the collector would move. */
-  whenIdle(work: () => void): void {
-    this.#idleWork.push(work);
-    this.#wake();
+  /**
+   * Begins calls, one at a time, so that few objects are alive for the collector to move. It may take
+   * a turn at once, so its caller must have nothing left to do in this one.
+   */
+  begin(calls: (() => void)[]): void {
+    for (const call of calls) this.#idleWork.push(call);
+    if (this.#isDue) return;
+    this.#isDue = true;
+    this.#takeTurn();
   }
 
   #beat(): void {

@@ -82,15 +82,30 @@ export function readStreamed(bytes: Uint8Array): Streamed {
 
 const encodeOutcome = encoder(OutcomeSchema);
 const CONSENT = encodeOutcome(outcomeToWire({ allow: {} }));
+/** A new one for each reply would cost more than the writing. */
+const writer = new BinaryWriter();
 
 export function writeReply({ id, outcomes = [], code, message }: Reply): Buffer {
-  const writer = new BinaryWriter().tag(1, WireType.Varint).uint64(id);
-  for (const outcome of outcomes) {
-    const bytes = isPlainConsent(outcome) ? CONSENT : encodeOutcome(outcomeToWire(outcome));
-    writer.tag(2, WireType.LengthDelimited).bytes(bytes);
+  const parts = outcomes.map(encodedUnlessPatch);
+  writer.tag(1, WireType.Varint).uint64(id);
+  for (const part of parts) {
+    writer.tag(2, WireType.LengthDelimited);
+    if (typeof part !== "string") writer.bytes(part);
+    else {
+      writer.fork().tag(3, WireType.LengthDelimited).fork();
+      writer.tag(1, WireType.LengthDelimited).string(part).join().join();
+    }
   }
   if (code) writer.tag(3, WireType.Varint).int32(code);
   if (message) writer.tag(4, WireType.LengthDelimited).string(message);
   const bytes = writer.finish();
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/** An outcome's bytes, or the text of its patch if it has nothing else. */
+function encodedUnlessPatch(outcome: Outcome): Buffer | string {
+  const { patch, warnings, auditAnnotations } = outcome;
+  if (isPlainConsent(outcome)) return CONSENT;
+  if (patch && !warnings?.length && !auditAnnotations) return patch.jsonPatch;
+  return encodeOutcome(outcomeToWire(outcome));
 }

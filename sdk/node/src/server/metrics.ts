@@ -12,9 +12,9 @@ export class Metrics {
     stray_errors: new Map([["", 0]]),
   };
 
-  count(name: keyof typeof HELP, method?: string): void {
-    const [series, labels] = [this.#counts[name], method ? `{method="${method}"}` : ""];
-    series.set(labels, (series.get(labels) ?? 0) + 1);
+  count(name: keyof typeof HELP, method = ""): void {
+    const series = this.#counts[name];
+    series.set(method, (series.get(method) ?? 0) + 1);
   }
 
   /** In the OpenMetrics text format. */
@@ -22,7 +22,7 @@ export class Metrics {
     const families = Object.entries(this.#counts).flatMap(([name, series]) => [
       `# HELP postern_sdk_${name} ${HELP[name as keyof typeof HELP]}`,
       `# TYPE postern_sdk_${name} counter`,
-      ...[...series].map(([labels, sum]) => `postern_sdk_${name}_total${labels} ${String(sum)}`),
+      ...[...series].map(([method, sum]) => `postern_sdk_${name}_total${method && `{method="${method}"}`} ${String(sum)}`),
     ]);
     return [...families, "# EOF", ""].join("\n");
   }

@@ -1,12 +1,24 @@
 // One `Admit` stream.
 
-import { status, type ServerDuplexStream } from "@grpc/grpc-js";
+import { ServerInterceptingCall, status } from "@grpc/grpc-js";
+import type { ServerDuplexStream, ServerInterceptor } from "@grpc/grpc-js";
 
 import type { Reply, Streamed } from "./codec.js";
 import { statusOf, type Intake } from "./intake.js";
 
 /** The id of the notice that this replica is shutting down. */
 const CLOSING = 0n;
+
+/** grpc-js waits for each message to reach the socket, so that answers could never share a write. */
+class Pipelined extends ServerInterceptingCall {
+  override sendMessage(message: unknown, callback: () => void): void {
+    super.sendMessage(message, () => undefined);
+    callback();
+  }
+}
+
+export const pipelineStreams: ServerInterceptor = ({ responseStream }, call) =>
+  responseStream ? new Pipelined(call) : new ServerInterceptingCall(call);
 
 export class AdmitStream {
   /** The process's own id of each call that is owed an answer, by the caller's. */

@@ -17,6 +17,7 @@ import { Intake } from "./intake.js";
 import { adminListener, grpcListener, listen } from "./listeners.js";
 import { Metrics } from "./metrics.js";
 import { addStandardServices } from "./standard.js";
+import { pipelineStreams } from "./stream.js";
 import { watchMainThread } from "./watchdog.js";
 
 /** What a call holds beside its review and its object. */
@@ -38,6 +39,7 @@ async function start(): Promise<void> {
     "grpc.max_receive_message_length": 2 * config.maxReviewBytes + ENVELOPE_BYTES,
     "grpc-node.flow_control_window": WINDOW_BYTES,
     "grpc.enable_channelz": 0,
+    interceptors: [pipelineStreams],
   });
   const closeStreams = addEvaluator(server, setup.description, new Intake(setup, calls, metrics));
   const failHealth = addStandardServices(server);
