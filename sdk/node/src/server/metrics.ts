@@ -22,7 +22,10 @@ export class Metrics {
     const families = Object.entries(this.#counts).flatMap(([name, series]) => [
       `# HELP postern_sdk_${name} ${HELP[name as keyof typeof HELP]}`,
       `# TYPE postern_sdk_${name} counter`,
-      ...[...series].map(([method, sum]) => `postern_sdk_${name}_total${method && `{method="${method}"}`} ${String(sum)}`),
+      ...[...series].map(
+        ([method, sum]) =>
+          `postern_sdk_${name}_total${method && `{method="${method}"}`} ${String(sum)}`,
+      ),
     ]);
     return [...families, "# EOF", ""].join("\n");
   }

@@ -15,9 +15,9 @@ const text = readFileSync(new URL("../../../../benches/workload/pod-large.json",
 const large = () => JSON.parse(text).request.object;
 
 function ruin(value) {
-  for (const key of Object.keys(value)) {
+  for (const key of Reflect.ownKeys(value)) {
     if (typeof value[key] === "object" && value[key] !== null) ruin(value[key]);
-    value[key] = "ruined";
+    if (key !== "length") Reflect.set(value, key, "ruined");
   }
 }
 

@@ -240,6 +240,20 @@ describe("hooks", () => {
     assert.deepEqual(object.metadata.labels, { x: "hooked" });
   });
 
+  for (const hooks of [{}, { beforeHook: () => undefined }]) {
+    test(`Request is whole and apart from Raw, with ${Object.keys(hooks).length} hooks`, async () => {
+      const object = configMap({ managedFields: [{ manager: "m" }] }, { data: { a: "1" } });
+      const check = ({ Request, Raw, Approve }) => {
+        assert.deepEqual(Request.object, object);
+        Request.object.data.a = "2";
+        assert.deepEqual(Raw, object);
+        return Approve();
+      };
+      const module = hosted((it) => it.When(a.ConfigMap).IsCreated().Validate(check), { hooks });
+      assert.deepEqual((await module.validate(object))[0], { allow: {} });
+    });
+  }
+
   test("no callback runs after beforeHook throws", async () => {
     const module = hosted(both, { hooks: { beforeHook: () => assert.fail("closed") } });
     const failure = { failure: { cause: "beforeHook threw: closed" } };

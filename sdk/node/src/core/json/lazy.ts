@@ -3,7 +3,7 @@
 
 import { inspect } from "node:util";
 
-import { setField, Unparsed, type Json, type JsonObject } from "./value.js";
+import { setField, Unparsed, type JsonObject } from "./value.js";
 
 /** A shorter list takes less time to copy than to put off. */
 const LONG_LIST = 8;
@@ -17,10 +17,27 @@ const SHOWN_WHOLE: PropertyDescriptor = {
   },
 };
 
-interface Deferred {
-  original: Json[] | Unparsed;
-  isUsed: boolean;
-  value: unknown;
+/** The original is private, so that code which walks every key cannot reach and change it. */
+class Deferred {
+  #original?: object;
+  #value: unknown;
+
+  constructor(original: object) {
+    this.#original = original;
+  }
+
+  get(): unknown {
+    const original = this.#original;
+    if (!original) return this.#value;
+    if (isPeeking) return original;
+    this.set(copyOf(original));
+    return this.#value;
+  }
+
+  set(value: unknown): void {
+    this.#original = undefined;
+    this.#value = value;
+  }
 }
 
 type Holder = Record<typeof DEFERRED, Deferred[]>;
@@ -47,6 +64,10 @@ export function stopPeeking(): void {
   isPeeking = false;
 }
 
+function copyOf(original: object): unknown {
+  return original instanceof Unparsed ? original.toJSON() : lazyCopy(original);
+}
+
 function copyItems(items: unknown[]): unknown[] {
   const made = items.slice();
   for (let index = 0; index < made.length; index += 1) {
@@ -68,11 +89,14 @@ function copyFields(fields: JsonObject): object {
   return made;
 }
 
-function isHeavy(part: unknown): part is Deferred["original"] {
+function isHeavy(part: object): boolean {
   return Array.isArray(part) ? part.length >= LONG_LIST : part instanceof Unparsed;
 }
 
-/** Starts anew, as V8 slows an object in which a field becomes an accessor. Before `first`, `begun` is done. */
+/**
+ * Makes a new object, as V8 slows one in which a field becomes an accessor. The fields of `begun` that
+ * come before `first` are copies already.
+ */
 function copyDeferring(fields: JsonObject, begun: Record<string, unknown>, first: string): object {
   const made: Record<string, unknown> = {};
   const deferred: Deferred[] = [];
@@ -82,9 +106,9 @@ function copyDeferring(fields: JsonObject, begun: Record<string, unknown>, first
     isDone &&= key !== first;
     if (isDone || typeof part !== "object" || part === null) setField(made, key, part);
     else if (!isHeavy(part) || deferred.length === MOST_DEFERRED) {
-      setField(made, key, part instanceof Unparsed ? part.toJSON() : lazyCopy(part));
+      setField(made, key, copyOf(part));
     } else {
-      const place = deferred.push({ original: part, isUsed: false, value: undefined }) - 1;
+      const place = deferred.push(new Deferred(part)) - 1;
       Object.defineProperty(made, key, (ACCESSORS[place] ??= accessorOf(place)));
     }
   }
@@ -98,17 +122,11 @@ function accessorOf(place: number): PropertyDescriptor {
     enumerable: true,
     configurable: true,
     get(this: Holder) {
-      const field = this[DEFERRED][place] as Deferred;
-      if (field.isUsed) return field.value;
-      const { original } = field;
-      if (isPeeking) return original;
-      field.value = original instanceof Unparsed ? original.toJSON() : copyItems(original);
-      field.isUsed = true;
-      return field.value;
+      return this[DEFERRED][place]?.get();
     },
     set(this: Holder, value: unknown) {
       if (Object.isFrozen(this)) throw new TypeError("Cannot assign to a field of a frozen object");
-      Object.assign(this[DEFERRED][place] as Deferred, { value, isUsed: true });
+      this[DEFERRED][place]?.set(value);
     },
   };
 }
