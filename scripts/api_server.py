@@ -1,6 +1,8 @@
 """A real API server for scripts, on loopback. Needs etcd and kube-apiserver on PATH."""
 
 import contextlib
+import functools
+import http.client
 import json
 import secrets
 import socket
@@ -8,8 +10,6 @@ import ssl
 import subprocess
 import sys
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,22 +43,24 @@ class Server:
     certificate: Path
 
     def send(self, method: str, path: str, body: Json | None = None) -> Reply:
-        trust = ssl.create_default_context(cafile=self.certificate)
-        opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
-        )
         headers = dict.fromkeys(["Accept", "Content-Type"], "application/json")
         headers["Authorization"] = f"Bearer {self.token}"
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.url + path, data, headers, method=method)
         try:
-            response = opener.open(request, timeout=START_SECONDS)
-        except urllib.error.HTTPError as refusal:
-            response = refusal
-        with response:
+            self.connection.request(method, path, data, headers)
+            response = self.connection.getresponse()
             text = response.read()
+        except OSError:
+            self.connection.close()
+            raise
         content = json.loads(text) if text.startswith(b"{") else {}
         return Reply(response.status, content, response.headers.get_all("Warning", []))
+
+    @functools.cached_property
+    def connection(self) -> http.client.HTTPSConnection:
+        trust = ssl.create_default_context(cafile=self.certificate)
+        address = self.url.removeprefix("https://")
+        return http.client.HTTPSConnection(address, timeout=START_SECONDS, context=trust)
 
     def get(self, path: str) -> Json:
         return self.send("GET", path).ok()

@@ -18,14 +18,13 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from api_server import Json, Reply, Server, api_server
+from served import wait_until
 
-SYNC_SECONDS = 60
 # No controller runs to make the ServiceAccount that the plugin would demand for each Pod.
 SERVER_FLAGS = ["--allow-privileged=true", "--disable-admission-plugins=ServiceAccount"]
 ADMISSION = "admissionregistration.k8s.io/v1"
@@ -67,14 +66,6 @@ def changed(parent: Any, steps: list[str], value: Any) -> Any:
     items += [None] * (index + 1 - len(items))
     items[index] = changed(items[index], steps[1:], value)
     return items
-
-
-def wait_until(what: str, condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + SYNC_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            sys.exit(f"timed out waiting until {what}")
-        time.sleep(0.1)
 
 
 class Cluster:
@@ -145,6 +136,8 @@ class Check:
         file = self.folder / "policies.json"
         file.write_text("\n".join(map(json.dumps, policies)))
         command = [str(self.postern), "eval", "-ojson", "--as=admin", "-p", str(file), "-"]
+        # The objects have this server's defaults already, and it runs without one of the plugins.
+        command.append("--as-written")
         text = "\n".join(map(json.dumps, objects))
         result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
         if result.returncode not in (0, 1):

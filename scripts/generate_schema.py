@@ -3,18 +3,24 @@
 
 Needs etcd and kube-apiserver on PATH: run it as `scripts/with-tools scripts/generate_schema.py`.
 crates/schema/src/table.rs describes the format.
+
+The table keeps what it has beyond that server. `--newer` adds the fields and versions of a later
+release, from the OpenAPI and discovery files in that release's source.
 """
 
 import argparse
 import json
+import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from api_server import Json, api_server
+from served import Get, discover, kind_name, reference, type_name
 
-Get = Callable[[str], Json]
+# The indented lines of each entry by their first word, under the entry's own first line.
+Entries = dict[str, dict[str, str]]
 
 TABLE = Path(__file__).resolve().parent.parent / "crates/schema/src/builtin.txt"
 EVERYTHING_ON = ["--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true"]
@@ -27,10 +33,6 @@ OPERATIONS = {
 }
 
 
-def kind_name(group: str, version: str, kind: str) -> str:
-    return "/".join(part for part in (group, version, kind) if part)
-
-
 class Types:
     """Turns OpenAPI schemas into `type` entries, for those that a kind reaches."""
 
@@ -39,8 +41,7 @@ class Types:
         self.entries: dict[str, list[str]] = {}
 
     def name(self, key: str) -> str:
-        kinds = self.schemas[key].get("x-kubernetes-group-version-kind", [])
-        return kind_name(**kinds[0]) if len(kinds) == 1 else ".".join(key.split(".")[-3:])
+        return type_name(key, self.schemas[key])
 
     def add(self, key: str) -> str:
         name, schema = self.name(key), self.schemas[key]
@@ -51,13 +52,9 @@ class Types:
                 lines.append(f" {field} {self.expression(member)}")
         return name
 
-    @staticmethod
-    def reference(schema: Json) -> str:
-        return str(schema.get("allOf", [schema])[0].get("$ref", "")).rpartition("/")[2]
-
     def expression(self, schema: Json) -> str:
         merges = schema.get("x-kubernetes-map-type")
-        if key := self.reference(schema):
+        if key := reference(schema):
             if "properties" in self.schemas[key]:
                 return f"{merges or 'ref'} {self.add(key)}"
             # The API server's merge knows these two by name.
@@ -82,7 +79,7 @@ class Types:
             merges = "map" if keys[0] else "set"
         if merges != "map":
             return "set" if merges == "set" else "list"
-        item = self.schemas[self.reference(schema["items"])]
+        item = self.schemas[reference(schema["items"])]
         return "keyed " + ",".join(self.merge_key(item, key) for key in keys or [])
 
     @staticmethod
@@ -108,40 +105,94 @@ def kind_entries(group: str, version: str, resources: list[Json]) -> Iterator[st
             yield " ".join([f" {subresource} {name}", *seen])
 
 
-def table(get: Get) -> str:
-    versions = [("", "v1")] + [
-        (group["name"], version["version"])
-        for group in sorted(get("/apis")["groups"], key=lambda each: each["name"])
-        for version in group["versions"]
-    ]
+def table(get: Get) -> Entries:
     kinds: list[str] = []
     schemas: Json = {}
-    for group, version in versions:
-        path = f"/apis/{group}/{version}" if group else "/api/v1"
-        kinds += kind_entries(group, version, get(path)["resources"])
-        schemas |= get(f"/openapi/v3{path}")["components"]["schemas"]
+    for group, version, resources, own_schemas in discover(get):
+        kinds += kind_entries(group, version, resources)
+        schemas |= own_schemas
     types = Types(schemas)
     admitted = {line.split()[1] for line in kinds}
     for key in schemas:
         if types.name(key) in admitted:
             types.add(key)
-    release = get("/version")["gitVersion"]
-    header = f"# Written by scripts/generate_schema.py from Kubernetes {release}. Do not edit."
-    lines = [line for _, entry in sorted(types.entries.items()) for line in entry]
-    return "\n".join([header, *kinds, "", *lines, ""])
+    return read([*kinds, *(line for entry in types.entries.values() for line in entry)])
+
+
+def read(lines: list[str]) -> Entries:
+    entries: Entries = {}
+    for line in filter(None, lines):
+        if line.startswith(" "):
+            next(reversed(entries.values()))[line.split()[0]] = line
+        elif not line.startswith("#"):
+            entries[line] = {}
+    return entries
+
+
+def name_of(heading: str) -> str:
+    return heading.split()[1]
+
+
+def add_newer(entries: Entries, newer: Entries) -> None:
+    """Adds and never changes. A kind that is new and not yet stable is left out: custom kinds have
+    such names as `Workload`, and a rule that names one must go on meaning it."""
+    headings = {(line[:4], name_of(line)): line for line in entries}
+    known = {tuple(name.split("/")[-3::2]) for word, name in headings if word == "kind"}
+    for line, members in newer.items():
+        name = name_of(line)
+        is_wanted = "/v1/" in name or tuple(name.split("/")[-3::2]) in known
+        if line.startswith("type") or (line[:4], name) in headings or is_wanted:
+            own = entries.setdefault(headings.get((line[:4], name), line), {})
+            own.update(members | own)
+
+
+def write(header: str, entries: Entries) -> str:
+    def lines(headings: list[str]) -> list[str]:
+        return [line for it in headings for line in [it, *sorted(entries[it].values())]]
+
+    def group(heading: str) -> str:
+        return "".join(name_of(heading).split("/")[-3:-2])
+
+    kinds = sorted((it for it in entries if it.startswith("kind")), key=group)
+    types = {name_of(it): it for it in entries if it.startswith("type")}
+    reached = {word for line in lines(kinds) for word in line.split()} & types.keys()
+    while more := {w for it in lines([types[n] for n in reached]) for w in it.split()} & (
+        types.keys() - reached
+    ):
+        reached |= more
+    return "\n".join([header, *lines(kinds), "", *lines([types[n] for n in sorted(reached)]), ""])
+
+
+def published(source: Path) -> Get:
+    """Answers as an API server would, from the files in Kubernetes' source."""
+
+    def get(path: str) -> Json:
+        name = path.removeprefix("/openapi/v3").strip("/").replace("/", "__")
+        is_schema = path.startswith("/openapi")
+        file = f"openapi-spec/v3/{name}_openapi.json" if is_schema else f"discovery/{name}.json"
+        return dict(json.loads((source / "api" / file).read_text()))
+
+    return get
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if the table would change")
-    check = parser.parse_args().check
+    parser.add_argument("--newer", nargs=2, metavar=("RELEASE", "SOURCE"))
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, api_server(Path(folder), EVERYTHING_ON) as server:
-        text = table(server.get)
-    if not check:
-        TABLE.write_text(text)
-        return
+        entries, release = table(server.get), server.get("/version")["gitVersion"]
     committed = TABLE.read_text()
-    if committed.partition("\n")[0] != text.partition("\n")[0]:
+    add_newer(entries, read(committed.splitlines()))
+    releases = re.findall(r"v1\.[\w.-]*\w", committed.partition("\n")[0])
+    if options.newer:
+        releases.append(options.newer[0])
+        add_newer(entries, table(published(Path(options.newer[1]))))
+    origin = f"Kubernetes {release}, with additions up to {releases[-1]}"
+    text = write(f"# Written by scripts/generate_schema.py from {origin}. Do not edit.", entries)
+    if not options.check:
+        TABLE.write_text(text)
+    elif releases[0] != release:
         print("skipped: the table is from another Kubernetes release than kube-apiserver's")
         sys.exit(77)
     elif committed != text:
