@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 use std::time::Instant;
 
+use postern_apiserver::ApiServer;
 use postern_cel::{Budget, EvalError};
 use postern_core::{ClusterKind, Draft, Outcome, Review, Subject};
 use postern_json::{Document, Node};
@@ -87,6 +88,8 @@ pub(crate) struct Request<'a> {
     pub(crate) lookups: &'a Lookups<'a>,
     pub(crate) store: &'a StoreReading<'a>,
     pub(crate) kinds: &'a Kinds,
+    /// Decodes the object between two mutations, unless it is to stay as it is written.
+    pub(crate) server: Option<&'a ApiServer>,
     pub(crate) limits: &'a Limits,
     pub(crate) deadline: Instant,
     pub(crate) scratch: &'a Scratch,
@@ -161,6 +164,8 @@ impl<'a> Request<'a> {
 pub(crate) struct Mutated<'a> {
     pub(crate) draft: Draft<'a>,
     changed: bool,
+    /// The draft starts from what another backend made of the object.
+    came_changed: bool,
     /// The draft in a form that CEL reads, made only when an expression asks for it.
     snapshot: OnceCell<Option<Document>>,
 }
@@ -168,12 +173,22 @@ pub(crate) struct Mutated<'a> {
 impl<'a> Mutated<'a> {
     /// `changed` says whether `object` already differs from the one in the review.
     pub(crate) fn new(object: Node<'a>, changed: bool) -> Self {
-        Self { draft: Draft::new(object), changed, snapshot: OnceCell::new() }
+        Self {
+            draft: Draft::new(object),
+            changed,
+            came_changed: changed,
+            snapshot: OnceCell::new(),
+        }
     }
 
     /// A copy to change further.
     pub(crate) fn fork(&self) -> Self {
-        Self { draft: self.draft.clone(), changed: self.changed, snapshot: OnceCell::new() }
+        Self { draft: self.draft.clone(), snapshot: OnceCell::new(), ..*self }
+    }
+
+    /// All that mutations have changed so far, unless an earlier call began that.
+    pub(crate) fn changes(&self) -> Option<json_patch::Patch> {
+        (!self.came_changed).then(|| self.draft.patch())
     }
 
     pub(crate) fn apply(

@@ -1,23 +1,23 @@
 //! Policies loaded into the gateway's pipeline, in this process.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
 
+use postern_apiserver::ApiServer;
 use postern_backend::Backend;
-use postern_core::{Decision, Phase, Review, Settings};
+use postern_core::Settings;
 use postern_evaluator::{ClusterSource, EnforcementPoint, Options, Policies};
 use postern_launcher::{EVALUATOR, catalogs_of, check_agreement, policy_of};
 use postern_module::Module;
-use postern_pipeline::{Pipeline, Step};
-use postern_runtime::trace::TraceContext;
+use postern_pipeline::Pipeline;
 use postern_schema::Kinds;
-use postern_source::{Document, FieldPath, Limits, Problem, Problems};
+use postern_source::{Document, Limits, Problems};
 use serde_json::Value;
 
+use super::Launcher;
 use super::backends::Launched;
-use super::{Admission, Launcher, Request};
 
 /// A module, ready to admit requests.
 pub struct Engine {
@@ -27,7 +27,8 @@ pub struct Engine {
     pub evaluator: Arc<postern_evaluator::Engine>,
     /// The module's other backends.
     pub launched: Rc<Launched>,
-    nesting: usize,
+    pub(crate) nesting: usize,
+    pub(crate) server: RefCell<Rc<ApiServer>>,
     /// The built-in kinds, and those that the module and the context define.
     pub kinds: Kinds,
 }
@@ -102,6 +103,7 @@ impl Loader {
         }
         let launched = self.launcher.launch(&module, context).await;
         let launched = launched.map_err(|faults| problems.extend(faults)).ok()?;
+        let server = RefCell::new(Rc::new(policies.server.clone()));
         let evaluator = Arc::new(postern_evaluator::Engine::new(policies));
         let mut backends = launched.running.backends();
         backends.insert(0, Backend::local(EVALUATOR, evaluator.clone()).await);
@@ -113,7 +115,9 @@ impl Loader {
             .definitions(catalogs.iter().map(|it| it.description()), &mut Problems::default());
         let pipeline = Pipeline::new(backends, policy_of(&module));
         let (nesting, kinds) = (self.files.nesting, module.kinds_with(&defined));
-        (!problems.has_errors()).then_some(Engine { pipeline, evaluator, launched, nesting, kinds })
+        let engine = Engine { pipeline, evaluator, launched, nesting, server, kinds };
+        defined.values().for_each(|definition| engine.remember(definition));
+        (!problems.has_errors()).then_some(engine)
     }
 }
 
@@ -133,106 +137,13 @@ impl Engine {
             .collect()
     }
 
-    /// Mutates, then validates, or runs `only` one phase. With `explain`, notes the rules that did not run.
-    pub async fn admit(
-        &self,
-        request: &Request,
-        only: Option<Phase>,
-        explain: bool,
-    ) -> Result<Admission, Problem> {
-        let mut admission =
-            Admission { allowed: true, object: request.written.clone(), ..Admission::default() };
-        let parse = |review: Value| {
-            Review::parse_with_depth(review.to_string().into(), self.nesting)
-                .map_err(|error| request.source.problem(&FieldPath::root(), error.to_string()))
-        };
-        let mut object = request.object().clone();
-        if only != Some(Phase::Validate) {
-            let decision = self
-                .decide(Phase::Mutate, parse(request.for_mutation())?, explain, &mut admission)
-                .await;
-            if let Some(patch) = &decision.patch {
-                json_patch::patch(&mut object, patch).map_err(|error| {
-                    request
-                        .source
-                        .problem(&FieldPath::root(), format!("the mutations do not apply: {error}"))
-                })?;
-                admission.object = request.as_written(&object);
-            }
-            admission.refused_in_mutation = !decision.allowed;
-            admission.add(decision);
-        }
-        if admission.allowed {
-            admission.stored = object.clone();
-        }
-        if only != Some(Phase::Mutate) && admission.allowed {
-            let review = request.for_validation(object);
-            let stored =
-                (only.is_none() && self.generates()).then(|| parse(review.clone())).transpose()?;
-            let decision =
-                self.decide(Phase::Validate, parse(review)?, explain, &mut admission).await;
-            admission.add(decision);
-            if let Some(stored) = stored.filter(|_| admission.allowed) {
-                for (rule, handled) in
-                    self.pipeline.foretell(&self.call(Phase::Validate, stored)).await
-                {
-                    admission.add_generation(rule, handled);
-                }
-            }
-        } else if only.is_none() && explain {
-            // Nothing validates what a mutation has refused.
-            let call = self.call(Phase::Validate, parse(request.for_validation(object))?);
-            self.note_unmatched(&call, &Decision::new(Vec::new(), None), &mut admission);
-        }
-        Ok(admission)
+    /// From now on the API server knows `object`, if it is of a kind that it [reads](crate::SERVER_READS).
+    pub fn remember(&self, object: &Value) {
+        Rc::make_mut(&mut self.server.borrow_mut()).remember(object);
     }
 
-    fn generates(&self) -> bool {
-        let mut catalogs = self.pipeline.backends().filter_map(|backend| backend.catalog());
-        catalogs.any(|catalog| {
-            catalog.entries().iter().any(|it| it.binding.action.generates().is_some())
-        })
-    }
-
-    async fn decide(
-        &self,
-        phase: Phase,
-        review: Review,
-        explain: bool,
-        admission: &mut Admission,
-    ) -> Decision {
-        self.launched.running.recover().await;
-        let call = self.call(phase, review);
-        let decision = self.pipeline.admit(&call).await;
-        if explain {
-            self.note_unmatched(&call, &decision, admission);
-        }
-        decision
-    }
-
-    fn call(&self, phase: Phase, review: Review) -> postern_pipeline::Request {
-        let deadline = Instant::now() + self.pipeline.timeout();
-        postern_pipeline::Request {
-            phase,
-            review: Arc::new(review),
-            deadline,
-            trace: TraceContext::default(),
-        }
-    }
-
-    fn note_unmatched(
-        &self,
-        call: &postern_pipeline::Request,
-        decision: &Decision,
-        admission: &mut Admission,
-    ) {
-        for explanation in self.pipeline.explain(call, decision) {
-            let reason = match explanation.step {
-                Step::Filtered(mismatch) => mismatch.to_string(),
-                Step::NotReached => "a mutation had already refused the request".to_owned(),
-                Step::Matched(_) => continue,
-            };
-            admission.unmatched.push((explanation.binding, reason));
-        }
+    /// From now on it does not.
+    pub fn forget(&self, object: &Value) {
+        Rc::make_mut(&mut self.server.borrow_mut()).forget(object);
     }
 }

@@ -5,7 +5,7 @@ use postern_schema::{Kind, Kinds, guess_plural};
 use postern_source::nearest;
 use serde_json::{Map, Value, json};
 
-use super::{Client, preparation};
+use super::Client;
 
 pub fn text(value: Option<&Value>) -> Option<&str> {
     value?.as_str().filter(|text| !text.is_empty())
@@ -180,7 +180,7 @@ fn plural(kind: &str) -> String {
     }
 }
 
-/// Sets the request's name and namespace, and prepares its objects.
+/// Sets the request's name and namespace, and its objects' namespace.
 pub fn settle_identity(
     request: &mut Map<String, Value>,
     namespaced: bool,
@@ -207,10 +207,7 @@ pub fn settle_identity(
         for (_, object) in
             request.iter_mut().filter(|(field, _)| matches!(field.as_str(), "object" | "oldObject"))
         {
-            preparation::place(object, namespace.as_deref());
-            if !client.as_written {
-                preparation::prepare(object);
-            }
+            place(object, namespace.as_deref());
         }
         if request
             .get("kind")
@@ -226,4 +223,14 @@ pub fn settle_identity(
         };
     }
     Ok(())
+}
+
+/// Gives `object` its namespace. A cluster-scoped one has none.
+fn place(object: &mut Value, namespace: Option<&str>) {
+    // The options of `exec` and its like have no metadata.
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
+    match namespace {
+        Some(namespace) => metadata.insert("namespace".to_owned(), namespace.into()),
+        None => metadata.shift_remove("namespace"),
+    };
 }

@@ -10,13 +10,16 @@ mod engine;
 mod envelope;
 pub mod eval;
 mod fake_watcher;
+mod phases;
 mod preparation;
 mod request;
 pub mod testing;
+mod webhooks;
 
 pub use admission::{Admission, denials};
 pub use backends::{Launcher, WatcherKind};
 pub use client::Client;
 pub use diff::{Change, DiffLine, diff, is_secret};
 pub use engine::{Engine, Loader};
+pub use postern_apiserver::READS as SERVER_READS;
 pub use request::Request;

@@ -1,149 +1,164 @@
-//! What the API server does to an object before any webhook sees it, and how to undo that.
+//! One request's objects on their way through the API server.
 
-use base64::Engine;
-use postern_schema::{JsonType, Kinds, Shape};
-use serde_json::{Map, Value};
+use std::rc::Rc;
+
+use json_patch::Patch;
+use postern_apiserver::{ApiServer, Forbidden, Unconverted, Write, rebase};
+use postern_core::{Review, generated_name};
+use serde_json::{Map, Value, json};
 
 use super::diff::is_secret;
 use super::envelope::text;
+use super::request::{Request, Treatment};
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-/// Gives `object` its namespace. A cluster-scoped one has none.
-pub fn place(object: &mut Value, namespace: Option<&str>) {
-    // The options of `exec` and its like have no metadata.
-    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
-    match namespace {
-        Some(namespace) => metadata.insert("namespace".to_owned(), namespace.into()),
-        None => metadata.shift_remove("namespace"),
-    };
+/// The request as it is at some point of its admission.
+pub struct Preparation<'a> {
+    server: Rc<ApiServer>,
+    request: &'a Request,
+    /// The request's fields, whose `object` is still as it was sent.
+    fields: Map<String, Value>,
+    /// As the next webhook gets it.
+    pub object: Value,
+    /// The input with the mutations so far, and with nothing that the API server has added.
+    pub shown: Value,
+    is_patched: bool,
 }
 
-/// Gives a Namespace its name label, and a Secret its `stringData` as `data`. A built-in kind is decoded.
-pub fn prepare(object: &mut Value) {
-    let (builtin, part) = (Kinds::builtin(), |key| text(object.get(key)).unwrap_or_default());
-    let (group, version) = part("apiVersion").split_once('/').unwrap_or(("", part("apiVersion")));
-    let shape = builtin.shape(group, version, part("kind"));
-    decode(object, shape);
-    let is_core = object.get("apiVersion").is_some_and(|version| version == "v1");
-    let is_namespace = is_core && object.get("kind").is_some_and(|kind| kind == "Namespace");
-    if is_core && is_secret(object) {
-        encode_string_data(object);
-    }
-    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
-    if let Some(name) = metadata.get("name").filter(|_| is_namespace).cloned()
-        && let Some(labels) = mapping(metadata, "labels")
-    {
-        labels.insert(NAME_LABEL.to_owned(), name);
-    }
-}
-
-/// As Go reads it: a blank field is absent, a blank in a map of strings is empty, and a quantity
-/// is a string. Templates leave many such blanks.
-fn decode(value: &mut Value, shape: Shape<'_>) {
-    match (&mut *value, shape.json_type()) {
-        (Value::Object(fields), JsonType::Object) => {
-            fields.retain(|name, field| !(field.is_null() && shape.declares(name)));
-            fields.iter_mut().for_each(|(name, field)| decode(field, shape.field(name)));
+impl<'a> Preparation<'a> {
+    /// Decodes the objects. Also gives the API server's warnings about what it has pruned.
+    pub fn new(request: &'a Request, server: Rc<ApiServer>) -> (Self, Vec<String>) {
+        let (mut fields, mut object) = (request.fields().clone(), request.object().clone());
+        let mut pruned = Vec::new();
+        if request.treatment == Treatment::Full {
+            pruned = server.decode(&mut object);
+            let user = request.field("userInfo");
+            if let Some(old) = fields.get_mut("oldObject").filter(|old| !old.is_null()) {
+                let stored = server.stored(old, user);
+                // Between two manifests, an update is what `kubectl apply` would make of them.
+                if old["metadata"].get("uid").is_none() && !object.is_null() {
+                    server.decode(old);
+                    object = rebase(&stored, old, &object);
+                }
+                *old = stored;
+            }
         }
-        (Value::Array(items), JsonType::Array) => {
-            items.iter_mut().for_each(|item| decode(item, shape.item()));
+        let shown = request.written.clone();
+        let warnings = pruned.iter().map(|path| format!("unknown field {path:?}")).collect();
+        (Self { server, request, fields, object, shown, is_patched: false }, warnings)
+    }
+
+    /// Runs the default admission plugins, and says whether they changed the object.
+    pub fn run_plugins(&mut self) -> Result<bool, Forbidden> {
+        let mut object = self.object.clone();
+        if let Some(write) = self.write() {
+            self.server.admit(&mut object, &write)?;
         }
-        (Value::Null, JsonType::String) => *value = "".into(),
-        (Value::Number(number), JsonType::Quantity) => *value = number.to_string().into(),
-        _ => {}
+        Ok(std::mem::replace(&mut self.object, object) != self.object)
     }
-}
 
-fn encode_string_data(secret: &mut Value) {
-    let Some(fields) = secret.as_object_mut() else { return };
-    let Some(Value::Object(strings)) = fields.shift_remove("stringData") else { return };
-    for (key, value) in strings {
-        let encoded =
-            base64::engine::general_purpose::STANDARD.encode(value.as_str().unwrap_or_default());
-        mapping(fields, "data").and_then(|data| data.insert(key, encoded.into()));
+    /// Takes in the patch of a mutator that got the object in `version`.
+    pub fn patch(&mut self, patch: &Patch, version: Option<&str>) -> Result<(), String> {
+        let own = text(self.object.get("apiVersion"));
+        let mut patched = self.converted(&self.object, version);
+        // What a trip through another version changes by itself is no mutation.
+        let before = self.converted(&patched, version.and(own));
+        json_patch::patch(&mut patched, patch)
+            .map_err(|error| format!("the mutations do not apply: {error}"))?;
+        let mut patched = self.converted(&patched, version.and(own));
+        self.shown = rebase(&self.shown, &before, &patched);
+        // `stringData` would override the change, so such a Secret is shown as it is stored.
+        if is_secret(&patched)
+            && before.get("data") != patched.get("data")
+            && let Some(fields) = self.shown.as_object_mut()
+        {
+            for key in ["data", "stringData"] {
+                match patched.get(key) {
+                    Some(value) => fields.insert(key.to_owned(), value.clone()),
+                    None => fields.shift_remove(key),
+                };
+            }
+        }
+        match self.request.treatment {
+            Treatment::Full => self.server.decode_patched(&mut patched),
+            Treatment::Captured => patched = self.server.decode_changes(&before, &patched),
+            Treatment::AsWritten => {}
+        }
+        (self.object, self.is_patched) = (patched, true);
+        Ok(())
     }
-}
 
-fn mapping<'m>(
-    parent: &'m mut Map<String, Value>,
-    key: &str,
-) -> Option<&'m mut Map<String, Value>> {
-    let child = parent.entry(key).or_insert(Value::Null);
-    if child.is_null() {
-        *child = Map::new().into();
+    /// Makes the mutated object into what validators get.
+    pub fn finish_mutation(&mut self) {
+        let mut object = self.object.take();
+        if self.request.generates_name
+            && let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut)
+            && text(metadata.get("name")).is_none()
+            && let Some(prefix) = text(metadata.get("generateName"))
+        {
+            let name = generated_name(prefix);
+            self.fields.insert("name".to_owned(), name.clone().into());
+            metadata.insert("name".to_owned(), name.into());
+        }
+        if let Some(write) = self.write() {
+            self.server.prepare(&mut object, &write);
+        }
+        self.object = object;
     }
-    child.as_object_mut()
-}
 
-/// `written` with the changes that turned `prepared` into `mutated`, and none of the preparation's.
-pub fn undo(written: &Value, prepared: &Value, mutated: &Value) -> Value {
-    let mut result = carry_over(Some(written), Some(prepared), Some(mutated)).unwrap_or_default();
-    // `stringData` would override the change, so such a Secret stays as the API server holds it.
-    if is_secret(written)
-        && prepared.get("data") != mutated.get("data")
-        && let Some(fields) = result.as_object_mut()
-    {
-        for key in ["data", "stringData"] {
-            match mutated.get(key) {
-                Some(value) => fields.insert(key.to_owned(), value.clone()),
-                None => fields.shift_remove(key),
-            };
+    /// Whether the API server could send a webhook this request in `version`.
+    pub fn check_conversion(&self, version: &str) -> Result<(), Unconverted> {
+        let old = self.fields.get("oldObject").filter(|_| self.object.is_null());
+        match self.request.treatment {
+            Treatment::Full if self.is_scale() => Ok(()),
+            Treatment::Full => self.server.convert(old.unwrap_or(&self.object), version).map(drop),
+            _ => Err(Unconverted::UnknownVersion),
         }
     }
-    result
-}
 
-fn carry_over(
-    written: Option<&Value>,
-    prepared: Option<&Value>,
-    mutated: Option<&Value>,
-) -> Option<Value> {
-    if prepared == mutated {
-        return written.cloned();
+    /// The review for a webhook that takes the request in `version`, or else as it was sent.
+    pub fn review(&self, version: Option<&str>) -> Value {
+        let mut request = self.fields.clone();
+        request.insert("object".to_owned(), self.converted(&self.object, version));
+        if let Some(api_version) = version {
+            let (group, name) = api_version.split_once('/').unwrap_or(("", api_version));
+            for (field, value) in &mut request {
+                match field.as_str() {
+                    "oldObject" => *value = self.converted(value, version),
+                    "kind" if self.is_scale() => {}
+                    "kind" | "resource" => {
+                        json_patch::merge(value, &json!({"group": group, "version": name}));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Review::envelope(request.into())
     }
-    if let (Some(Value::Array(prepared)), Some(Value::Array(mutated))) = (prepared, mutated) {
-        let item = |(index, item): (usize, &Value)| {
-            carry_over(written.and_then(|it| it.get(index)), prepared.get(index), Some(item))
-        };
-        return Some(mutated.iter().enumerate().filter_map(item).collect());
+
+    /// A Scale has one version, whatever that of its parent.
+    fn is_scale(&self) -> bool {
+        self.request.field("subResource") == "scale"
     }
-    let (Some(Value::Object(prepared)), Some(Value::Object(mutated))) = (prepared, mutated) else {
-        return mutated.cloned();
-    };
-    let field = |key: &String| written.and_then(|written| written.get(key));
-    let old_keys = written.and_then(Value::as_object).into_iter().flat_map(Map::keys);
-    let keys = old_keys.chain(mutated.keys().filter(|key| field(key).is_none()));
-    Some(
-        keys.filter_map(|key| {
-            Some((key.clone(), carry_over(field(key), prepared.get(key), mutated.get(key))?))
+
+    fn converted(&self, object: &Value, version: Option<&str>) -> Value {
+        let converted = version.and_then(|version| self.server.convert(object, version).ok());
+        converted.unwrap_or_else(|| object.clone())
+    }
+
+    /// `None` where the API server has nothing to do.
+    fn write(&self) -> Option<Write<'_>> {
+        let request = self.request;
+        let writes = matches!(request.field("operation").as_str(), Some("CREATE" | "UPDATE"));
+        let is_update = request.field("operation") == "UPDATE";
+        // An update whose stored object is not known is taken as it comes.
+        let old = self.fields.get("oldObject").filter(|old| !old.is_null());
+        (request.treatment == Treatment::Full && writes && is_update == old.is_some()).then(|| {
+            Write {
+                old,
+                subresource: request.field("subResource").as_str().unwrap_or_default(),
+                user: request.field("userInfo"),
+                unpatched: (!self.is_patched).then(|| request.object()),
+            }
         })
-        .collect(),
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn blanks_and_quantities_are_read_as_the_api_server_does_and_printed_as_written() {
-        let pod = |metadata: Value, container: Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}});
-        let written = pod(
-            json!({"labels": {"team": null}, "annotations": null}),
-            json!({"readinessProbe": null, "resources": {"limits": {"cpu": 1}}}),
-        );
-        let mut prepared = written.clone();
-        prepare(&mut prepared);
-        let container = json!({"resources": {"limits": {"cpu": "1"}}});
-        assert_eq!(prepared, pod(json!({"labels": {"team": ""}}), container));
-
-        let [mutated, expected] = [prepared.clone(), written.clone()].map(|mut pod| {
-            pod["spec"]["containers"][0]["name"] = "app".into();
-            pod
-        });
-        assert_eq!(undo(&written, &prepared, &mutated), expected);
     }
 }

@@ -1,14 +1,14 @@
 //! Builds the review that the API server would send.
 
-use postern_core::{Operation, Review, generated_name};
+use postern_core::Operation;
 use postern_schema::Kinds;
 use postern_source::{Document, FieldPath, Problem, Problems, nearest};
 use serde_json::{Map, Value};
 
+use super::Client;
 use super::envelope::{
     check_group, settle_identity, settle_operation, settle_target, subject, text,
 };
-use super::{Client, preparation};
 
 const REQUEST_FIELDS: [&str; 15] = [
     "uid",
@@ -38,7 +38,17 @@ pub struct Request {
     pub guessed: bool,
     request: Map<String, Value>,
     /// Validators see a name where the client gave only `generateName`.
-    generates_name: bool,
+    pub(crate) generates_name: bool,
+    pub(crate) treatment: Treatment,
+}
+
+/// How much of the API server's work is still to be done on a request's objects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Treatment {
+    Full,
+    /// An API server has sent the review, so only what mutations change is decoded.
+    Captured,
+    AsWritten,
 }
 
 /// Whether `document` is an AdmissionReview rather than a manifest.
@@ -124,38 +134,26 @@ impl Request {
         }
         let generates_name =
             !captured && client.namespace.is_some() && operation == Operation::Create;
-        Ok(Self { source: source.clone(), written, guessed, request, generates_name })
+        let treatment = match (client.as_written, captured) {
+            (true, _) => Treatment::AsWritten,
+            (false, true) => Treatment::Captured,
+            (false, false) => Treatment::Full,
+        };
+        Ok(Self { source: source.clone(), written, guessed, request, generates_name, treatment })
     }
 
-    /// The object as the first mutator sees it.
+    /// The object as the client sends it, with its namespace.
     pub fn object(&self) -> &Value {
-        self.request.get("object").unwrap_or(&Value::Null)
+        self.field("object")
     }
 
-    /// `mutated` without what the API server filled in, so it differs from the input only by mutations.
-    pub fn as_written(&self, mutated: &Value) -> Value {
-        preparation::undo(&self.written, self.object(), mutated)
+    /// A field of the AdmissionRequest, or null.
+    pub fn field(&self, name: &str) -> &Value {
+        self.request.get(name).unwrap_or(&Value::Null)
     }
 
-    /// The review that mutators get.
-    pub fn for_mutation(&self) -> Value {
-        Review::envelope(self.request.clone().into())
-    }
-
-    /// The review that validators get, once `object` has been mutated.
-    pub fn for_validation(&self, mut object: Value) -> Value {
-        let mut request = self.request.clone();
-        if self.generates_name
-            && let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut)
-            && text(metadata.get("name")).is_none()
-            && let Some(prefix) = text(metadata.get("generateName"))
-        {
-            let name = generated_name(prefix);
-            request.insert("name".to_owned(), name.clone().into());
-            metadata.insert("name".to_owned(), name.into());
-        }
-        request.insert("object".to_owned(), object);
-        Review::envelope(request.into())
+    pub(crate) fn fields(&self) -> &Map<String, Value> {
+        &self.request
     }
 
     /// The kind of object that is sent.

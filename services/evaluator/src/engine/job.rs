@@ -1,6 +1,7 @@
 //! One call's bindings, run in as many passes as they need.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -120,6 +121,8 @@ impl Job {
                 lookups: &lookups,
                 store: &policies.stores.reading(&selection.id, &cluster.stale_reads),
                 kinds: &policies.kinds,
+                server: (!resources.is_as_written.load(Ordering::Relaxed))
+                    .then_some(&policies.server),
                 limits: &policies.limits,
                 deadline: turn.map_or(deadline, |turn| deadline.min(now + turn)),
                 scratch: &scratch,

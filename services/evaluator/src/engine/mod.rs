@@ -5,6 +5,7 @@ mod binding;
 mod job;
 mod progress;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -47,6 +48,7 @@ pub struct Engine {
 /// What look-ups draw on, whatever the revision.
 #[derive(Default)]
 struct Resources {
+    is_as_written: AtomicBool,
     cache: Arc<Cache>,
     cluster: OnceLock<Arc<LiveCluster>>,
 }
@@ -82,6 +84,12 @@ impl Engine {
     /// Lets rules see no keys but those that the context gives.
     pub fn assume_empty_store(&self) {
         self.set_store(StoreSource::Empty);
+    }
+
+    /// Whether an admission policy's mutation finds the defaults of what earlier ones have added,
+    /// as in the API server. It does, until this says otherwise.
+    pub fn decode_between_mutations(&self, decodes: bool) {
+        self.resources.is_as_written.store(!decodes, Ordering::Relaxed);
     }
 
     fn set_store(&self, source: StoreSource) {

@@ -15,6 +15,7 @@ pub(crate) use cache::{Compile, CompileCache};
 pub(crate) use context::CompileContext;
 use exemptions::Exemptions;
 pub use options::{EnforcementPoint, Options};
+use postern_apiserver::ApiServer;
 use postern_core::{Capability, Description, Phase};
 use postern_module::Module;
 use postern_schema::Kinds;
@@ -40,6 +41,8 @@ pub struct Policies {
     pub(crate) stores: Stores,
     pub(crate) kinds: Kinds,
     pub(crate) limits: Limits,
+    /// An API server that knows the definitions and the other objects among the files.
+    pub server: ApiServer,
 }
 
 impl Policies {
@@ -97,7 +100,10 @@ impl Policies {
         if is_idle && module.spec.backends.is_empty() && !problems.has_errors() {
             problems.push(nothing_to_run(module, &capabilities));
         }
+        let mut server = ApiServer::default();
+        module.documents.iter().chain(objects).for_each(|it| server.remember(it.value()));
         Self {
+            server,
             description: Description {
                 revision: module.revision.clone(),
                 capabilities,

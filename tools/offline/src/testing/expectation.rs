@@ -65,7 +65,7 @@ pub fn mismatches(expected: &Expectation, written: &Value, admission: &Admission
             );
         }
     }
-    lines.extend(compare_objects(expected, written, &admission.object));
+    lines.extend(compare_objects(expected, written, admission));
     lines
 }
 
@@ -97,8 +97,8 @@ fn compare_lists(
     lines
 }
 
-fn compare_objects(expected: &Expectation, written: &Value, actual: &Value) -> Vec<Line> {
-    let mut lines = Vec::new();
+fn compare_objects(expected: &Expectation, written: &Value, admission: &Admission) -> Vec<Line> {
+    let (mut lines, actual) = (Vec::new(), &admission.object);
     let mut show = |heading: &str, before: &Value, after: &Value| {
         lines.push(heading.to_owned().into());
         lines.extend(diff(before, after, is_secret(written)).into_iter().map(Line::Diff));
@@ -112,7 +112,10 @@ fn compare_objects(expected: &Expectation, written: &Value, actual: &Value) -> V
     }
     if let Some(fields) = expected.object.clone().map(Value::Object) {
         let seen = project(actual, &fields);
-        if seen != fields {
+        // A rule that sets what the API server has set already changes nothing.
+        if seen != fields
+            && (admission.stored.is_null() || project(&admission.stored, &fields) != fields)
+        {
             show("object (- expected, + actual):", &fields, &seen);
         }
     }

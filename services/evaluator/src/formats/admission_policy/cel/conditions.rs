@@ -52,6 +52,10 @@ impl Conditions {
         Self(conditions)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The name of the first condition that is false. That outweighs any error in the others.
     pub(crate) fn first_false<'a>(&'a self, inputs: Inputs<'a>) -> Result<Option<&'a str>, Halt> {
         if self.0.is_empty() {

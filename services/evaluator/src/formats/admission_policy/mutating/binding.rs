@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use json_patch::Patch;
 use postern_core::{Denial, Failure, Outcome, Verdict};
+use postern_json::Node;
 use serde::Deserialize;
 
 use super::MutatingPolicy;
-use super::mutation::Fault;
+use super::decoded::Decoded;
+use super::mutation::{Fault, Mutation};
 use crate::check::{Check, Halt, Mutated, Request};
-use crate::formats::admission_policy::cel::Inputs;
+use crate::formats::admission_policy::cel::{Conditions, Inputs};
 use crate::formats::admission_policy::shared::{BindingScope, Fit, MatchResources, ParamRef};
 
 /// The API server's status for a mutating policy that fails.
@@ -44,6 +46,29 @@ struct Progress<'a> {
 impl<'a> Progress<'a> {
     fn request(&self) -> Request<'_> {
         Request { mutated: self.own.as_ref().or(self.request.mutated), ..*self.request }
+    }
+
+    /// The name of the first match condition that is false for the object so far.
+    fn first_false(
+        &self,
+        conditions: &Conditions,
+        params: Option<Node<'_>>,
+    ) -> Result<Option<String>, Halt> {
+        let now = self.request();
+        let decoded = if conditions.is_empty() { None } else { Decoded::of(&now)? };
+        let now = Request { mutated: decoded.as_ref().map(|it| &it.object).or(now.mutated), ..now };
+        Ok(conditions.first_false(Inputs::new(&now, params))?.map(str::to_owned))
+    }
+
+    /// A mutation's change to the object so far.
+    fn run(&self, mutation: &Mutation, params: Option<Node<'_>>) -> Result<Patch, Fault> {
+        let now = self.request();
+        let Some(decoded) = Decoded::of(&now)? else {
+            return mutation.run(Inputs::new(&now, params));
+        };
+        let patch = mutation
+            .run(Inputs::new(&Request { mutated: Some(&decoded.object), ..now }, params))?;
+        Ok(decoded.translate(&patch)?)
     }
 
     fn add(&mut self, patch: Patch) -> Result<(), Fault> {
@@ -87,8 +112,7 @@ impl Check for MutatingBinding {
             Progress { request, own: None, patch: Patch::default(), errors: Vec::new() };
         let (mut has_run, mut skipped) = (false, None);
         for &params in parameters.iter() {
-            let now = progress.request();
-            match self.policy.conditions.first_false(Inputs::new(&now, params)) {
+            match progress.first_false(&self.policy.conditions, params) {
                 Ok(None) => has_run = true,
                 Ok(Some(name)) => {
                     skipped = Some(format!("the match condition `{name}` is false"));
@@ -102,8 +126,7 @@ impl Check for MutatingBinding {
             }
             for mutation in &self.policy.mutations {
                 request.check_time()?;
-                let change = mutation.run(Inputs::new(&progress.request(), params));
-                match change.and_then(|patch| progress.add(patch)) {
+                match progress.run(mutation, params).and_then(|patch| progress.add(patch)) {
                     Ok(()) => {}
                     Err(Fault::Halt(Halt::Failed(cause))) => progress.errors.push(cause),
                     Err(Fault::Halt(halt)) => return Err(halt),

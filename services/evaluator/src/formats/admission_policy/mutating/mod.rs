@@ -1,6 +1,8 @@
 //! MutatingAdmissionPolicy.
 
 mod binding;
+mod decoded;
+mod fields;
 mod mutation;
 mod operations;
 

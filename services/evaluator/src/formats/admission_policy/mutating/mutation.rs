@@ -92,12 +92,7 @@ impl Mutation {
                 Ok(apply(&value, &mutated.draft, is_builtin, request)?)
             }
             PatchType::JsonPatch => {
-                let patch = operations::difference(&value, &mutated.draft, request)?;
-                // A custom resource is pruned and validated later, with the usual messages.
-                if is_builtin {
-                    operations::check_result(&patch, request.shape()).map_err(Fault::Breaks)?;
-                }
-                Ok(patch)
+                operations::difference(&value, &mutated.draft, is_builtin, request)
             }
         }
     }

@@ -1,12 +1,13 @@
 //! JSON Patch as the API server applies it, which is more lenient than RFC 6902.
 
+use json_patch::Patch;
 use json_patch::jsonptr::PointerBuf;
-use json_patch::{Patch, PatchOperation};
 use postern_core::{Draft, Paths};
-use postern_schema::{ItemKey, JsonType, Shape, check_fields};
+use postern_schema::ItemKey;
 use serde_json::Value;
 
-use super::mutation::to_json;
+use super::fields::check_result;
+use super::mutation::{Fault, to_json};
 use crate::check::{Halt, Request};
 
 /// `copy` can double an object at each step. This is the most that the API server stores.
@@ -25,9 +26,10 @@ struct Step {
 pub(super) fn difference(
     steps: &postern_cel::Value<'_>,
     draft: &Draft<'_>,
+    is_builtin: bool,
     request: &Request<'_>,
-) -> Result<Patch, Halt> {
-    let postern_cel::Value::List(steps) = steps else { return Err(not_a_patch()) };
+) -> Result<Patch, Fault> {
+    let postern_cel::Value::List(steps) = steps else { return Err(not_a_patch().into()) };
     let (mut paths, mut read) = (Paths::default(), Vec::new());
     for step in steps.iter() {
         request.check_time()?;
@@ -46,29 +48,12 @@ pub(super) fn difference(
             return Ok(Patch::default());
         }
     }
-    Ok(json_patch::diff(&before, &target.root))
-}
-
-/// Finds a field that `patch` gives a built-in kind and that its Go type cannot hold.
-pub(super) fn check_result(patch: &Patch, root: Shape<'_>) -> Result<(), String> {
-    for operation in &patch.0 {
-        let value = match operation {
-            PatchOperation::Add(add) => &add.value,
-            PatchOperation::Replace(replace) => &replace.value,
-            _ => continue,
-        };
-        let (path, mut shape) = (operation.path(), root);
-        for token in path.tokens() {
-            let key = token.decoded();
-            if shape.is_closed() && !shape.declares(&key) {
-                return Err(format!("{path}: field not declared in schema"));
-            }
-            shape =
-                if shape.json_type() == JsonType::Array { shape.item() } else { shape.field(&key) };
-        }
-        check_fields(value, shape).map_err(|fault| format!("{path}{fault}"))?;
+    let patch = json_patch::diff(&before, &target.root);
+    // A custom resource is pruned and validated later, with the usual messages.
+    if is_builtin {
+        check_result(&patch, before, request.shape()).map_err(Fault::Breaks)?;
     }
-    Ok(())
+    Ok(patch)
 }
 
 fn not_a_patch() -> Halt {

@@ -66,6 +66,7 @@ impl Rule {
             limits: &self.0.limits,
             deadline: Instant::now() + time,
             mutated: None,
+            server: None,
             reinvoked: false,
         })
     }

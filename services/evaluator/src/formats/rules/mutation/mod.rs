@@ -3,6 +3,7 @@
 mod edit;
 mod patch;
 mod removal;
+mod server_defaults;
 mod shapes;
 mod types;
 
@@ -15,6 +16,7 @@ use postern_module::Selector;
 use postern_schema::{Kinds, Shape};
 use postern_source::FieldPath;
 use serde_json::Value;
+use server_defaults::Level;
 pub(super) use shapes::Shapes;
 
 use super::spec::{EditSpec, MutateSpec};
@@ -59,6 +61,16 @@ impl Mutation {
             {
                 compiler.problems.push(compiler.document.problem_at_key(&at.key(field), fault));
             }
+        }
+        let steps = [
+            (Some(&object), Level::Object, at.clone()),
+            (pod.as_ref(), Level::Pod, at.key("pod")),
+            (containers.as_ref(), Level::Container, at.key("containers")),
+        ];
+        for (step, level, at) in steps {
+            let check =
+                |step| server_defaults::check(step, level, selector, compiler.document, &at);
+            compiler.problems.extend(step.map(check).unwrap_or_default());
         }
         let patch = PatchTemplate::compile(&patch, &at.key("patch"), compiler);
         let object = Edit::compile(object, &Shapes::of_objects(selector, kinds), at, compiler);
