@@ -92,6 +92,9 @@ scan:
   # Off, the watcher loses the rights that only scans need.
   enabled: true
   interval: 10m
+  # The APIs to define and keep reports in: wgpolicyk8s.io, openreports.io or both. With none, the
+  # first is defined, and reports are kept in each that the cluster serves.
+  reports: []
 
 certificates:
   caLifetime: 365d

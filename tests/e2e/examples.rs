@@ -3,7 +3,7 @@
 use postern_tests::{Postern, workspace_root};
 
 /// These need a cluster or packages, and the tests of their own features run them.
-const RUN_ELSEWHERE: [&str; 5] = ["compose", "no-sdk", "polyglot", "stackset", "tenants"];
+const RUN_ELSEWHERE: [&str; 4] = ["compose", "no-sdk", "polyglot", "stackset"];
 
 #[test]
 fn every_example_passes_its_tests() {

@@ -45,6 +45,9 @@
 {{- include "postern.modes" . }}
 - --advertise-address=$(POD_IP)
 - --scan-interval={{ $values.scan.enabled | ternary $values.scan.interval "0s" }}
+{{- range $values.scan.reports }}
+- --scan-reports={{ . }}
+{{- end }}
 {{- range $release.backends }}
 - {{ printf "--evaluator=%s=%s" .name .watch | toJson }}
 {{- if and .admission (ne .admission .watch) }}
@@ -106,7 +109,7 @@
 {{- range $name, $mode := (first .).Values.modes }}
 {{- if $mode }}
 {{- if and $knowsAll (not (has $name $known)) }}
-{{- fail (printf "modes.%s names no validation or mutation of the module; give one of %v, or a capability" $name $module.rules) }}
+{{- fail (printf "modes.%s names no validation, mutation or generation of the module; give one of %v, or a capability" $name $module.rules) }}
 {{- end }}
 - {{ printf "--mode=%s=%s" $name $mode | replace "$" "$$" | toJson }}
 {{- end }}

@@ -60,6 +60,9 @@ Rules come from the installed role alone, so what the watcher writes can never a
 - apiGroups: [wgpolicyk8s.io]
   resources: [clusterpolicyreports, policyreports]
   verbs: [list, create, patch, delete]
+- apiGroups: [openreports.io]
+  resources: [clusterreports, reports]
+  verbs: [list, create, patch, delete]
 {{- end }}
 
 {{/* (root, release, workload). A POST has no name to limit `create` by; a server-side apply has. */}}

@@ -13,7 +13,8 @@ since Helm refuses to install over an object that is not.
 {{- $version := (.Subcharts.payload.Chart).Version }}
 {{- $groups := list }}
 {{- if $crds.enabled }}{{ $groups = append $groups "postern.dev" }}{{ end }}
-{{- if and (dig "reports" $crds.enabled $crds) .Values.scan.enabled $release.module.rbac.scan }}{{ $groups = append $groups "wgpolicyk8s.io" }}{{ end }}
+{{- $reports := .Values.scan.reports | default (list "wgpolicyk8s.io") }}
+{{- if and (dig "reports" $crds.enabled $crds) .Values.scan.enabled $release.module.rbac.scan }}{{ $groups = concat $groups $reports }}{{ end }}
 {{- if and $crds.enabled .Values.stackset.enabled }}{{ $groups = append $groups "zalando.org" }}{{ end }}
 {{- /* Helm 4 goes on with client-side apply in a release that Helm 3 made, and a hook can then only create. */}}
 {{- $appliesOnServer := not (hasPrefix "v3" .Capabilities.HelmVersion.Version) }}
@@ -37,8 +38,8 @@ since Helm refuses to install over an object that is not.
 {{- $labels := dict "app.kubernetes.io/part-of" "postern" }}
 {{- $annotations := dict }}
 {{- if $isLater }}
-{{- else if and (eq $group "wgpolicyk8s.io") (not (and $isMine $isPosterns)) }}
-{{- if not (or $live ($.Capabilities.APIVersions.Has (printf "%s/v1alpha2/%s" $group $definition.spec.names.kind))) }}
+{{- else if and (has $group $reports) (not (and $isMine $isPosterns)) }}
+{{- if not (or $live ($.Capabilities.APIVersions.Has (printf "%s/%s/%s" $group (first $definition.spec.versions).name $definition.spec.names.kind))) }}
 {{- $heir := $crds.reportsRelease | default dict }}
 {{- $labels = dict "app.kubernetes.io/managed-by" "Helm" }}
 {{- $annotations = include "postern.kept" . | fromYaml }}

@@ -162,7 +162,7 @@ impl Flags {
             store: self.store.open(&paths),
             run_timeout: self.store.store.schedule_timeout,
             peers: Peers { address, tls_name: None, dialer: Dialer::default() },
-            scan: scan::Settings { interval: Duration::ZERO, concurrency: 1 },
+            scan: scan::Settings { interval: Duration::ZERO, concurrency: 1, reports: Vec::new() },
             handlers: self.handlers.limits(),
             webhooks: None,
         }

@@ -63,7 +63,7 @@ pub enum Command {
     #[command(hide = true)]
     Prepare(prepare::Flags),
     /// Print the CustomResourceDefinitions that the watcher needs
-    Crds,
+    Crds(crds::Flags),
     /// Read and write the store, and back it up
     Store(store::Flags),
     /// Run versioned Stacks of an application, and switch traffic among them
@@ -94,7 +94,7 @@ impl Command {
             Self::Serve(flags) => serve::run(flags),
             Self::Conformance(flags) => conformance::run(flags),
             Self::Prepare(flags) => prepare::run(flags),
-            Self::Crds => crds::run(),
+            Self::Crds(flags) => crds::run(&flags),
             Self::Store(flags) => store::run(flags),
             Self::Stackset(flags) => stackset::run(flags),
         }

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::time::Duration;
 
-use postern_watcher::scan::Settings;
+use postern_watcher::scan::{ReportApi, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Background scan")]
@@ -16,10 +16,18 @@ pub struct ScanFlags {
     /// How many objects are judged at once
     #[arg(long, env = "POSTERN_SCAN_CONCURRENCY", value_name = "N", default_value = "16")]
     scan_concurrency: NonZero<usize>,
+
+    /// Keep reports only in this API: wgpolicyk8s.io or openreports.io [default: each that is served]
+    #[arg(long, env = "POSTERN_SCAN_REPORTS", value_name = "GROUP", value_delimiter = ',')]
+    scan_reports: Vec<ReportApi>,
 }
 
 impl ScanFlags {
     pub fn settings(&self) -> Settings {
-        Settings { interval: self.scan_interval, concurrency: self.scan_concurrency.get() }
+        Settings {
+            interval: self.scan_interval,
+            concurrency: self.scan_concurrency.get(),
+            reports: self.scan_reports.clone(),
+        }
     }
 }

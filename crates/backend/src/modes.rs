@@ -16,12 +16,18 @@ impl FromIterator<(String, Mode)> for Modes {
 }
 
 impl Modes {
-    /// Only validations and mutations have a mode.
+    /// A binding that generates goes only by its own name, so that trying out a capability's
+    /// validations does not stop what it generates.
     pub(crate) fn apply(&self, mut description: Description) -> Description {
         for capability in &mut description.capabilities {
             let mut bindings = std::mem::take(&mut capability.bindings);
-            for binding in bindings.iter_mut().filter(|it| it.action.phase().is_some()) {
-                let given = self.0.get(&capability.id_of(binding)).or(self.0.get(&capability.name));
+            for binding in &mut bindings {
+                let (own, of_all) =
+                    (self.0.get(&capability.id_of(binding)), self.0.get(&capability.name));
+                let given = match binding.action.phase() {
+                    Some(_) => own.or(of_all),
+                    None => own.filter(|_| binding.action.generates().is_some()),
+                };
                 if let Some(&mode) = given {
                     (binding.mode, binding.scan_mode) = (mode, None);
                 }

@@ -91,8 +91,17 @@ impl Pipeline {
     /// What each generating binding would answer if the request's object were stored. Nothing is
     /// written, and admission never asks this.
     pub async fn foretell(&self, request: &Request) -> Vec<(Arc<str>, Handled)> {
+        self.foretell_some(request, &|_| true).await
+    }
+
+    /// The same for the bindings whose ids are `wanted`. No other is called.
+    pub async fn foretell_some(
+        &self,
+        request: &Request,
+        wanted: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Vec<(Arc<str>, Handled)> {
         let (policy, subject) = (self.policy.load_full(), request.review.subject());
-        watched::foretell(request, &policy.matcher(&subject), &self.members).await
+        watched::foretell(request, &policy.matcher(&subject), &self.members, wanted).await
     }
 
     /// Says for every binding of the request's phase that it ran, or what kept it from running.

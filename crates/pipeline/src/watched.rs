@@ -61,13 +61,16 @@ pub(crate) async fn foretell(
     request: &Request,
     matcher: &Matcher<'_>,
     members: &[Member],
+    wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Vec<(Arc<str>, Handled)> {
     let is_stored = request.review.operation().writes() && matcher.subject.subresource.is_empty();
     let Some(object) = request.review.object().filter(|_| is_stored) else { return Vec::new() };
     let mut answers = Vec::new();
     for Member { backend, .. } in members {
         let Some(catalog) = backend.catalog() else { continue };
-        for found in matcher.select(&catalog, |action| action.generates().is_some()) {
+        let mut matches = matcher.select(&catalog, |action| action.generates().is_some());
+        matches.retain(|found| wanted(&found.entry.id));
+        for found in matches {
             let id = found.entry.id.clone();
             if let Some(exception) = found.exempted_by {
                 answers.push((id, Handled::Exempt(exception.to_string())));

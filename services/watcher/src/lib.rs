@@ -9,6 +9,7 @@ pub mod certificates;
 pub mod cluster;
 mod context;
 mod decisions;
+pub mod effect;
 mod freshness;
 mod handlers;
 mod imports;

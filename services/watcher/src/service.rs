@@ -30,9 +30,11 @@ pub async fn start(context: Arc<Context>, listener: Listener) -> Result<(), Erro
     Ok(())
 }
 
-/// The CustomResourceDefinitions that the watcher needs.
-pub fn definitions() -> Vec<serde_json::Value> {
-    [crate::store::store_definition()].into_iter().chain(crate::scan::definitions()).collect()
+/// The CustomResourceDefinitions that the watcher needs, to keep its reports in these APIs.
+pub fn definitions(reports: &[scan::ReportApi]) -> Vec<serde_json::Value> {
+    let reports = scan::ReportApi::ALL.into_iter().filter(|api| reports.contains(api));
+    let reports = reports.flat_map(scan::ReportApi::definitions);
+    [crate::store::store_definition()].into_iter().chain(reports).collect()
 }
 
 /// What every replica serves.

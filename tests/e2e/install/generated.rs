@@ -19,12 +19,18 @@ fn assert_fresh(name: &str, text: String) {
 
 #[test]
 fn the_definitions_are_fresh() {
-    let definitions = [printed(&["crds"]), printed(&["stackset", "crds"])].concat();
+    let reports = ["wgpolicyk8s.io", "openreports.io"];
+    let definitions =
+        [printed(&["crds", "--reports", &reports.join(",")]), printed(&["stackset", "crds"])]
+            .concat();
     for definition in &definitions {
         let name = definition["metadata"]["name"].as_str().unwrap();
         assert_fresh(&format!("charts/payload/definitions/{name}.json"), format!("{definition}\n"));
     }
-    let all = render(&checkout_chart(), json!({"stackset": {"enabled": true}}));
+    let all = render(
+        &checkout_chart(),
+        json!({"stackset": {"enabled": true}, "scan": {"reports": reports}}),
+    );
     assert_eq!(of_kind(&all, "CustomResourceDefinition").count(), definitions.len());
 }
 

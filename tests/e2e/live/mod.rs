@@ -5,6 +5,8 @@ mod cluster_state;
 mod decisions;
 mod laptop;
 mod links;
+mod owners;
+mod previews;
 mod reports;
 
 use std::path::PathBuf;
@@ -79,10 +81,15 @@ impl Site {
         self.command("watcher").args(flags).env("KUBECONFIG", &self.plane.kubeconfig)
     }
 
+    /// Another test may define the other API of reports at any moment.
     fn watcher(&self, scan_interval: &str) -> Process {
+        self.watcher_with(&["--scan-interval", scan_interval, "--scan-reports", "wgpolicyk8s.io"])
+    }
+
+    fn watcher_with(&self, flags: &[&str]) -> Process {
         let evaluator = format!("http://{}", self.evaluator);
-        let flags = ["--evaluator", &evaluator, "--scan-interval", scan_interval];
-        let process = self.watcher_command(&self.watcher).args(flags).start();
+        let command = self.watcher_command(&self.watcher).args(["--evaluator", &evaluator]);
+        let process = command.args(flags).start();
         process.address("grpc");
         process
     }

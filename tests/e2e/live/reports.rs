@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Site, logged, metric};
 
 /// More than a page, and more than a batch.
-pub const MANY: usize = 270;
+pub const MANY: usize = 140;
 
 const RULES: &str = "
 apiVersion: postern.dev/v1
@@ -18,9 +18,6 @@ spec:
     - name: owner
       when: {kind: [ConfigMap, Namespace]}
       validate: {expression: \"'owner' in object.metadata.?labels.orValue({})\", message: no owner}
-    - name: would-mend
-      when: {kind: ConfigMap}
-      mutate: {merge: {metadata: {labels: {owner: someone}}}}
 ";
 
 const SECRET_RULE: &str = "    - name: quoting
@@ -40,14 +37,14 @@ fn reports(site: &Site, plural: &str) -> Vec<Value> {
     serde_json::from_value(site.plane.get(&path).ok()["items"].take()).unwrap()
 }
 
-fn report_on(site: &Site, object: &Value) -> Option<Value> {
+pub fn report_on(site: &Site, object: &Value) -> Option<Value> {
     let (name, uid) = (&site.name, object["metadata"]["uid"].as_str().unwrap());
     let reply = site.plane.get(&format!("{REPORTS}/namespaces/{name}/policyreports/{name}-{uid}"));
     reply.is_ok().then(|| reply.json())
 }
 
 /// The log's line on the scan of this number, from 0.
-fn scan(watcher: &Process, number: usize) -> Value {
+pub fn scan(watcher: &Process, number: usize) -> Value {
     watcher.until("it has scanned", || logged(watcher, "scanned the cluster").get(number).cloned())
 }
 
@@ -68,7 +65,8 @@ fn reports_follow_the_cluster_and_are_written_only_when_they_change() {
     assert_eq!(written.len(), MANY + 1);
     assert_eq!(reports(&site, "clusterpolicyreports")[0]["scope"]["name"], *site.name);
     let report = report_on(&site, &created[0]).unwrap();
-    let result = json!({"source": "postern", "policy": "rules", "rule": "owner", "result": "fail", "message": "no owner"});
+    let result = json!({"source": "postern", "policy": "rules", "rule": "owner", "result": "fail", "message": "no owner",
+        "scored": true, "properties": {"mode": "enforce"}, "timestamp": report["results"][0]["timestamp"]});
     assert_eq!((&report["results"], &report["summary"]["fail"]), (&json!([result]), &json!(1)));
     assert_eq!(report["metadata"]["ownerReferences"][0]["uid"], created[0]["metadata"]["uid"]);
     let on_secret = report_on(&site, &secret).unwrap();

@@ -2,6 +2,7 @@
 
 mod eval;
 mod gator;
+mod generated;
 mod left_out;
 mod requests;
 mod schema;

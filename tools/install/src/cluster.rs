@@ -97,7 +97,7 @@ impl Cluster {
         }
     }
 
-    fn failed(&self, cause: ApiError) -> ClusterError {
+    pub(crate) fn failed(&self, cause: ApiError) -> ClusterError {
         ClusterError::Api { cluster: self.name.to_string(), cause }
     }
 }

@@ -26,6 +26,8 @@ pub struct Admission {
     pub unmatched: Vec<(Arc<str>, String)>,
     /// What the watcher would create once the object is stored, each with its rule.
     pub generated: Vec<(Arc<str>, Value)>,
+    /// The answer of each `generate` rule that the object is for.
+    pub generations: Vec<(Arc<str>, Handled)>,
 }
 
 impl Admission {
@@ -39,6 +41,7 @@ impl Admission {
 
     /// Takes in what a `generate` rule would do. Its failure never refuses the request.
     pub fn add_generation(&mut self, rule: Arc<str>, handled: Handled) {
+        self.generations.push((rule.clone(), handled.clone()));
         match handled {
             Handled::Done { generated, .. } => {
                 let objects = generated.iter().filter_map(|json| serde_json::from_slice(json).ok());

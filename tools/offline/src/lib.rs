@@ -13,6 +13,7 @@ mod fake_watcher;
 mod phases;
 mod preparation;
 mod request;
+pub mod scan;
 pub mod testing;
 mod webhooks;
 

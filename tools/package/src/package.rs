@@ -95,7 +95,7 @@ impl Package {
             }
         }
 
-        let rules = admission_rules(&descriptions);
+        let rules = rules_with_modes(&descriptions);
         let (labels, app_version) = (labels_of(module, problems), module.spec.app_version.clone());
         let digests: BTreeMap<_, _> =
             archives.iter().map(|(name, it)| (name, &it.digest)).collect();
@@ -215,12 +215,13 @@ impl Package {
     }
 }
 
-/// The validations and mutations, as `CAPABILITY/BINDING`.
-fn admission_rules(descriptions: &[&Description]) -> BTreeSet<String> {
+/// The bindings that have a mode, as `CAPABILITY/BINDING`.
+fn rules_with_modes(descriptions: &[&Description]) -> BTreeSet<String> {
     let mut rules = BTreeSet::new();
     for capability in descriptions.iter().flat_map(|it| &it.capabilities) {
-        let admitting = capability.bindings.iter().filter(|it| it.action.phase().is_some());
-        rules.extend(admitting.map(|binding| capability.id_of(binding)));
+        let with_modes = (capability.bindings.iter())
+            .filter(|it| it.action.phase().is_some() || it.action.generates().is_some());
+        rules.extend(with_modes.map(|binding| capability.id_of(binding)));
     }
     rules
 }

@@ -1,8 +1,8 @@
 //! `postern scan`: what policies make of the objects that a cluster already has.
 
+mod json;
 mod output;
-mod printer;
-mod source;
+mod text;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -15,13 +15,12 @@ use clap::builder::BoolishValueParser;
 use output::Output;
 use postern_cluster::ClusterArgs;
 use postern_launcher::Options;
+use postern_offline::scan::Direct;
 use postern_offline::{Engine, Launcher, Loader, WatcherKind};
 use postern_runtime::grpc::GrpcFlags;
-use postern_source::{Problem, Problems, read_path};
-use postern_watcher::scan::{Scan, Source};
+use postern_source::{Problems, read_path};
+use postern_watcher::scan::{Dimension, Survey};
 use postern_watcher::watches::Watches;
-use printer::Printer;
-use source::Direct;
 
 use crate::blocking::block_on;
 use crate::launching::LaunchFlags;
@@ -47,7 +46,12 @@ pub struct Flags {
     #[arg(short, long, env = "POSTERN_OUTPUT", default_value = "text", value_name = "FORMAT")]
     output: TextOrJson,
 
-    /// List each object that has something to mend, with the rules' messages
+    /// What to count results by: rule, namespace, severity, category or label:KEY (may be repeated)
+    #[arg(long, env = "POSTERN_GROUP_BY", value_name = "WHAT", value_delimiter = ',')]
+    #[arg(default_value = "rule,namespace")]
+    group_by: Vec<Dimension>,
+
+    /// List each object that has something to mend with the rules' messages, and show what would be generated
     #[arg(long, env = "POSTERN_DETAILS", value_parser = BoolishValueParser::new())]
     details: bool,
 
@@ -89,8 +93,15 @@ pub fn run(mut flags: Flags) -> anyhow::Result<ExitCode> {
         store.into_iter().for_each(|store| engine.evaluator.read_store_from(store));
         watches.api().get("/version").await?;
         let mut output = Output::new(flags.output, flags.details);
-        scan(&flags, &engine, &watches, &mut output).await;
-        output.finish().context("cannot write the results")
+        let survey = Survey {
+            watches: &watches,
+            pipeline: &engine.pipeline,
+            namespaces: &flags.namespace,
+            dimensions: &flags.group_by,
+            concurrency: flags.scan_concurrency.get(),
+        };
+        let (ledger, groups) = postern_offline::scan::run(&engine, &survey, &mut output).await;
+        output.finish(&ledger, &groups).context("cannot write the results")
     }))?
 }
 
@@ -105,28 +116,4 @@ async fn load(flags: &Flags, loader: &Loader, watches: &Watches) -> Option<Engin
         loader.load_for_cluster(&flags.policies.paths(), &context, source, &mut problems).await;
     report(&problems);
     engine
-}
-
-async fn scan(flags: &Flags, engine: &Engine, watches: &Watches, output: &mut Output) {
-    output.progress.set_message("the objects that policies read");
-    for (kind, cause) in engine.evaluator.sync_cluster().await {
-        // Those that are needed are read one by one, which a narrower role may allow.
-        if (kind.group.as_str(), kind.kind.as_str()) != ("", "Namespace")
-            || flags.namespace.is_empty()
-        {
-            output.fail(Problem::general(format!(
-                "cannot list the {} objects that policies read: {cause}",
-                kind.kind
-            )));
-        }
-    }
-    let catalogs: Vec<_> = engine.pipeline.backends().filter_map(|it| it.catalog()).collect();
-    let scan = Scan {
-        watches,
-        pipeline: &engine.pipeline,
-        catalogs: &catalogs,
-        source: Source::List { namespaces: &flags.namespace },
-        concurrency: flags.scan_concurrency.get(),
-    };
-    scan.run(&mut Printer { backends: &engine.launched.running, output }).await;
 }

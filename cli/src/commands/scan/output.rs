@@ -1,16 +1,16 @@
-//! Where a scan's results go, and the exit status that they add up to.
+//! Where a scan's progress and results go, and the exit status that they add up to.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use postern_schema::Kind;
 use postern_source::{Problem, printable};
-use postern_watcher::scan::{Existing, Grade, RuleResult, Summary};
-use serde_json::json;
+use postern_watcher::effect::Effect;
+use postern_watcher::scan::{Groups, Ledger, Observer};
+use postern_watcher::watches::Resource;
 
+use super::{json, text};
 use crate::terminal::{Stdout, TextOrJson, count, printable_json, report};
 
 pub struct Output {
@@ -18,151 +18,81 @@ pub struct Output {
     details: bool,
     out: Stdout,
     /// Drawn on standard error, and only if that is a terminal.
-    pub progress: ProgressBar,
-    by_rule_and_namespace: BTreeMap<(Arc<str>, String), Summary>,
-    objects: usize,
-    denied: usize,
+    progress: ProgressBar,
+    /// By what they do.
+    effects: BTreeMap<&'static str, usize>,
     errors: usize,
+}
+
+impl Observer for Output {
+    fn start_page(&mut self, resource: &Resource, remaining: u64) {
+        self.progress.set_message(printable(&resource.to_string()).into_owned());
+        self.progress.set_length(self.progress.position().saturating_add(remaining));
+    }
+
+    fn advance(&mut self) {
+        self.progress.inc(1);
+    }
+
+    fn effect(&mut self, effect: Effect) {
+        *self.effects.entry(effect.change.as_str()).or_default() += 1;
+        let Self { format, details, out, progress, .. } = self;
+        progress.suspend(|| {
+            out.print(|out| match format {
+                TextOrJson::Json => writeln!(out, "{}", printable_json(&json::of_effect(&effect))),
+                TextOrJson::Text => text::write_effect(out, &effect, *details),
+            });
+        });
+    }
+
+    fn gap(&mut self, reason: String) {
+        self.errors += 1;
+        self.progress.suspend(|| report(&Problem::general(reason).into()));
+    }
 }
 
 impl Output {
     pub fn new(format: TextOrJson, details: bool) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
-        let progress =
-            ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let (out, by_rule_and_namespace) = (Stdout::for_programs(), BTreeMap::new());
-        Self {
-            format,
-            details,
-            out,
-            progress,
-            by_rule_and_namespace,
-            objects: 0,
-            denied: 0,
-            errors: 0,
-        }
-    }
-
-    /// Says that something was not scanned.
-    pub fn fail(&mut self, problem: Problem) {
-        self.errors += 1;
-        self.progress.suspend(|| report(&problem.into()));
+        let progress = ProgressBar::new(0)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_message("the objects that policies read");
+        let out = Stdout::for_programs();
+        Self { format, details, out, progress, effects: BTreeMap::new(), errors: 0 }
     }
 
     /// An object to which no rule applies is not counted.
-    pub fn add(&mut self, kind: &Kind, object: &Existing, results: &[RuleResult]) {
-        if results.is_empty() {
-            return;
-        }
-        let allowed = !results.iter().any(|result| result.denies);
-        self.objects += 1;
-        self.denied += usize::from(!allowed);
-        for result in results {
-            let key = (result.rule.clone(), object.namespace.clone());
-            self.by_rule_and_namespace.entry(key).or_default().add(result.grade);
-        }
-        let troubles: Vec<_> = results.iter().filter(|it| it.grade <= Grade::Warn).collect();
-        let Self { out, progress, .. } = self;
-        match self.format {
-            TextOrJson::Json => progress
-                .suspend(|| out.print(|out| write_json(out, kind, object, allowed, results))),
-            TextOrJson::Text if self.details && !troubles.is_empty() => {
-                progress.suspend(|| out.print(|out| write_details(out, kind, object, &troubles)));
-            }
-            TextOrJson::Text => {}
-        }
-    }
-
-    pub fn finish(self) -> io::Result<ExitCode> {
-        let Self {
-            format, mut out, progress, by_rule_and_namespace, objects, denied, errors, ..
-        } = self;
+    pub fn finish(self, ledger: &Ledger, groups: &Groups) -> io::Result<ExitCode> {
+        let Self { format, details, mut out, progress, effects, errors } = self;
         progress.finish_and_clear();
+        if format == TextOrJson::Text && !effects.is_empty() {
+            let sums: Vec<_> = effects.iter().map(|(verb, sum)| format!("{verb} {sum}")).collect();
+            out.print(|out| writeln!(out, "\nWould {}.\n", sums.join(", ")));
+        }
+        let (mut objects, mut denied) = (0, 0);
+        for family in ledger.families() {
+            objects += 1;
+            denied += usize::from(!family.is_allowed());
+            out.print(|out| match format {
+                TextOrJson::Json => {
+                    writeln!(out, "{}", printable_json(&json::of_family(&family, groups)))
+                }
+                TextOrJson::Text if details => text::write_details(out, &family),
+                TextOrJson::Text => Ok(()),
+            });
+        }
         if format == TextOrJson::Text {
+            let gaps = match errors {
+                0 => String::new(),
+                _ => format!("; incomplete: {}", count(errors, "error")),
+            };
+            let (total, allowed) = (count(objects, "object"), objects - denied);
             out.print(|out| {
-                write_table(out, &by_rule_and_namespace)?;
-                let gaps = if errors > 0 {
-                    format!("; incomplete: {}", count(errors, "error"))
-                } else {
-                    String::new()
-                };
-                writeln!(
-                    out,
-                    "{}: {} allowed, {denied} denied{gaps}",
-                    count(objects, "object"),
-                    objects - denied
-                )
+                text::write_table(out, groups)?;
+                writeln!(out, "{total}: {allowed} allowed, {denied} denied{gaps}")
             });
         }
         out.finish()?;
         Ok(ExitCode::from(if errors > 0 { crate::COULD_NOT_RUN } else { u8::from(denied > 0) }))
     }
-}
-
-fn write_json(
-    out: &mut Vec<u8>,
-    kind: &Kind,
-    object: &Existing,
-    allowed: bool,
-    results: &[RuleResult],
-) -> io::Result<()> {
-    let result =
-        |it: &RuleResult| json!({"rule": it.rule, "result": it.grade, "message": it.message});
-    let line = json!({
-        "apiVersion": kind.api_version(),
-        "kind": kind.kind,
-        "namespace": object.namespace,
-        "name": object.name,
-        "allowed": allowed,
-        "results": results.iter().map(result).collect::<Vec<_>>(),
-    });
-    writeln!(out, "{}", printable_json(&line))
-}
-
-fn write_details(
-    out: &mut Vec<u8>,
-    kind: &Kind,
-    object: &Existing,
-    troubles: &[&RuleResult],
-) -> io::Result<()> {
-    let slash = if object.namespace.is_empty() { "" } else { "/" };
-    writeln!(
-        out,
-        "{}",
-        printable(&format!("{} {}{slash}{}", kind.kind, object.namespace, object.name))
-    )?;
-    for RuleResult { rule, grade, message, .. } in troubles {
-        let grade = format!("{grade:?}").to_lowercase();
-        writeln!(out, "  {}", printable(&format!("{grade} {rule}: {message}")))?;
-    }
-    writeln!(out)
-}
-
-/// A row for each rule and namespace with something to mend.
-fn write_table(
-    out: &mut Vec<u8>,
-    summaries: &BTreeMap<(Arc<str>, String), Summary>,
-) -> io::Result<()> {
-    let rows: Vec<_> = (summaries.iter())
-        .filter(|(_, it)| it.fail + it.warn + it.error > 0)
-        .map(|((rule, namespace), it)| {
-            let namespace = if namespace.is_empty() { "(cluster)" } else { namespace };
-            let counts =
-                [it.fail, it.warn, it.error, it.skip, it.pass].map(|count| count.to_string());
-            (printable(rule), printable(namespace), counts)
-        })
-        .collect();
-    if rows.is_empty() {
-        return Ok(());
-    }
-    let titles = ["FAIL", "WARN", "ERROR", "EXEMPT", "PASS"].map(String::from);
-    let rows = [vec![("RULE".into(), "NAMESPACE".into(), titles)], rows].concat();
-    let first = rows.iter().map(|row| row.0.chars().count()).max().unwrap_or_default();
-    let second = rows.iter().map(|row| row.1.chars().count()).max().unwrap_or_default();
-    for (rule, namespace, counts) in &rows {
-        write!(out, "{rule:first$}  {namespace:second$}")?;
-        counts.iter().try_for_each(|count| write!(out, " {count:>7}"))?;
-        writeln!(out)?;
-    }
-    writeln!(out)
 }

@@ -28,6 +28,7 @@ use std::time::Duration;
 
 pub(crate) use claims::may_have_claims;
 pub use finalize::{Released, RemovedModule, release_finalizers};
+pub(crate) use generate::{Preview, Whose};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Config, Context};
@@ -51,14 +52,20 @@ pub(crate) struct Identity {
     project: Option<String>,
 }
 
+impl Identity {
+    fn of(context: &Context) -> Self {
+        let Config { namespace, project, .. } = &context.config;
+        Self {
+            owner: context.owner.clone(),
+            namespace: namespace.clone(),
+            project: project.clone(),
+        }
+    }
+}
+
 /// Handles objects until `ending`, and then finishes what it has begun.
 pub(crate) async fn run(context: Arc<Context>, ending: CancellationToken) {
-    let Config { namespace, project, .. } = &context.config;
-    let identity = Identity {
-        owner: context.owner.clone(),
-        namespace: namespace.clone(),
-        project: project.clone(),
-    };
+    let identity = Identity::of(&context);
     let monitor = plan::Monitor::new(context.backends.clone(), context.module.clone());
     driver::run(ports::Ports::of(&context), identity, monitor, ending).await;
 }

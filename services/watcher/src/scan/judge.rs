@@ -1,99 +1,187 @@
-//! Puts existing objects to the pipeline.
-//!
-//! Each is validated as the dry run of its own creation. Mutations do not run: one that would mend
-//! a new object has not mended the stored one.
+//! Puts existing objects to the pipeline, each as the dry run of its own creation.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use postern_core::{
-    GroupVersion, MalformedReview, Operation, Phase, Review, ReviewBuilder, SCAN_USER, Verdict,
+    Catalog, Draft, Finding, GroupVersion, Handled, MalformedReview, OnError, Operation, Phase,
+    Review, ReviewBuilder, SCAN_USER, Verdict,
 };
 use postern_pipeline::{Pipeline, Request};
 use postern_runtime::trace::TraceContext;
-use postern_schema::Kind;
 use serde_json::Value;
 
-use super::RuleResult;
-
-/// An object in the cluster.
-#[derive(Clone, Default)]
-pub struct Existing {
-    /// Empty for a cluster-scoped object.
-    pub namespace: String,
-    /// Its name.
-    pub name: String,
-    /// Its uid.
-    pub uid: String,
-    /// The object, with `apiVersion` and `kind`.
-    pub json: Bytes,
-}
+use super::result::Rating;
+use super::{RuleResult, is_history};
+use crate::effect::{Change, Effect};
+use crate::handlers::Preview;
+use crate::watches::{Object, Resource};
 
 /// What became of one object.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Judgement {
-    /// A result for each rule that applies, in declared order.
-    Judged(Vec<RuleResult>),
-    /// It is being deleted, so there is nothing left to mend.
-    Leaving,
-    /// A backend gave no answer, for this cause. That says nothing of the object.
+#[derive(Default)]
+pub(super) struct Judgement {
+    /// One for each rule of admission that applies, in the order in which they ran.
+    pub(super) results: Vec<RuleResult>,
+    /// What generating rules would write because of it.
+    pub(super) effects: Vec<Effect>,
+    /// The same, as a result for each of those rules.
+    pub(super) effect_results: Vec<RuleResult>,
+}
+
+/// Why an object has no judgement. That says nothing of the object.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unjudged {
+    /// A backend gave no answer.
+    #[error("{0}")]
     Unanswered(String),
-    /// It cannot be sent, for this cause.
-    Unreadable(String),
+    /// It cannot be sent.
+    #[error(transparent)]
+    Unreadable(#[from] MalformedReview),
 }
 
-/// Judges objects of one kind, `concurrency` at a time, and gives them back in order.
-pub fn judge<'a>(
-    pipeline: &'a Pipeline,
-    resource: &'a Kind,
-    objects: Vec<Existing>,
-    concurrency: usize,
-) -> impl Stream<Item = (Existing, Judgement)> + Send + 'a {
-    let judged = futures::stream::iter(objects).map(move |object| async move {
-        // An object that matches nothing never waits, and many would hold up the thread.
-        tokio::task::coop::consume_budget().await;
-        let judgement = judge_one(pipeline, resource, &object).await;
-        (object, judgement)
+pub(super) struct Judge {
+    ratings: HashMap<Arc<str>, Rating>,
+    pub(super) preview: Preview,
+    /// How many objects are with the backends at once.
+    pub(super) concurrency: usize,
+}
+
+impl Judge {
+    pub(super) fn new(catalogs: &[Arc<Catalog>], preview: Preview, concurrency: usize) -> Self {
+        let mut entries: Vec<_> = catalogs.iter().flat_map(|catalog| catalog.entries()).collect();
+        // A validation comes last, and so wins over a mutation of the same name.
+        entries.sort_by_key(|entry| entry.binding.action.phase() == Some(Phase::Validate));
+        let ratings = entries.iter().map(|it| (it.id.clone(), Rating::of(&it.binding))).collect();
+        Self { ratings, preview, concurrency: concurrency.max(1) }
+    }
+
+    /// Judges objects of one kind, and gives them back in order.
+    pub(super) fn judge<'a>(
+        &'a self,
+        pipeline: &'a Pipeline,
+        resource: &'a Resource,
+        objects: Vec<Object>,
+    ) -> impl Stream<Item = (Object, Result<Judgement, Unjudged>)> + Send + 'a {
+        let judged = futures::stream::iter(objects).map(move |object| async move {
+            // An object that matches nothing never waits, and many would hold up the thread.
+            tokio::task::coop::consume_budget().await;
+            let judgement = self.judge_one(pipeline, resource, &object).await;
+            (object, judgement)
+        });
+        judged.buffered(self.concurrency)
+    }
+
+    async fn judge_one(
+        &self,
+        pipeline: &Pipeline,
+        resource: &Resource,
+        object: &Object,
+    ) -> Result<Judgement, Unjudged> {
+        let review = Arc::new(review_of(resource, object)?);
+        let is_confidential = review.subject().is_confidential();
+        let is_past =
+            object.terminating || review.object().is_some_and(|it| is_history(resource, it));
+        let findings =
+            if is_past { Vec::new() } else { admit(pipeline, resource, object, &review).await? };
+        let is_unanswered =
+            |it: &&Finding| it.unanswered && matches!(it.outcome.verdict, Verdict::Failed(_));
+        if let Some(finding) = findings.iter().find(is_unanswered) {
+            return Err(Unjudged::Unanswered(finding.summary(is_confidential, 512)));
+        }
+        let is_previewed = |rule: &str| !object.terminating && self.preview.mode_of(rule).is_some();
+        let stored = request(pipeline, Phase::Validate, review);
+        let answers = pipeline.foretell_some(&stored, &is_previewed).await;
+        let effects = self.preview.effects(resource, object, &answers).await;
+        let grade = |findings: &[Finding]| {
+            let rating = |it: &Finding| self.ratings.get(&it.binding).cloned().unwrap_or_default();
+            findings
+                .iter()
+                .filter_map(|it| RuleResult::of(it, rating(it), is_confidential))
+                .collect()
+        };
+        Ok(Judgement {
+            results: grade(&findings),
+            effect_results: grade(&self.as_findings(&answers, &effects)),
+            effects,
+        })
+    }
+
+    /// A generating rule objects to a trigger for which it has something to write.
+    fn as_findings(&self, answers: &[(Arc<str>, Handled)], effects: &[Effect]) -> Vec<Finding> {
+        let mut verdicts = indexmap::IndexMap::new();
+        for (rule, handled) in answers {
+            match handled {
+                Handled::Skipped(_) => None,
+                Handled::Exempt(name) => verdicts.insert(rule, Verdict::Exempt(name.clone())),
+                _ => verdicts.insert(rule, Verdict::Allowed),
+            };
+        }
+        for Effect { rule, target, change, .. } in effects {
+            match (verdicts.entry(rule).or_insert(Verdict::Allowed), change) {
+                (verdict, Change::Fail(cause)) => *verdict = Verdict::failed(cause),
+                (Verdict::Failed(_), _) => {}
+                (Verdict::Denied(denial), _) => denial.messages.push(change.describe(target)),
+                (verdict, _) => *verdict = Verdict::denied(change.describe(target)),
+            }
+        }
+        let finding = |(rule, verdict): (&Arc<str>, Verdict)| {
+            let mode = self.preview.mode_of(rule)?;
+            Some(Finding { mode, ..Finding::of_backend(rule.clone(), OnError::Ignore, verdict) })
+        };
+        verdicts.into_iter().filter_map(finding).collect()
+    }
+}
+
+/// Mutates and then validates, as the API server would. A mutation that has done its work, or had
+/// none to do, is no finding.
+async fn admit(
+    pipeline: &Pipeline,
+    resource: &Resource,
+    object: &Object,
+    review: &Arc<Review>,
+) -> Result<Vec<Finding>, MalformedReview> {
+    let mutated = pipeline.admit(&request(pipeline, Phase::Mutate, review.clone())).await;
+    let mut findings = mutated.findings;
+    findings.retain(|it| match it.outcome.verdict {
+        Verdict::Allowed => !it.outcome.warnings.is_empty(),
+        Verdict::Exempt(_) => false,
+        _ => true,
     });
-    judged.buffered(concurrency.max(1))
+    if mutated.allowed {
+        let changed = mutated.patch.zip(review.object()).and_then(|(patch, object)| {
+            let mut draft = Draft::new(object);
+            draft.apply(&patch).ok().map(|()| draft.to_json())
+        });
+        let review = match changed {
+            Some(json) => Arc::new(creation(resource, object).build_around(&json)?),
+            None => review.clone(),
+        };
+        findings.extend(pipeline.admit(&request(pipeline, Phase::Validate, review)).await.findings);
+    }
+    Ok(findings)
 }
 
-async fn judge_one(pipeline: &Pipeline, resource: &Kind, object: &Existing) -> Judgement {
-    let review = match review_of(resource, object) {
-        Ok(review) => Arc::new(review),
-        Err(error) => return Judgement::Unreadable(error.to_string()),
-    };
-    if review.subject().is_deleting() {
-        return Judgement::Leaving;
-    }
-    let is_confidential = review.subject().is_confidential();
+fn request(pipeline: &Pipeline, phase: Phase, review: Arc<Review>) -> Request {
     let deadline = Instant::now() + pipeline.timeout();
-    let request =
-        Request { phase: Phase::Validate, review, deadline, trace: TraceContext::default() };
-    let findings = pipeline.admit(&request).await.findings;
-    match findings
-        .iter()
-        .find(|it| it.unanswered && matches!(it.outcome.verdict, Verdict::Failed(_)))
-    {
-        Some(it) => Judgement::Unanswered(it.summary(is_confidential, 512)),
-        None => Judgement::Judged(
-            findings.iter().filter_map(|it| RuleResult::of(it, is_confidential)).collect(),
-        ),
-    }
+    Request { phase, review, deadline, trace: TraceContext::default() }
 }
 
-pub(crate) fn review_of(resource: &Kind, object: &Existing) -> Result<Review, MalformedReview> {
-    let Kind { group, version, kind, plural, .. } = resource;
+/// The request by which a scan has a stored object judged.
+pub fn review_of(resource: &Resource, object: &Object) -> Result<Review, MalformedReview> {
+    creation(resource, object).build_around(&object.json)
+}
+
+fn creation(resource: &Resource, object: &Object) -> ReviewBuilder {
+    let Resource { group, version, kind, plural, .. } = resource;
     let kind = GroupVersion { group, version, name: kind };
     let uid = format!("scan-{}", object.uid);
     ReviewBuilder::new(&uid, Operation::Create, kind, kind.with_name(plural))
         .unconverted()
-        .named(&object.namespace, &object.name)
+        .named(&object.key.namespace, &object.key.name)
         .user(SCAN_USER, &["system:authenticated"])
         .dry_run(true)
         .with_options()
         .old_object(Value::Null)
-        .build_around(&object.json)
 }

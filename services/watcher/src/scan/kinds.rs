@@ -3,36 +3,42 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use postern_core::{ANY, Binding, Catalog, Filter, Operation, Phase, Review, Target};
-use postern_schema::Kind;
+use postern_core::{ANY, Binding, Catalog, Filter, Operation, Target};
+use postern_json::Document;
 
-use super::judge::review_of;
-use super::{Existing, REPORT_GROUP};
+use super::ReportApi;
+use crate::watches::Resource;
 
-/// Postern's own output and state, which would otherwise be reported on without end.
-const NEVER_SCANNED: [&str; 2] = [REPORT_GROUP, "postern.dev"];
+/// The bindings whose kinds are read.
+pub(super) fn bindings(catalogs: &[Arc<Catalog>], wanted: fn(&Binding) -> bool) -> Vec<&Binding> {
+    let bindings = catalogs.iter().flat_map(|catalog| catalog.entries()).map(|it| &it.binding);
+    bindings.filter(|binding| wanted(binding)).collect()
+}
 
-/// The kinds whose creation some validation judges. `served` has each group's preferred version
-/// first. A kind is scanned in one version: the first of those that the most validations name.
-pub fn kinds_to_scan(catalogs: &[Arc<Catalog>], served: &[Kind]) -> Vec<Kind> {
+/// The kinds whose creation some binding is for. `served` has each group's preferred version
+/// first. A kind is scanned in one version: the first of those that the most bindings name.
+pub(super) fn kinds_to_scan(bindings: &[&Binding], served: &[Arc<Resource>]) -> Vec<Arc<Resource>> {
+    let Ok(sample) = Document::parse("{}".into()) else { return Vec::new() };
     // With each filter, its binding's own choice of versions, which breaks a tie.
     let filters = |keep: fn(&Target) -> bool| -> [Vec<Filter>; 2] {
-        let only_targets = |targets: &[Target]| Filter {
-            targets: targets.iter().filter(|target| keep(target)).cloned().collect(),
+        let only_targets = |binding, targets| Filter {
+            targets: creations(binding, targets).filter(keep).collect(),
             ..Filter::default()
         };
-        let both =
-            |it: &Binding| (only_targets(&it.filter.targets), only_targets(it.wanted_targets()));
-        let (taken, wanted) = validations(catalogs).map(both).unzip();
+        let both = bindings.iter().map(|&it| {
+            (only_targets(it, &it.filter.targets), only_targets(it, it.wanted_targets()))
+        });
+        let (taken, wanted) = both.unzip();
         [taken, wanted]
     };
     let (all, by_name) = (filters(|_| true), filters(|it| it.kind != ANY && it.resource != ANY));
-    let mut chosen = BTreeMap::<_, ([usize; 2], &Kind)>::new();
-    for resource in served.iter().filter(|it| !NEVER_SCANNED.contains(&it.group.as_str())) {
-        let sample = Existing { json: "{}".into(), ..Existing::default() };
-        let Ok(review) = review_of(resource, &sample) else { continue };
+    let mut chosen = BTreeMap::<_, ([usize; 2], &Arc<Resource>)>::new();
+    for resource in served.iter().filter(|it| !is_own(&it.group)) {
+        let subject = resource.subject(Operation::Create, sample.root());
         let filters = if is_event(resource) { &by_name } else { &all };
-        let count = filters.each_ref().map(|filters| matching(filters, &review));
+        let count = filters
+            .each_ref()
+            .map(|all| all.iter().filter(|it| it.check(&subject).is_ok()).count());
         // Events are the same objects in both their groups.
         let group = if is_event(resource) { "" } else { resource.group.as_str() };
         let key = (group, resource.plural.as_str());
@@ -45,25 +51,26 @@ pub fn kinds_to_scan(catalogs: &[Arc<Catalog>], served: &[Kind]) -> Vec<Kind> {
 
 /// The API groups in which to look for those kinds, each with a version, or "" for the preferred
 /// ones. The group `*` stands for all.
-pub fn groups_to_discover(catalogs: &[Arc<Catalog>]) -> BTreeSet<(String, String)> {
-    let targets = validations(catalogs)
-        .flat_map(|it| it.filter.targets.iter().chain(&it.preferred_targets))
-        .filter(|it| it.operations.contains(&Operation::Create));
-    let place = |it: &Target| (it.group.clone(), it.version.replace(ANY, ""));
-    targets.map(place).collect()
+pub(super) fn groups_to_discover(bindings: &[&Binding]) -> BTreeSet<(String, String)> {
+    let targets = bindings.iter().flat_map(|it| {
+        creations(it, &it.filter.targets).chain(creations(it, &it.preferred_targets))
+    });
+    targets.map(|it| (it.group, it.version.replace(ANY, ""))).collect()
+}
+
+/// A binding that generates is for an object whatever its last operation was.
+fn creations<'a>(binding: &'a Binding, targets: &'a [Target]) -> impl Iterator<Item = Target> {
+    let generates = binding.action.generates().is_some();
+    (targets.iter().filter(move |it| generates || it.operations.contains(&Operation::Create)))
+        .map(|it| Target { operations: vec![Operation::Create], ..it.clone() })
+}
+
+/// Reports and Postern's own state, which would otherwise be reported on without end.
+fn is_own(group: &str) -> bool {
+    group == "postern.dev" || ReportApi::ALL.iter().any(|api| api.group() == group)
 }
 
 /// There are many, and each is gone in an hour, so only a rule that names them scans them.
-fn is_event(kind: &Kind) -> bool {
-    kind.kind == "Event" && matches!(kind.group.as_str(), "" | "events.k8s.io")
-}
-
-fn validations(catalogs: &[Arc<Catalog>]) -> impl Iterator<Item = &Binding> {
-    let bindings = catalogs.iter().flat_map(|catalog| catalog.entries()).map(|it| &it.binding);
-    bindings.filter(|binding| binding.action.phase() == Some(Phase::Validate))
-}
-
-fn matching(filters: &[Filter], review: &Review) -> usize {
-    let subject = review.subject();
-    filters.iter().filter(|filter| filter.check(&subject).is_ok()).count()
+fn is_event(resource: &Resource) -> bool {
+    resource.kind == "Event" && matches!(resource.group.as_str(), "" | "events.k8s.io")
 }

@@ -3,37 +3,40 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Existing, groups_to_discover, kinds_to_scan};
 use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroupList;
-use postern_core::{ANY, Catalog, ClusterKind};
-use postern_schema::Kind;
+use postern_core::{ANY, Binding, Catalog, ClusterKind};
 
-use crate::watches::{DiscoveryError, Object, Resource, Watches};
+use super::kinds::{bindings, groups_to_discover, kinds_to_scan};
+use crate::watches::{DiscoveryError, Resource, Watches};
 
 const CONCURRENT_GROUPS: usize = 8;
 
 /// What a scan is to read.
 #[derive(Default)]
 pub struct Plan {
-    /// Each kind once, as the scan names it and as the cluster is asked for it.
-    pub kinds: Vec<(Kind, Arc<Resource>)>,
+    /// Each kind once.
+    pub kinds: Vec<Arc<Resource>>,
     /// The API groups whose kinds are not known, each with the cause. `*` stands for any.
     pub unknown_groups: Vec<(String, String)>,
 }
 
 impl Plan {
-    /// Asks the groups that validations name. One that fails holds up no other.
-    pub async fn discover(watches: &Watches, catalogs: &[Arc<Catalog>]) -> Self {
-        let mut plan = Self::default();
-        let questions = plan.questions(watches, groups_to_discover(catalogs)).await;
+    /// Asks the groups that the `wanted` bindings name. One that fails holds up no other.
+    pub async fn discover(
+        watches: &Watches,
+        catalogs: &[Arc<Catalog>],
+        wanted: fn(&Binding) -> bool,
+    ) -> Self {
+        let (mut plan, bindings) = (Self::default(), bindings(catalogs, wanted));
+        let questions = plan.questions(watches, groups_to_discover(&bindings)).await;
         let ask = |kind: ClusterKind| async move { (watches.discover(&kind).await, kind.group) };
         let answers: Vec<_> =
             stream::iter(questions).map(ask).buffered(CONCURRENT_GROUPS).collect().await;
         let mut served = Vec::new();
         for (answer, group) in answers {
             match answer {
-                Ok(resources) => served.extend(resources.iter().map(|it| kind_of(it))),
+                Ok(resources) => served.extend(resources),
                 Err(DiscoveryError::Missing) => {}
                 Err(DiscoveryError::Unreachable(error)) => {
                     plan.unknown_groups.push((group, error.message))
@@ -41,7 +44,7 @@ impl Plan {
             }
         }
         plan.unknown_groups.dedup_by(|a, b| a.0 == b.0);
-        plan.kinds = kinds_to_scan(catalogs, &served).into_iter().map(with_resource).collect();
+        plan.kinds = kinds_to_scan(&bindings, &served);
         plan
     }
 
@@ -75,26 +78,5 @@ impl Plan {
             }
         }
         questions
-    }
-}
-
-fn kind_of(resource: &Resource) -> Kind {
-    let Resource { group, version, kind, plural, namespaced } = resource.clone();
-    Kind { group, version, kind, plural, namespaced, subresources: Vec::new() }
-}
-
-fn with_resource(chosen: Kind) -> (Kind, Arc<Resource>) {
-    let Kind { group, version, kind, plural, namespaced, .. } = chosen.clone();
-    (chosen, Arc::new(Resource { group, version, kind, plural, namespaced }))
-}
-
-impl From<&Object> for Existing {
-    fn from(object: &Object) -> Self {
-        Self {
-            namespace: object.key.namespace.to_string(),
-            name: object.key.name.to_string(),
-            uid: object.uid.to_string(),
-            json: object.json.clone(),
-        }
     }
 }

@@ -58,7 +58,7 @@ impl ApiError {
         }
     }
 
-    pub(super) fn broken(message: impl Into<String>) -> Self {
+    pub(crate) fn broken(message: impl Into<String>) -> Self {
         Self { code: 0, message: message.into(), retry_after: None }
     }
 
@@ -81,6 +81,16 @@ pub(super) struct Page<'a> {
     pub(super) metadata: Position,
     #[serde(borrow)]
     pub(super) items: Option<Vec<&'a RawValue>>,
+}
+
+/// The answer to a request for a page.
+pub(super) enum Listed {
+    Page(Bytes),
+    /// With the token to go on from, which is empty if the server offers none.
+    Expired {
+        token: String,
+        error: ApiError,
+    },
 }
 
 /// How far a list or a watch has got.
@@ -152,6 +162,17 @@ impl Api {
         objects.map_err(ApiError::broken)
     }
 
+    pub(super) async fn list(&self, path: &str) -> Result<Listed, ApiError> {
+        match self.request(Method::GET, path, "application/json", None).await? {
+            Ok(body) => self.read(body).await.map(Listed::Page),
+            Err((error, status)) if error.code == 410 => {
+                let token = Page::read(&status).map(|it| it.metadata.r#continue);
+                Ok(Listed::Expired { token: token.unwrap_or_default(), error })
+            }
+            Err((error, _)) => Err(error),
+        }
+    }
+
     pub(super) async fn open(
         &self,
         method: Method,
@@ -173,6 +194,17 @@ impl Api {
         content_type: &str,
         body: Option<&Value>,
     ) -> Result<Body, ApiError> {
+        self.request(method, path, content_type, body).await?.map_err(|(error, _)| error)
+    }
+
+    /// The inner error is the server's refusal, with its body.
+    async fn request(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> Result<Result<Body, (ApiError, Bytes)>, ApiError> {
         let request = (Request::builder().method(method).uri(path))
             .header(header::ACCEPT, self.accept)
             .header(header::CONTENT_TYPE, content_type)
@@ -183,15 +215,16 @@ impl Api {
             .map_err(|_| silent(self.idle_timeout))?;
         let (head, body) = answer.map_err(|error| ApiError::broken(explain(&error)))?.into_parts();
         if head.status.is_success() {
-            return Ok(body);
+            return Ok(Ok(body));
         }
-        let error =
-            ApiError::of_status(head.status.as_u16(), &self.read(body).await.unwrap_or_default());
+        let status = self.read(body).await.unwrap_or_default();
+        let error = ApiError::of_status(head.status.as_u16(), &status);
         let asked = head
             .headers
             .get(header::RETRY_AFTER)
             .and_then(|value| value.to_str().ok()?.parse().ok());
-        Err(ApiError { retry_after: asked.map(Duration::from_secs).or(error.retry_after), ..error })
+        let retry_after = asked.map(Duration::from_secs).or(error.retry_after);
+        Ok(Err((ApiError { retry_after, ..error }, status)))
     }
 
     async fn read(&self, mut body: Body) -> Result<Bytes, ApiError> {

@@ -8,6 +8,11 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
+use super::{ApiError, backoff};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const LONGEST_ASKED_PAUSE: Duration = Duration::from_secs(60);
+
 /// A cause that does not change is logged again after this long.
 const REMINDER: Duration = Duration::from_secs(60);
 
@@ -23,7 +28,7 @@ static OBJECTS: LazyLock<ByKind<Gauge>> =
     LazyLock::new(|| registered("watch_objects", "Objects in the cache", Family::default()));
 
 /// The state of one watch. Its share of each gauge goes with it.
-pub(super) struct Health {
+pub(crate) struct Health {
     kind: [(&'static str, String); 1],
     failures: u32,
     logged: Option<(String, Instant)>,
@@ -31,7 +36,7 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub(super) fn new(kind: String) -> Self {
+    pub(crate) fn new(kind: String) -> Self {
         let kind = [("kind", kind)];
         // So that a healthy watch shows as 0, and not as no data.
         drop(FAILING.get_or_create(&kind));
@@ -55,18 +60,26 @@ impl Health {
     }
 
     /// The API server has accepted a watch. It may yet break at once, so the backoff stays.
-    pub(super) fn connected(&mut self) {
+    pub(crate) fn connected(&mut self) {
         if self.logged.take().is_some() {
             FAILING.get_or_create(&self.kind).dec();
             tracing::info!(kind = self.kind[0].1, "watching a kind again");
         }
     }
 
-    pub(super) fn progressed(&mut self) {
+    pub(crate) fn progressed(&mut self) {
         self.failures = 0;
     }
 
-    pub(super) fn restarted(&self, code: u16) {
+    /// Reports a list or a watch that failed, and says how long to wait.
+    pub(crate) fn broke(&mut self, error: &ApiError) -> Duration {
+        self.restarted(error.code);
+        self.failed(&error.message);
+        let asked = error.retry_after.unwrap_or_default().min(LONGEST_ASKED_PAUSE);
+        backoff(self.failures, LONGEST_PAUSE).max(asked)
+    }
+
+    fn restarted(&self, code: u16) {
         let reason = match code {
             0 => "broken",
             401 | 403 => "forbidden",

@@ -42,6 +42,25 @@ impl Resource {
         }
     }
 
+    /// Where to list it in order to cover `namespaces`, or the whole cluster if there are none. An
+    /// empty name stands for the whole cluster.
+    pub fn places<'n>(&self, namespaces: &'n [String]) -> Vec<&'n str> {
+        match namespaces {
+            [] => vec![""],
+            _ if !self.namespaced => Vec::new(),
+            _ => namespaces.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// A collection's path with a label selector, unless that is empty, and ready for more parameters.
+    pub(super) fn query(&self, namespace: &str, selector: &str) -> String {
+        let path = self.collection_path(namespace);
+        match selector {
+            "" => format!("{path}?"),
+            _ => format!("{path}?labelSelector={}&", escape(selector)),
+        }
+    }
+
     /// The path of one object.
     pub fn path(&self, key: &Key) -> String {
         format!("{}/{}", self.collection_path(&key.namespace), escape(&key.name))

@@ -1,7 +1,7 @@
 //! The `matchConditions` by which the API server itself leaves requests out, so that they pass with
 //! every gateway down. One is written only where the rules need it, as each costs every request.
 
-use crate::scan::{MODULE_LABEL, REPORT_GROUP};
+use crate::scan::{MODULE_LABEL, ReportApi};
 use postern_core::{Operation, SPARED};
 use serde_json::{Value, json};
 
@@ -43,8 +43,9 @@ impl OwnWrites {
             let places = places.iter().filter(|(group, resource)| rules.reach(group, resource));
             any_of(places.map(|(group, resource)| is_for(group, resource)).collect())
         };
+        let kinds: Vec<_> = ReportApi::ALL.iter().flat_map(|api| api.resources()).collect();
         let reports =
-            reached(&[(REPORT_GROUP, "policyreports"), (REPORT_GROUP, "clusterpolicyreports")]);
+            reached(&kinds.iter().map(|it| (&*it.group, &*it.plural)).collect::<Vec<_>>());
         let claims = (self.has_claims && rules.have(Operation::Update))
             .then(|| ONLY_METADATA_CHANGES.to_owned());
         let managed = [reached(&[("", "events")]), reports.clone(), claims];

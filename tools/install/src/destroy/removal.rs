@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use postern_watcher::scan::{REPORT_GROUP, REPORT_VERSION, module_selector};
+use postern_watcher::scan::{ReportApi, module_selector};
 use postern_watcher::webhooks::Configurations;
 use serde_json::Value;
 
@@ -120,24 +120,22 @@ async fn sweep(cluster: &Cluster, release: &Release, collection: &str) -> anyhow
 
 /// Nobody would bring them up to date.
 pub async fn reports(cluster: &Cluster, module: &str) -> anyhow::Result<()> {
-    let (api, selector) =
-        (format!("/apis/{REPORT_GROUP}/{REPORT_VERSION}"), module_selector(module));
-    let (mut namespaces, mut query) = (BTreeSet::new(), String::new());
-    // A collection is deleted one namespace at a time, and there is a report for each object.
-    loop {
-        let path = format!("{api}/policyreports?labelSelector={selector}&limit=250{query}");
-        let page = cluster.get(&path).await?.unwrap_or_default();
-        let reports = page["items"].as_array().into_iter().flatten();
-        namespaces.extend(reports.map(|it| text(&it["metadata"]["namespace"]).to_owned()));
-        match text(&page["metadata"]["continue"]) {
-            "" => break,
-            token => query = format!("&continue={token}"),
+    let selector = module_selector(module);
+    for resource in ReportApi::ALL.iter().flat_map(|api| api.resources()) {
+        // A collection is deleted one namespace at a time, and there is a report for each object.
+        let mut namespaces = BTreeSet::new();
+        let mut pages = cluster.watches.api().pages(&resource, "", &selector);
+        loop {
+            match pages.next().await {
+                Ok(Some(page)) => namespaces.extend(page.into_iter().map(|it| it.key.namespace)),
+                Err(error) if error.code != 404 => return Err(cluster.failed(error).into()),
+                _ => break,
+            }
+        }
+        for namespace in namespaces {
+            let collection = resource.collection_path(&namespace);
+            cluster.delete(&format!("{collection}?labelSelector={selector}")).await?;
         }
     }
-    for namespace in namespaces {
-        cluster
-            .delete(&format!("{api}/namespaces/{namespace}/policyreports?labelSelector={selector}"))
-            .await?;
-    }
-    Ok(cluster.delete(&format!("{api}/clusterpolicyreports?labelSelector={selector}")).await?)
+    Ok(())
 }

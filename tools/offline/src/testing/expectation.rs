@@ -5,6 +5,7 @@ use postern_source::printable;
 use serde_json::{Map, Value};
 
 use super::format::{Expectation, RuleResult};
+use super::generated;
 use super::results::Line;
 use crate::{Admission, Change, DiffLine, denials, diff, is_secret};
 
@@ -53,7 +54,8 @@ pub fn mismatches(expected: &Expectation, written: &Value, admission: &Admission
         |actual, name| actual == name,
     ));
     for (rule, result) in &expected.rules {
-        let actual = result_of(rule, &admission.findings);
+        let actual = generated::result_of(rule, admission)
+            .map_or_else(|| result_of(rule, &admission.findings), RuleResult::as_str);
         if actual != result.as_str() {
             lines.push(
                 format!(
@@ -66,6 +68,7 @@ pub fn mismatches(expected: &Expectation, written: &Value, admission: &Admission
         }
     }
     lines.extend(compare_objects(expected, written, admission));
+    lines.extend(generated::mismatches(expected, written, admission));
     lines
 }
 
@@ -123,7 +126,7 @@ fn compare_objects(expected: &Expectation, written: &Value, admission: &Admissio
 }
 
 /// The parts of `actual` that `expected` speaks of. The expectation holds if the two are equal.
-fn project(actual: &Value, expected: &Value) -> Value {
+pub(super) fn project(actual: &Value, expected: &Value) -> Value {
     match (actual, expected) {
         (Value::Object(_) | Value::Null, Value::Object(fields)) if !fields.is_empty() => {
             let seen = |(key, wanted): (&String, &Value)| {

@@ -127,6 +127,8 @@ pub struct Expectation {
     pub mutated: Option<bool>,
     /// Fields of the mutated object. `null` means that the field is absent.
     pub object: Option<Map<String, Value>>,
+    /// Fields of each object that `generate` rules make for it, in any order. `[]` means none.
+    pub generated: Option<Vec<Map<String, Value>>>,
 }
 
 /// What one rule found.
@@ -137,6 +139,7 @@ pub enum RuleResult {
     Allowed,
     Denied,
     Patched,
+    Generated,
     Skipped,
     Exempt,
     Failed,
@@ -148,6 +151,7 @@ impl RuleResult {
             Self::Allowed => "allowed",
             Self::Denied => "denied",
             Self::Patched => "patched",
+            Self::Generated => "generated",
             Self::Skipped => "skipped",
             Self::Exempt => "exempt",
             Self::Failed => "failed",

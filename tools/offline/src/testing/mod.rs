@@ -6,6 +6,7 @@ mod expectation;
 mod fixtures;
 mod format;
 mod gator;
+mod generated;
 mod results;
 
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
-use postern_core::Verdict;
+use postern_core::{Handled, Verdict};
 use postern_source::{Document, FieldPath, Problem, Problems, printable};
 
 use crate::{Admission, DiffLine};
@@ -170,6 +170,9 @@ impl Results {
         });
         self.reached
             .extend(ran.map(|finding| ((policies.to_vec(), finding.binding.clone()), true)));
+        let generated = (admission.generations.iter())
+            .filter(|(_, handled)| !matches!(handled, Handled::Skipped(_) | Handled::Exempt(_)));
+        self.reached.extend(generated.map(|(rule, _)| ((policies.to_vec(), rule.clone()), true)));
     }
 
     /// How many rules the tests could reach.

@@ -11,7 +11,8 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use postern_core::{
-    ANY, Action, Binding, ClusterKind, Description, Operation, Phase, Target, holds_data,
+    ANY, Action, Binding, ClusterKind, Description, Mode, Operation, Owner, Phase, Target,
+    holds_data,
 };
 use postern_module::Module;
 use postern_schema::Kinds;
@@ -134,6 +135,9 @@ impl Deriving {
             let verbs = if never_deletes { GENERATE_AND_KEEP } else { GENERATE };
             self.claim(&generates.kind, "generate", verbs);
             self.warn_of_grants(id, "generates", &generates.kind);
+            if binding.mode != Mode::Enforce {
+                binding.filter.targets.iter().for_each(|target| self.scan(id, &kind_of(target)));
+            }
         }
         // A failed delivery is an Event on its object, in any namespace.
         self.derived.always.insert(Rule::on("", "events", &["create", "patch"]));
@@ -158,6 +162,9 @@ impl Deriving {
                 READ.iter().all(|verb| self.own.iter().any(|it| it.allows(group, plural, verb)));
             if !resource.is_wildcard() || is_written {
                 self.derived.scan.insert(Rule::on(group, plural, READ));
+                // A result is counted on its top owner.
+                let owners = Owner::kinds().filter(|it| may_own(it.kind.name, group, plural));
+                self.derived.scan.extend(owners.map(|it| Rule::on(it.kind.group, it.plural, READ)));
             } else {
                 self.warnings.insert(
                     format!("`{id}` has a wildcard, so scans cannot read all that it judges"),
@@ -220,4 +227,12 @@ impl Deriving {
 fn kind_of(target: &Target) -> ClusterKind {
     let Target { group, version, kind, resource, .. } = target.clone();
     ClusterKind { group, version, kind, resource }
+}
+
+/// Whether a workload of the kind `owner` may stand above objects of a resource.
+fn may_own(owner: &str, group: &str, plural: &str) -> bool {
+    matches!(
+        (owner, group, plural),
+        (_, "", "pods") | ("Deployment", "apps", "replicasets") | ("CronJob", "batch", "jobs")
+    )
 }

@@ -87,6 +87,22 @@ fn an_operator_gets_its_children_and_its_status_and_cannot_change_its_subject() 
 }
 
 #[test]
+fn a_scan_may_read_the_workloads_above_what_it_judges_and_the_triggers_of_an_audit() {
+    let scanned = |binding| {
+        let (rules, _) = derived(vec![binding], Needs::default(), &[]);
+        let names = rules.iter().filter_map(|it| it.strip_prefix("scan ")?.split(' ').next());
+        names.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(scanned(binding(Phase::Validate, "batch", "Job")), "batch/cronjobs batch/jobs");
+    let above_pods = scanned(binding(Phase::Validate, "", "Pod"));
+    assert!(above_pods.contains("apps/deployments apps/replicasets"), "{above_pods}");
+    assert_eq!(
+        scanned(Binding { mode: Mode::Audit, ..generating(kind("", "Secret")) }),
+        "/namespaces"
+    );
+}
+
+#[test]
 fn a_validation_that_no_scan_runs_needs_nothing() {
     let [mut deletion, mut exec] = [(); 2].map(|()| binding(Phase::Validate, "", "Pod"));
     deletion.filter.targets[0].operations = vec![Operation::Delete];
@@ -97,9 +113,9 @@ fn a_validation_that_no_scan_runs_needs_nothing() {
 #[test]
 fn a_scan_gets_a_wildcard_only_from_the_user() {
     let bindings =
-        || vec![binding(Phase::Validate, ANY, ANY), binding(Phase::Validate, ANY, "Pod")];
+        || vec![binding(Phase::Validate, ANY, ANY), binding(Phase::Validate, ANY, "Secret")];
     let (rules, problems) = derived(bindings(), Needs::default(), &[]);
-    assert_eq!(rules, ["scan /pods list,watch"]);
+    assert_eq!(rules, ["scan /secrets list,watch"]);
     assert!(problems.contains("`c/b` has a wildcard"), "{problems}");
 
     let all = json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "watch"]});

@@ -1,7 +1,7 @@
 //! `generate`: an object that should exist because of another. The watcher writes it.
 
 use postern_cel::Evaluation;
-use postern_core::{ClusterKind, Generates, Mode, Operation};
+use postern_core::{ClusterKind, Generates, Operation};
 use postern_json::Node;
 use postern_module::{Selector, check_label_name};
 use postern_schema::Kinds;
@@ -19,8 +19,8 @@ const METADATA: [&str; 4] = ["name", "namespace", "labels", "annotations"];
 pub(super) struct Generation {
     pub(super) generates: Generates,
     template: Template,
-    /// The kind is known to be in no namespace.
-    cluster_scoped: bool,
+    /// `None` for a kind that is not known.
+    namespaced: Option<bool>,
 }
 
 impl Generation {
@@ -88,7 +88,7 @@ impl Generation {
                 deletion_policy: spec.deletion_policy,
             },
             template,
-            cluster_scoped: known.is_some_and(|it| !it.namespaced),
+            namespaced: known.map(|it| it.namespaced),
         })
     }
 }
@@ -97,12 +97,16 @@ impl Reconciler for Generation {
     fn plan(&self, request: &Request<'_>) -> Result<Plan, Halt> {
         let (scope, mut budget) = (Scope::current(request), request.cel_budget());
         let mut run = Run { evaluation: Evaluation::new(&scope), budget: &mut budget };
-        let value = self.template.render(&mut run)?.unwrap_or_default();
+        let mut value = self.template.render(&mut run)?.unwrap_or_default();
         // The watcher is what enforces this. Saying it here lets `eval` say it too.
-        let namespace = if self.cluster_scoped {
-            Some("")
-        } else {
-            value["metadata"]["namespace"].as_str().filter(|it| !it.is_empty())
+        let given = value["metadata"]["namespace"].as_str().filter(|it| !it.is_empty());
+        let namespace = match (self.namespaced, given.or(request.subject.namespace)) {
+            (Some(false), _) => Some(String::new()),
+            (Some(true), None) => {
+                let cause = "its object needs a metadata.namespace, since its trigger is in none";
+                return Err(Halt::Failed(cause.into()));
+            }
+            (_, namespace) => namespace.map(str::to_owned),
         };
         if let Some(namespace) = namespace {
             let own = request
@@ -110,8 +114,13 @@ impl Reconciler for Generation {
                 .and_then(|it| it.at(&["metadata", "namespace"]))
                 .and_then(Node::as_str);
             self.generates
-                .check_namespace(own.unwrap_or_default(), request.subject.namespace, namespace)
+                .check_namespace(own.unwrap_or_default(), request.subject.namespace, &namespace)
                 .map_err(Halt::Failed)?;
+            if let Some(Value::Object(metadata)) = value.get_mut("metadata")
+                && !namespace.is_empty()
+            {
+                metadata.insert("namespace".into(), namespace.into());
+            }
         }
         Ok(Plan::Apply(vec![Effect::Generate(value)]))
     }
@@ -127,7 +136,6 @@ pub(super) fn check_rule(
     let (targets, when) = (&selector.filter.targets, at.key("when"));
     let lacks = |operation| targets.iter().any(|target| !target.operations.contains(&operation));
     let faults = [
-        (spec.mode != Mode::Enforce, at.key("mode"), "mode"),
         (spec.on_error.is_some(), at.key("onError"), "onError"),
         (
             targets.iter().any(|target| !target.subresource.is_empty()),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(test)]
 pub(crate) use self::record::LoadError;
-pub(crate) use self::record::{ClaimStore, Record, keep, may_have_claims};
+pub(crate) use self::record::{ClaimStore, Record, keep, may_have_claims, of_every_install};
 use super::feeds::WatchTarget;
 use super::finalize::Ownership;
 use crate::watches::Resource;

@@ -81,6 +81,23 @@ pub(crate) async fn may_have_claims(context: &Context) -> bool {
     !Record::of(context).load().await.is_ok_and(|claims| claims.is_empty())
 }
 
+/// The claims of a module's installs in any namespace, as far as they can be read.
+pub(crate) async fn of_every_install(api: &Api, module: &str) -> Claims {
+    let path = format!("/api/v1/configmaps?fieldSelector=metadata.name%3D{}", name_of(module));
+    let body = api.get(&path).await.unwrap_or_default();
+    let list: Value = serde_json::from_slice(&body).unwrap_or_default();
+    list["items"].as_array().into_iter().flatten().filter_map(read).flatten().collect()
+}
+
+fn name_of(module: &str) -> String {
+    format!("postern-{module}-claims")
+}
+
+fn read(stored: &Value) -> Option<Claims> {
+    let claims = stored["data"]["claims"].as_str().filter(|_| stored["data"]["format"] == FORMAT);
+    serde_json::from_str(claims?).ok()
+}
+
 pub(crate) struct Record {
     api: Api,
     collection: String,
@@ -90,7 +107,7 @@ pub(crate) struct Record {
 impl Record {
     pub(crate) fn new(api: Api, namespace: &str, module: &str) -> Self {
         let collection = format!("/api/v1/namespaces/{namespace}/configmaps");
-        Self { api, collection, name: format!("postern-{module}-claims") }
+        Self { api, collection, name: name_of(module) }
     }
 
     pub(crate) fn of(context: &Context) -> Self {
@@ -109,10 +126,7 @@ impl ClaimStore for Record {
             Err(error) if error.reason() == StatusReason::NotFound => return Ok(Claims::new()),
             answer => answer?,
         };
-        let stored: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let claims =
-            stored["data"]["claims"].as_str().filter(|_| stored["data"]["format"] == FORMAT);
-        claims.and_then(|text| serde_json::from_str(text).ok()).ok_or(LoadError::Unreadable)
+        read(&serde_json::from_slice(&body).unwrap_or_default()).ok_or(LoadError::Unreadable)
     }
 
     async fn save(&self, claims: &Claims) -> Result<(), ApiError> {

@@ -69,7 +69,8 @@ impl Generation {
                 if view.plan.is_settled() || retirement.is_trigger_gone =>
             {
                 self.memories.remove(origin);
-                (!outputs.is_empty()).then_some(Goal::Retire(evidence))?
+                let audits = handler.is_some_and(|it| it.audits);
+                (!outputs.is_empty() && !audits).then_some(Goal::Retire(evidence))?
             }
             TriggerState::Matches { resource, object, revision } => {
                 let handler = handler?;

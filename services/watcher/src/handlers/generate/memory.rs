@@ -13,6 +13,8 @@ use crate::watches::Key;
 pub(crate) struct Memory {
     pub(super) written: HashMap<Key, Written>,
     pub(crate) answer: Option<Answer>,
+    /// What a rule that is not enforced was last said to be about to write.
+    pub(super) announced: Vec<String>,
 }
 
 pub(super) struct Written {
@@ -40,7 +42,9 @@ impl Memory {
 
     /// Lends it to a job. The answer stays here too, for the jobs of other rules.
     pub(crate) fn lend(&mut self) -> Self {
-        Self { written: std::mem::take(&mut self.written), answer: self.answer.clone() }
+        let lent = std::mem::take(self);
+        self.answer.clone_from(&lent.answer);
+        lent
     }
 
     pub(crate) fn keep_only(&mut self, desired: &[Desired]) {

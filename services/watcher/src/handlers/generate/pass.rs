@@ -11,7 +11,7 @@ use super::mark::{Install, Trigger};
 use super::memory::Answer;
 use super::retirement::{Disposition, Retirement};
 use super::writer::Writer;
-use super::{Desired, Memory, Origin, Output, WriteError};
+use super::{Desired, Memory, Origin, Output, WriteError, audit};
 use crate::handlers::delivery::{AFTER_NEW_REVISION, Delivery};
 use crate::handlers::feeds::FeedId;
 use crate::handlers::ports::Ports;
@@ -137,6 +137,12 @@ impl Render {
             Ok(desired) => desired,
             Err(error) => return self.outcome_of(ports, error, span),
         };
+        if delivery.handler.audits {
+            return match audit::announce(ports, delivery, watch, &desired, memory).await {
+                Ok(()) => Outcome::Requeue(again_after.unwrap_or(RESYNC)),
+                Err(error) => self.outcome_of(ports, error, span),
+            };
+        }
         if let Some(watch) = watch
             && let Err(error) = (Writer { ports, watch, memory }).ensure_all(&desired).await
         {

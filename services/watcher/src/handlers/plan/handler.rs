@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use postern_backend::Backend;
 use postern_core::{
-    ANY, Action, Catalog, ClusterKind, Entry, Filter, Generates, Handling, Operation, Updates,
+    ANY, Action, Catalog, ClusterKind, Entry, Filter, Generates, Handling, Mode, Operation, Updates,
 };
 use postern_module::Module;
 
@@ -22,6 +22,8 @@ pub(crate) struct Handler {
     pub(crate) action: Action,
     pub(crate) handling: Handling,
     pub(crate) filter: Filter,
+    /// In some live revision it is not enforced, so nothing is generated or deleted for it.
+    pub(crate) audits: bool,
     pub(crate) backend: Arc<Backend>,
     /// The live revisions that have it.
     pub(crate) revisions: Vec<Arc<str>>,
@@ -49,6 +51,7 @@ impl Handler {
             handling,
             filter: entry.binding.filter.clone(),
             action: entry.binding.action.clone(),
+            audits: false,
             backend: backend.clone(),
             revisions: Vec::new(),
             kinds: BTreeSet::new(),
@@ -61,6 +64,7 @@ impl Handler {
 
     pub(super) fn learn(&mut self, entry: &Entry, catalog: &Catalog, module: &Module) {
         self.revisions.push(catalog.revision().clone());
+        self.audits |= entry.binding.mode != Mode::Enforce;
         self.owns.extend(entry.binding.owns.iter().cloned());
         let own = Some(&catalog.description().field_manager).filter(|name| !name.is_empty());
         self.managers

@@ -12,7 +12,7 @@ fn problems(when: &str, more: &str, object: &str) -> (bool, String) {
 #[test]
 fn what_cannot_work_in_a_generate_rule_is_refused_at_load() {
     let map = "apiVersion: v1, kind: ConfigMap, metadata: {name: a}";
-    assert_eq!(problems("namespaces: [kube-system]", "", map), (false, String::new()));
+    assert_eq!(problems("namespaces: [kube-system]", "mode: audit,", map), (false, String::new()));
     for (when, more, object, is_error, text) in [
         (
             "",
@@ -31,7 +31,7 @@ fn what_cannot_work_in_a_generate_rule_is_refused_at_load() {
             "`labels`?",
         ),
         ("", "", "apiVersion: v1, kind: Configmap, metadata: {name: a}", false, "`ConfigMap`?"),
-        ("", "mode: warn,", map, true, "cannot have `mode`"),
+        ("", "onError: ignore,", map, true, "cannot have `onError`"),
         ("", "validate: {expression: 'true'},", map, true, "cannot both `validate` and `generate`"),
         ("events: [delete]", "", map, true, "cannot have `events: delete`"),
         ("subresources: [status]", "", map, true, "cannot have `subresources`"),

@@ -10,7 +10,7 @@ use crate::handlers::generate::mark::{Install, Trigger};
 use crate::handlers::generate::repair::{Additions, repaired};
 use crate::handlers::generate::replacement::{Remedy, remedy};
 use crate::handlers::generate::retirement::{Disposition, Retirement, Successor};
-use crate::handlers::generate::{Desired, Origin, Output, ownership};
+use crate::handlers::generate::{Desired, Origin, Output, forecast, ownership};
 use crate::watches::tests::widgets;
 use crate::watches::{Object, Resource};
 
@@ -189,4 +189,28 @@ fn an_object_is_deleted_only_once_no_other_rule_can_want_it() {
     let first_format = Mark { format: 1, install: String::new(), ..made.mark.clone() };
     assert_eq!(disposition(&first_format, none(), false), Disposition::Leave);
     assert_eq!(disposition(&first_format, none(), true), Disposition::Delete);
+}
+
+#[test]
+fn a_forecast_tells_a_change_from_what_the_api_server_makes_of_the_same_object() {
+    let foretold = |kind, before: Value, by_server: Value, after: Value| {
+        let (mut live, desired) = (of_kind("", kind, before).object, of_kind("", kind, after));
+        json_patch::merge(&mut live, &by_server);
+        let live = Object::read(&desired.resource, &live.to_string()).unwrap();
+        forecast::change(&desired, Some(&live), |_| false).map(|change| change.as_str())
+    };
+    let spec = || json!({"spec": {"ports": [{"port": 80}], "cpu": 0.5, "none": [], "on": "x"}});
+    let filled = json!({"spec": {"ports": [{"port": 80, "protocol": "TCP"}], "cpu": "500m", "none": null, "type": "A"}});
+    assert_eq!(foretold("Widget", spec(), filled, spec()), None);
+    for edit in [json!({"on": "y"}), json!({"on": null}), json!({"ingress": [{}]})] {
+        assert_eq!(foretold("Widget", spec(), json!({"spec": edit}), spec()), Some("update"));
+    }
+    assert_eq!(foretold("Widget", spec(), json!({}), json!({"spec": {}})), Some("update"));
+
+    let secret = |text| json!({"stringData": {"a": text}});
+    let stored = || json!({"stringData": null, "data": {"a": "eA=="}, "type": "Opaque"});
+    assert_eq!(foretold("Secret", secret("x"), stored(), secret("x")), None);
+    assert_eq!(foretold("Secret", secret("x"), stored(), secret("y")), Some("update"));
+    let unmarked = json!({"metadata": {"annotations": null}});
+    assert_eq!(foretold("Widget", spec(), unmarked, spec()), Some("fail"));
 }

@@ -1,3 +1,4 @@
+mod audits;
 mod clean_up;
 mod decisions;
 mod handover;

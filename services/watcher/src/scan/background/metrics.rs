@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use super::Summary;
 use postern_runtime::metrics::registered;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
-use super::pass::Tally;
+use super::scanner::Tally;
+use crate::scan::Summary;
 
 type By<M> = Family<[(&'static str, &'static str); 1], M>;
 

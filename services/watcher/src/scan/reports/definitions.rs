@@ -4,19 +4,27 @@
 
 use serde_json::{Value, json};
 
-use super::{REPORT_GROUP, REPORT_VERSION};
+use super::ReportApi;
+use crate::watches::Resource;
 
 const GRADES: [&str; 5] = ["pass", "fail", "warn", "error", "skip"];
 
-/// PolicyReport and ClusterPolicyReport.
-pub fn definitions() -> [Value; 2] {
-    [
-        definition("PolicyReport", "polr", "Namespaced"),
-        definition("ClusterPolicyReport", "cpolr", "Cluster"),
-    ]
+impl ReportApi {
+    /// The CustomResourceDefinitions of its two kinds.
+    pub fn definitions(self) -> [Value; 2] {
+        let short_name = match self {
+            Self::WgPolicy => "polr",
+            Self::OpenReports => "reps",
+        };
+        self.resources().map(|resource| match resource.namespaced {
+            true => definition(&resource, short_name, "Namespaced"),
+            false => definition(&resource, &format!("c{short_name}"), "Cluster"),
+        })
+    }
 }
 
-fn definition(kind: &str, short_name: &str, scope: &str) -> Value {
+fn definition(resource: &Resource, short_name: &str, scope: &str) -> Value {
+    let Resource { group, version, kind, plural, .. } = resource;
     let singular = kind.to_lowercase();
     let column =
         |name: &str, of: &str, path: &str| json!({"name": name, "type": of, "jsonPath": path});
@@ -27,19 +35,19 @@ fn definition(kind: &str, short_name: &str, scope: &str) -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{singular}s.{REPORT_GROUP}")},
+        "metadata": {"name": format!("{plural}.{group}")},
         "spec": {
-            "group": REPORT_GROUP,
+            "group": group,
             "scope": scope,
             "names": {
                 "kind": kind,
                 "listKind": format!("{kind}List"),
-                "plural": format!("{singular}s"),
+                "plural": plural,
                 "singular": singular,
                 "shortNames": [short_name],
             },
             "versions": [{
-                "name": REPORT_VERSION,
+                "name": version,
                 "served": true,
                 "storage": true,
                 "additionalPrinterColumns": columns,
