@@ -19,7 +19,9 @@ import (
 // The exit status of a backend that cannot start, or that stops without a signal.
 const statusFault = 2
 
-const heapFloor = 16 << 20
+// A backend keeps so little that Go would collect garbage every few requests, which doubles their cost. These
+// bytes are never touched, and only count toward the size of the heap.
+const heapFloor = 32 << 20
 
 // Run serves until a signal comes, as the command line and the POSTERN_* and OTEL_* variables say, and
 // then ends the process: with 143 after SIGTERM, or with 2 after a fault at the start. Flags that the
@@ -40,9 +42,9 @@ func (b *Backend) Run() {
 func (b *Backend) RunWith(options Options) int {
 	slog.SetDefault(telemetry.NewLogger(os.Stderr, options.LogLevel, options.LogFormat))
 	defer telemetry.Export(b.spec.Name)()
-	// A backend keeps so little that Go would otherwise collect garbage every few requests. These bytes
-	// are never touched, and only count toward the size of the heap.
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		defer runtime.KeepAlive(make([]byte, heapFloor))
+	}
 	signals, closedPipes := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	defer signal.Stop(signals)

@@ -87,6 +87,7 @@ func (e *Engine) admit(ctx context.Context, phase pb.Phase, text, object []byte,
 }
 
 func (e *Engine) validateAll(ctx context.Context, admission Admission, bindings []*pb.Selection, outcomes []*pb.Outcome) {
+	admission.Object = admission.Object.Limited(len(bindings))
 	var begun atomic.Int64
 	var running sync.WaitGroup
 	running.Add(len(bindings))

@@ -1,6 +1,9 @@
 package tree
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Shared is JSON that several callbacks read. It is decoded once for each type, and each gets a copy.
 type Shared struct {
@@ -8,6 +11,8 @@ type Shared struct {
 	lock sync.Mutex
 	// originals has a func() (*T, error) for each T.
 	originals []any
+	// expected counts the copies that are yet to be made, where that is known.
+	expected atomic.Int64
 }
 
 // Share gives nil for nil.
@@ -45,15 +50,27 @@ func decoderOf[T any](s *Shared) func() (*T, error) {
 	return decode
 }
 
+// Limited is the same JSON for a caller that makes at most so many copies, and never asks for an Original. The
+// last of them is then the original itself.
+func (s *Shared) Limited(copies int) *Shared {
+	if s == nil {
+		return nil
+	}
+	limited := &Shared{Text: s.Text}
+	limited.expected.Store(int64(copies))
+	return limited
+}
+
 // Copy gives a T that shares nothing with any other. A type without DeepCopy is decoded anew.
 func Copy[T any](s *Shared) (*T, error) {
+	defer s.expected.Add(-1)
 	type copier interface{ DeepCopy() *T }
 	if _, ok := any((*T)(nil)).(copier); !ok {
 		return Decode[T](s.Text)
 	}
 	original, err := Original[T](s)
-	if err != nil {
-		return nil, err
+	if err != nil || s.expected.Load() == 1 {
+		return original, err
 	}
 	return any(original).(copier).DeepCopy(), nil
 }
