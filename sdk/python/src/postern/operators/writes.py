@@ -49,7 +49,9 @@ class Writes:
         try:
             return await self._link.call(f"Operator/{method}", request, self._trace, False)
         except StoreError as error:
-            raise WriteError(str(error), error.code) from None
+            is_old = error.code == "UNIMPLEMENTED"
+            advice = "POSTERN_WATCHER names no watcher that makes these writes; upgrade Postern"
+            raise WriteError(advice if is_old else str(error), error.code) from None
 
     def children(self, children: list[Any]) -> pb.ApplyChildrenRequest:
         if not self._declared.owns:
