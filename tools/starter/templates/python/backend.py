@@ -1,7 +1,7 @@
 """The module's backend."""
 
 from kubernetes.client import V1Pod
-from postern import Backend, Capability, Mutation, Request, Verdict, approve, deny
+from postern import Backend, Capability, Json, Mutation, Request, Verdict, approve, deny
 
 pods = Capability("pods")
 
@@ -11,13 +11,17 @@ def label(request: Mutation[V1Pod]) -> None:
     request.set_label("example.com/admitted", "true")
 
 
-@pods.when(V1Pod).validate
-def pinned_images(request: Request[V1Pod]) -> Verdict:
-    spec = request.object.spec
-    groups = (spec.containers, spec.init_containers, spec.ephemeral_containers) if spec else ()
-    for image in (container.image for group in groups for container in group or ()):
-        if image and image.endswith(":latest"):
-            return deny(f"{image} uses the tag latest")
+@pods.when("workloads").validate
+def pinned_images(request: Request[Json]) -> Verdict:
+    """Judges Pods, and Deployments, Jobs and the others that make them."""
+    spec = request.object
+    # Each kind has some of these fields on the way to its Pod's spec.
+    for field in ("spec", "jobTemplate", "spec", "template", "spec"):
+        spec = spec.get(field) or spec
+    for group in ("containers", "initContainers", "ephemeralContainers"):
+        for container in spec.get(group) or ():
+            if container.get("image", "").endswith(":latest"):
+                return deny(f"{container['image']} uses the tag latest")
     return approve()
 
 

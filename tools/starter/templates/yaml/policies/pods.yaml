@@ -9,7 +9,7 @@ spec:
         merge: {metadata: {labels: {example.com/admitted: "true"}}}
 
     - name: pinned-images
-      when: {kind: Pod}
+      when: {kind: workloads}    # Pods, and Deployments, Jobs and the others that make them
       validate:
         expression: containers.all(c, !c.image.endsWith(':latest'))
         message: a container uses the tag latest
