@@ -6,6 +6,7 @@ mod consent;
 mod launching;
 mod loading;
 mod packaging;
+mod sending;
 mod serving;
 mod terminal;
 mod values;

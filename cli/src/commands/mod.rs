@@ -7,6 +7,7 @@ mod crds;
 mod deploy;
 mod destroy;
 mod dev;
+mod diff;
 mod eval;
 mod evaluator;
 mod gateway;
@@ -33,6 +34,8 @@ pub enum Command {
     Eval(eval::Flags),
     /// Run policy tests: Postern's own, and gator's suites
     Test(test::Flags),
+    /// Say what a change of policy would change, for manifests, a cluster or an audit log
+    Diff(diff::Flags),
     /// Run a module on this machine for a development cluster, and reload it on save
     Dev(dev::Flags),
     /// Write a Helm chart with the module inside, plain manifests and a Zarf package definition
@@ -80,6 +83,7 @@ impl Command {
             Self::Dev(flags) => dev::run(flags),
             Self::Completions(flags) => completions::run(flags),
             Self::Eval(flags) => eval::run(flags),
+            Self::Diff(flags) => diff::run(flags),
             Self::Test(flags) => test::run(flags),
             Self::Build(flags) => build::run(flags),
             Self::Deploy(flags) => deploy::run(flags),

@@ -57,6 +57,8 @@ impl Capability {
 pub struct Binding {
     /// Unique in the capability, though a mutation and a validation may share one.
     pub name: String,
+    /// For people. The protocol does not carry it.
+    pub description: String,
     /// What it does.
     pub action: Action,
     /// What it needs of the watcher beyond the usual.
@@ -101,6 +103,7 @@ impl Binding {
     pub fn new(name: impl Into<String>, action: impl Into<Action>, filter: Filter) -> Self {
         Self {
             name: name.into(),
+            description: String::new(),
             action: action.into(),
             handling: Handling::default(),
             filter,

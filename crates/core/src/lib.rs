@@ -36,7 +36,8 @@ pub use operator::{Child, Condition, Updates, next_status};
 pub use outcome::{Denial, Failure, Grounds, Outcome, Verdict};
 pub use review::{
     GroupVersion, Imitation, MalformedReview, Operation, Owner, Requester, Review, ReviewBuilder,
-    SCAN_USER, SERVER_FIELDS, Subject, controller_of, generated_name,
+    SCAN_USER, SERVER_FIELDS, Subject, controller_of, controller_user, generated_name,
+    is_confidential, top_owner,
 };
 pub use schedule::{Schedule, Timing, parse_cron};
 pub use settings::{FailurePolicy, OnError, SYSTEM_NAMESPACE, Settings};

@@ -16,6 +16,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod when;
+mod workloads;
 
 pub use definitions::{Definitions, is_definition};
 pub use exception::{DeclaredException, ExceptionSpec};

@@ -7,7 +7,9 @@ use postern_source::{Document, FieldPath, Limits, Problem, Problems, nearest};
 use sha2::{Digest, Sha256};
 
 use crate::manifest::name_path;
-use crate::{API_VERSION, DeclaredException, ModuleSpec, PeprPackage, files, pepr_backends};
+use crate::{
+    API_VERSION, DeclaredException, ModuleSpec, PeprPackage, files, pepr_backends, workloads,
+};
 
 const OWN_KINDS: [&str; 5] = ["Module", "Capability", "Exception", "Test", "Store"];
 
@@ -66,7 +68,7 @@ impl Module {
 
     /// Like [`Self::load`], for documents that are already read.
     pub fn from_documents(
-        documents: Vec<Document>,
+        mut documents: Vec<Document>,
         context: &[Document],
         problems: &mut Problems,
     ) -> Self {
@@ -77,10 +79,18 @@ impl Module {
             ..Self::default()
         };
         let mut first_of = HashMap::new();
+        // The Module says what `workloads` means in the others.
+        documents.sort_by_key(|document| document.kind() != Some("Module"));
         for document in documents {
             match own_kind(&document, problems) {
                 Some("Module") if is_first(&mut first_of, "Module".into(), &document, problems) => {
                     module.spec = ModuleSpec::read(&document, problems);
+                    workloads::declare(
+                        &module.spec.workloads,
+                        &mut module.kinds,
+                        &document,
+                        problems,
+                    );
                     module.settings =
                         Some(module.spec.settings(document.name().unwrap_or_default()));
                     module.folder =

@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::files::{MODULE_FILE, is_module_file};
 use crate::manifest::name_path;
+use crate::workloads::WorkloadSpec;
 use crate::{Manifest, check_label_name, check_namespace_glob};
 
 /// What the API server allows a webhook.
@@ -48,6 +49,8 @@ pub struct ModuleSpec {
     pub(crate) watch: Side,
     /// Namespaces with a failure policy of their own.
     pub(crate) additional_webhooks: Vec<AdditionalWebhook>,
+    /// Custom kinds with a Pod template, which `workloads` then stands for too.
+    pub(crate) workloads: Vec<WorkloadSpec>,
     /// Files and folders for the evaluator, relative to postern.yaml. The default is `policies`.
     pub policies: Option<Vec<String>>,
     /// Files and folders of CustomResourceDefinitions, relative to postern.yaml. `postern dev` and the

@@ -1,16 +1,18 @@
 //! The kinds at hand: the built-in ones, and those of the definitions that were added.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::crd::{self, CustomKind};
-use crate::{Error, Kind, Shape, guess_plural, table};
+use crate::{CustomWorkload, Error, Kind, Shape, guess_plural, pod_template_path, table};
 
 /// The built-in kinds, and any custom ones. Cheap to make and to clone.
 #[derive(Clone, Debug, Default)]
 pub struct Kinds {
     custom: Arc<Vec<Arc<CustomKind>>>,
+    workloads: Arc<Vec<CustomWorkload>>,
 }
 
 impl Kinds {
@@ -27,6 +29,25 @@ impl Kinds {
         custom.retain(|old| old.kind.group != group || old.kind.kind != kind);
         custom.extend(versions.into_iter().map(Arc::new));
         Ok(())
+    }
+
+    /// Counts a custom kind among the workloads.
+    pub fn add_workload(&mut self, workload: CustomWorkload) {
+        Arc::make_mut(&mut self.workloads).push(workload);
+    }
+
+    /// The custom kinds that count among the workloads.
+    pub fn custom_workloads(&self) -> &[CustomWorkload] {
+        &self.workloads
+    }
+
+    /// Like [`pod_template_path`], for custom workloads too.
+    pub fn pod_template_path(&self, group: &str, kind: &str) -> Option<Cow<'_, [&str]>> {
+        if let Some(path) = pod_template_path(group, kind) {
+            return Some(path.into());
+        }
+        let custom = self.workloads.iter().find(|it| it.kind == kind && it.group == group)?;
+        Some(custom.template_path.iter().map(String::as_str).collect())
     }
 
     /// Every version of every kind: the core group, the other built-in groups with their preferred

@@ -31,4 +31,4 @@ pub use names::{
 pub use pairing::{ItemKey, MergeKey};
 pub use shape::{JsonType, ListMerge, Shape};
 pub use unions::may_exclude_others;
-pub use workloads::{WORKLOADS, Workload, has_fixed_pod, pod_template_path};
+pub use workloads::{CustomWorkload, WORKLOADS, Workload, has_fixed_pod, pod_template_path};

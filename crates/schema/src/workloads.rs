@@ -1,4 +1,4 @@
-//! The built-in kinds that hold a Pod.
+//! The kinds that hold a Pod.
 
 /// Pod, or a built-in kind with a Pod template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,19 @@ pub struct Workload {
     pub plural: &'static str,
     /// The fields that lead to what has the Pod's `metadata` and `spec`.
     pub template_path: &'static [&'static str],
+}
+
+/// A custom kind with a Pod template, in any version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CustomWorkload {
+    /// The API group.
+    pub group: String,
+    /// Such as `Rollout`.
+    pub kind: String,
+    /// Such as `rollouts`.
+    pub plural: String,
+    /// The fields that lead to what has the Pod's `metadata` and `spec`.
+    pub template_path: Vec<String>,
 }
 
 const fn workload(

@@ -52,6 +52,11 @@ impl Document {
         self.line_of(&FieldPath::root())
     }
 
+    /// The template that Helm rendered it from, such as `web/templates/service.yaml`.
+    pub fn helm_template(&self) -> Option<&str> {
+        self.file.template(self.span_of(&FieldPath::root()).start)
+    }
+
     /// The line of the value at `path`, or of its nearest existing parent.
     pub fn line_of(&self, path: &FieldPath) -> usize {
         self.file.line(self.span_of(path).start)

@@ -8,6 +8,8 @@ pub(crate) struct File {
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
     confidential: OnceLock<Vec<Range<usize>>>,
+    /// Where each document begins, and the template that Helm names for it.
+    templates: OnceLock<Vec<(usize, Option<String>)>>,
 }
 
 impl File {
@@ -17,6 +19,7 @@ impl File {
             text,
             line_starts: OnceLock::new(),
             confidential: OnceLock::new(),
+            templates: OnceLock::new(),
         }
     }
 
@@ -52,6 +55,21 @@ impl File {
     pub fn slice(&self, range: Range<usize>) -> &str {
         let boundary = |offset| self.text.floor_char_boundary(offset);
         self.text.get(boundary(range.start)..boundary(range.end)).unwrap_or_default()
+    }
+
+    /// The path in the comment `# Source:` that heads the document at `offset`.
+    pub fn template(&self, offset: usize) -> Option<&str> {
+        let templates = self.templates.get_or_init(|| {
+            let is_heading = |line: &&str| line.is_empty() || line.starts_with(['#', '-']);
+            let template = |section: Range<usize>| {
+                let lines = self.slice(section.clone()).lines().take_while(is_heading);
+                let mut paths = lines.filter_map(|line| line.strip_prefix("# Source: "));
+                (section.start, paths.next().map(|path| path.trim().to_owned()))
+            };
+            crate::syntax::sections(&self.text).into_iter().map(template).collect()
+        });
+        let next = templates.partition_point(|(start, _)| *start <= offset);
+        templates.get(next.checked_sub(1)?)?.1.as_deref().filter(|path| !path.is_empty())
     }
 
     /// Whether `offset` is in a document that may hold a Secret's data. It is judged from the

@@ -108,3 +108,18 @@ fn code_reaches_the_cluster_that_the_flags_choose_and_not_the_current_one() {
     assert_eq!(module.read("seen").trim(), format!("namespace/{namespace}"));
     assert!(!std::path::Path::new(module.read("file").trim()).exists());
 }
+
+#[test]
+fn code_reads_the_inputs_before_its_own() {
+    let inputs = [config_map("a"), config_map("freeze"), config_map("b")];
+    let results = Module::after("").eval(&inputs).run().exits(1).json_lines();
+    assert_eq!(results.iter().map(|it| &it["allowed"]).collect::<Vec<_>>(), [true, true, false]);
+}
+
+#[test]
+fn diff_runs_each_modules_own_code() {
+    let (old, new) = (Module::after("export ONLY_IN=elsewhere"), Module::after(""));
+    let diff = Postern::new(["diff", "-o", "json"]).args([old.path(""), new.path("")]).arg("-");
+    let results = diff.stdin(pod("a", "a", true).to_string()).run().exits(1).json_lines();
+    assert_eq!(results[0]["rules"], json!([{"rule": "sample/host", "message": "no host network"}]));
+}

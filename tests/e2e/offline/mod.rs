@@ -1,11 +1,17 @@
-//! The commands that need no cluster: `eval`, `test` and `schema`.
+//! The commands that need no cluster: `eval`, `diff`, `test` and `schema`.
 
+mod audited;
+mod ci;
+mod diff;
 mod eval;
 mod gator;
 mod generated;
 mod left_out;
+mod pods;
+mod replay;
 mod requests;
 mod schema;
+mod sequence;
 mod test;
 
 use postern_tests::Postern;
@@ -39,6 +45,26 @@ fn pod(name: &str, image: &str) -> serde_json::Value {
         "metadata": {"name": name},
         "spec": {"containers": [{"name": "main", "image": image}]},
     })
+}
+
+/// A workload called `web`.
+fn workload(kind: &str, image: &str) -> serde_json::Value {
+    use serde_json::json;
+    let (labels, mut spec) = (json!({"app": "web"}), pod("", image)["spec"].take());
+    if kind.ends_with("Job") {
+        spec["restartPolicy"] = "Never".into();
+    }
+    let template = json!({"metadata": {"labels": labels}, "spec": spec});
+    let (version, spec) = match kind {
+        "Job" => ("batch/v1", json!({"template": template})),
+        "CronJob" => (
+            "batch/v1",
+            json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}),
+        ),
+        "ReplicationController" => ("v1", json!({"template": template})),
+        _ => ("apps/v1", json!({"selector": {"matchLabels": labels}, "template": template})),
+    };
+    json!({"apiVersion": version, "kind": kind, "metadata": {"name": "web"}, "spec": spec})
 }
 
 /// A Capability called `c` with these rules, in YAML's flow style.

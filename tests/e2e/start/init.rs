@@ -5,6 +5,9 @@ use std::process::Command;
 
 use postern_tests::*;
 
+const FLOATING: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}
+spec: {template: {spec: {containers: [{name: web, image: 'nginx:latest'}]}}}";
+
 #[test]
 fn a_release_archive_runs_init_test_serve_and_build_outside_the_checkout() {
     let folder = tempfile::Builder::new().prefix("a release ").tempdir().unwrap();
@@ -30,6 +33,8 @@ fn a_release_archive_runs_init_test_serve_and_build_outside_the_checkout() {
     let tested = postern(&["test"]).current_dir(&module).run().exits(0);
     assert!(tested.stdout.contains("2 passed"), "{}", tested.stdout);
     assert_eq!(tested.stderr, "");
+    let judged = postern(&["eval", "-o", "json", "-"]).current_dir(&module).stdin(FLOATING);
+    assert_eq!(judged.run().exits(1).json_lines()[0]["allowed"], false);
     let served = Admission::start(postern(&["serve"]).current_dir(&module));
     let review = read_to_string(workspace_root().join("fuzz/inputs/review/create.json")).unwrap();
     assert!(served.review("mutate", &serde_json::from_str(&review).unwrap())["patch"].is_string());
@@ -81,4 +86,5 @@ fn a_module_in_rust_has_all_its_crates_and_passes_its_tests() {
     write(&module, read_to_string(&module).unwrap().replace("[cargo, run, --quiet]", &built))
         .unwrap();
     Postern::new(["test"]).current_dir(&folder).run().exits(0);
+    Postern::new(["eval", "-"]).current_dir(&folder).stdin(FLOATING).run().exits(1);
 }

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use postern_backend::Backend;
+use postern_core::{Catalog, ClusterKind};
 use postern_launcher::{Options, Purpose, Running};
 use postern_module::Module;
 use postern_runtime::Signals;
 use postern_source::{Document, Problem, Problems};
+use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::fake_watcher::FakeWatcher;
@@ -42,6 +43,8 @@ pub struct Launched {
     pub running: Running,
     fake_watcher: Option<FakeWatcher>,
     failure: RefCell<Option<Problems>>,
+    /// An object that they read has been written since they started.
+    is_behind: Cell<bool>,
 }
 
 impl Launcher {
@@ -121,13 +124,39 @@ impl Launched {
             return Err(problems);
         }
         let Some(fake_watcher) = &self.fake_watcher else { return Ok(()) };
-        let backends = self.running.backends();
-        if fake_watcher.holds(context, &descriptions(&backends)).await.map_err(store_problem)? {
+        if fake_watcher.holds(context, &self.catalogs()).await.map_err(store_problem)? {
             return Ok(());
         }
         // Their local copies follow changes with a lag, and only a new process is sure to have none.
         self.running.stop().await;
         self.start(context).await
+    }
+
+    /// Their descriptions.
+    pub(crate) fn catalogs(&self) -> Vec<Arc<Catalog>> {
+        self.running.backends().iter().filter_map(|backend| backend.catalog()).collect()
+    }
+
+    /// Stores or deletes an object, if they read its kind.
+    pub(crate) fn write(&self, object: &Value, exists: bool) {
+        let Some(fake_watcher) = &self.fake_watcher else { return };
+        let is_it = |read: &ClusterKind| object["kind"] == read.kind.as_str();
+        let is_read =
+            self.catalogs().iter().any(|it| it.description().needs.reads.iter().any(is_it));
+        // Any backend may ask for a Namespace by its name.
+        if is_read || object["kind"] == "Namespace" {
+            fake_watcher.write(object, exists);
+            self.is_behind.set(self.is_behind.get() || is_read);
+        }
+    }
+
+    /// Starts them again if their copies lack a write, since nothing says when a copy has it.
+    pub(crate) async fn catch_up(&self) -> Result<(), Problems> {
+        if !self.is_behind.take() {
+            return Ok(());
+        }
+        self.running.stop().await;
+        self.running.start().await
     }
 
     async fn start(&self, context: &[Document]) -> Result<(), Problems> {
@@ -139,10 +168,6 @@ impl Launched {
             .await
             .inspect_err(|problems| *self.failure.borrow_mut() = Some(problems.clone()))
     }
-}
-
-fn descriptions(backends: &[Arc<Backend>]) -> Vec<Arc<postern_core::Catalog>> {
-    backends.iter().filter_map(|backend| backend.catalog()).collect()
 }
 
 fn store_problem(error: anyhow::Error) -> Problem {

@@ -13,6 +13,13 @@ pub struct Client {
     pub as_written: bool,
 }
 
+impl Default for Client {
+    fn default() -> Self {
+        let (namespace, username) = (Self::DEFAULT_NAMESPACE.into(), Self::DEFAULT_USER.into());
+        Self { namespace: Some(namespace), username, groups: Vec::new(), as_written: false }
+    }
+}
+
 impl Client {
     /// kubectl's own default.
     pub const DEFAULT_NAMESPACE: &str = "default";

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::stream::{self, BoxStream, StreamExt};
-use postern_core::Catalog;
+use postern_core::{Catalog, GroupVersion};
 use postern_module::API_VERSION;
 use postern_proto::v1::cluster_server::{Cluster, ClusterServer};
 use postern_proto::v1::{self, ClusterObject};
@@ -20,6 +20,9 @@ use tonic::{Request, Response, Status};
 /// Values by capability and key.
 type Keys = BTreeMap<(String, String), String>;
 
+/// Objects by group, kind, namespace and name.
+type ByIdentity = BTreeMap<[String; 4], Value>;
+
 pub struct FakeWatcher {
     pub url: String,
     pub store: StoreClient,
@@ -27,7 +30,7 @@ pub struct FakeWatcher {
 }
 
 #[derive(Clone, Default)]
-struct Objects(Arc<Mutex<Vec<Value>>>);
+struct Objects(Arc<Mutex<ByIdentity>>);
 
 impl FakeWatcher {
     /// Serves on loopback until the process ends.
@@ -61,13 +64,13 @@ impl FakeWatcher {
         catalogs: &[Arc<Catalog>],
     ) -> anyhow::Result<bool> {
         let reads = catalogs.iter().any(|it| !it.description().needs.reads.is_empty());
-        let same_objects = self.objects.lock().iter().eq(context.iter().map(Document::value));
+        let same_objects = *self.objects.lock() == objects_in(context);
         Ok((same_objects || !reads) && self.keys().await? == keys_in(context))
     }
 
     /// Replaces all that it holds with `context`.
     pub async fn fill(&self, context: &[Document]) -> anyhow::Result<()> {
-        *self.objects.lock() = context.iter().map(|document| document.value().clone()).collect();
+        *self.objects.lock() = objects_in(context);
         for held in self.store.usage().await?.capabilities {
             self.store.capability(&held.name).clear().await?;
         }
@@ -75,6 +78,14 @@ impl FakeWatcher {
             self.store.capability(&capability).set(&key, &value, None).await?;
         }
         Ok(())
+    }
+
+    /// Stores or deletes one object. Only a backend that starts afterwards is sure to know.
+    pub fn write(&self, object: &Value, exists: bool) {
+        match exists {
+            true => self.objects.lock().insert(identity(object), object.clone()),
+            false => self.objects.lock().remove(&identity(object)),
+        };
     }
 
     async fn keys(&self) -> anyhow::Result<Keys> {
@@ -89,6 +100,16 @@ impl FakeWatcher {
         }
         Ok(keys)
     }
+}
+
+fn objects_in(context: &[Document]) -> ByIdentity {
+    context.iter().map(|document| (identity(document.value()), document.value().clone())).collect()
+}
+
+fn identity(object: &Value) -> [String; 4] {
+    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let group = GroupVersion::of(text("/apiVersion"), "").group;
+    [group, text("/kind"), text("/metadata/namespace"), text("/metadata/name")].map(str::to_owned)
 }
 
 /// The evaluator has reported any fault in these documents.
@@ -109,19 +130,17 @@ fn keys_in(context: &[Document]) -> Keys {
 }
 
 impl Objects {
-    fn lock(&self) -> MutexGuard<'_, Vec<Value>> {
+    fn lock(&self) -> MutexGuard<'_, ByIdentity> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn of_kind(&self, group: &str, kind: &str) -> Vec<ClusterObject> {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let in_group =
-            |it: &Value| text(&it["apiVersion"]).rsplit_once('/').map_or("", |it| it.0) == group;
         let objects = self.lock();
-        let found = objects.iter().filter(|object| object["kind"] == kind && in_group(object));
-        let found = found.map(|object| ClusterObject {
-            namespace: text(&object["metadata"]["namespace"]),
-            name: text(&object["metadata"]["name"]),
+        let found =
+            objects.iter().filter(|(identity, _)| identity.iter().take(2).eq([group, kind]));
+        let found = found.map(|([.., namespace, name], object)| ClusterObject {
+            namespace: namespace.clone(),
+            name: name.clone(),
             resource_version: 0,
             json: object.to_string().into(),
         });

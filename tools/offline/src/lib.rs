@@ -1,10 +1,12 @@
-//! Admission without a cluster, for `eval` and `test`: this plays the API server's part.
+//! Admission without a cluster, for `eval`, `test` and `diff`: this plays the API server's part.
 //!
 //! A [`Loader`] makes an [`Engine`] of a module's files, and the engine admits each [`Request`].
 
 mod admission;
+mod audit;
 mod backends;
 mod client;
+pub mod comparison;
 mod diff;
 mod engine;
 mod envelope;
@@ -14,6 +16,7 @@ mod phases;
 mod preparation;
 mod request;
 pub mod scan;
+mod stored;
 pub mod testing;
 mod webhooks;
 

@@ -2,41 +2,57 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
-use indexmap::IndexSet;
-use postern_core::{Mode, Verdict};
-use postern_offline::{Admission, Request, denials};
+use indexmap::IndexMap;
+use postern_core::{Catalog, Mode, Verdict};
+use postern_offline::eval::{Charts, Judged};
+use postern_offline::{Admission, denials};
 use postern_source::{Problem, Severity, printable};
 use serde_json::{Value, json};
 
+use super::sarif_rules;
+
 #[derive(Default)]
 pub struct Log {
-    rules: IndexSet<String>,
+    rules: IndexMap<String, Value>,
     results: Vec<Value>,
     notifications: Vec<Value>,
     failed: bool,
+    charts: Charts,
 }
 
+/// A violation or a warning: its rule, its level and its message.
+type Remark<'a> = (&'a str, &'static str, String);
+
 impl Log {
-    /// A result for each violation and each warning.
-    pub fn add(&mut self, request: &Request, admission: &Admission) {
-        for finding in &admission.findings {
-            let level = match (&finding.outcome.verdict, finding.mode) {
-                _ if finding.denies() => "error",
-                (Verdict::Denied(_) | Verdict::Patched(_), Mode::Audit) => "note",
-                _ => "warning",
-            };
-            let messages = denials(finding);
-            let warnings = finding.outcome.warnings.iter().map(|warning| ("warning", warning));
-            for (level, message) in messages.iter().map(|message| (level, message)).chain(warnings)
-            {
-                let (index, _) = self.rules.insert_full(finding.binding.to_string());
+    pub fn describe(&mut self, catalogs: &[Arc<Catalog>]) {
+        self.rules = sarif_rules::describe(catalogs);
+    }
+
+    /// A result for each violation and each warning. Those of a Pod go to its workload.
+    pub fn add(&mut self, Judged { request, admission, pod }: &Judged) {
+        let own = remarks(admission);
+        let of_pod = pod.iter().flat_map(|pod| remarks(&pod.admission));
+        let of_pod: Vec<_> = of_pod.filter(|remark| !own.contains(remark)).collect();
+        if own.is_empty() && of_pod.is_empty() {
+            return;
+        }
+        let source = &request.source;
+        let (file, line) = (self.charts.template_of(source))
+            .unwrap_or_else(|| (source.file_name().to_owned(), source.line()));
+        for (whose, remarks) in [("", own), ("the Pod of ", of_pod)] {
+            for (rule, level, message) in remarks {
+                // A backend that is out of reach stands for its rules.
+                let entry = self.rules.entry(rule.to_owned());
+                let index = entry.index();
+                entry.or_insert_with(|| json!({"id": rule}));
                 self.results.push(json!({
-                    "ruleId": &*finding.binding,
+                    "ruleId": rule,
                     "ruleIndex": index,
                     "level": level,
-                    "message": plain_text(&format!("{}: {message}", request.title())),
-                    "locations": [location(request.source.file_name(), Some(request.source.line()))],
+                    "message": plain_text(&format!("{whose}{}: {message}", request.title())),
+                    "locations": [location(&file, Some(line))],
                 }));
             }
         }
@@ -55,7 +71,7 @@ impl Log {
     }
 
     pub fn write(self, out: &mut impl Write) -> io::Result<()> {
-        let rules: Vec<_> = self.rules.iter().map(|id| json!({"id": id})).collect();
+        let rules: Vec<_> = self.rules.into_values().collect();
         let mut log = json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
@@ -70,8 +86,23 @@ impl Log {
     }
 }
 
+fn remarks(admission: &Admission) -> Vec<Remark<'_>> {
+    let mut remarks = Vec::new();
+    for finding in &admission.findings {
+        let level = match (&finding.outcome.verdict, finding.mode) {
+            _ if finding.denies() => "error",
+            (Verdict::Denied(_) | Verdict::Patched(_), Mode::Audit) => "note",
+            _ => "warning",
+        };
+        let (rule, warnings) = (&*finding.binding, finding.outcome.warnings.iter());
+        remarks.extend(denials(finding).into_iter().map(|message| (rule, level, message)));
+        remarks.extend(warnings.map(|message| (rule, "warning", message.clone())));
+    }
+    remarks
+}
+
 /// SARIF reads `[text](target)` as a link and `{0}` as a placeholder, even in plain text.
-fn plain_text(message: &str) -> Value {
+pub fn plain_text(message: &str) -> Value {
     let mut text = printable(message).into_owned();
     if text.contains("](") {
         text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");

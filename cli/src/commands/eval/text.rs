@@ -3,25 +3,54 @@
 use std::io::{self, Write};
 
 use postern_core::{Finding, Mode, Verdict};
+use postern_offline::eval::{Judged, Made};
 use postern_offline::{Admission, Request, denials, diff, is_secret};
 use postern_source::printable;
 
 use crate::terminal::{BAD, GOOD, NOTICE, QUIET, coloured};
 
-pub fn write(
+pub fn write(out: &mut impl Write, judged: &Judged, explain: bool) -> io::Result<()> {
+    let Judged { request, admission, pod } = judged;
+    let source = &request.source;
+    let template = source.helm_template().map(|path| format!(", from {path}")).unwrap_or_default();
+    let place = format!("{}:{}{template}", source.file_name(), source.line());
+    write_answer(out, request, admission, &place, explain)?;
+
+    let Some(pod) = pod.as_ref().filter(|pod| explain || is_news(pod, admission)) else {
+        return Ok(());
+    };
+    let mut text = Vec::new();
+    write_answer(&mut text, &pod.request, &pod.admission, "its Pod", explain)?;
+    String::from_utf8_lossy(&text).lines().try_for_each(|line| writeln!(out, "  {line}"))
+}
+
+/// Whether anything happens to a Pod that has not been said of its workload.
+fn is_news(Made { request, admission }: &Made, workload: &Admission) -> bool {
+    let said = remarks(workload);
+    !admission.allowed
+        || admission.object != request.written
+        || !admission.generated.is_empty()
+        || remarks(admission).iter().any(|remark| !said.contains(remark))
+}
+
+fn remarks(admission: &Admission) -> Vec<String> {
+    admission.findings.iter().flat_map(denials).chain(admission.warnings.clone()).collect()
+}
+
+fn write_answer(
     out: &mut impl Write,
     request: &Request,
     admission: &Admission,
+    place: &str,
     explain: bool,
 ) -> io::Result<()> {
     let changed = admission.object != request.written;
     let (style, verdict) = if admission.allowed { (GOOD, "allowed") } else { (BAD, "denied ") };
-    let (title, file, line) =
-        (request.title(), printable(request.source.file_name()), request.source.line());
+    let (title, place) = (request.title(), printable(place));
     let note = if changed { ", mutated" } else { "" };
     writeln!(
         out,
-        "{style}{verdict}{style:#} {}{note} {QUIET}({file}:{line}){QUIET:#}",
+        "{style}{verdict}{style:#} {}{note} {QUIET}({place}){QUIET:#}",
         printable(&title)
     )?;
 

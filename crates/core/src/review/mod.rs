@@ -14,11 +14,11 @@ use std::str::FromStr;
 pub use builder::ReviewBuilder;
 use bytes::Bytes;
 pub use finalizers::SERVER_FIELDS;
-pub use owners::{Imitation, Owner, controller_of};
+pub use owners::{Imitation, Owner, controller_of, controller_user, top_owner};
 use postern_json::{DEFAULT_MAX_DEPTH, Deferral, Document, Node};
 pub use requester::{Requester, SCAN_USER};
 use serde_json::{Value, json};
-pub use subject::{GroupVersion, Subject, generated_name};
+pub use subject::{GroupVersion, Subject, generated_name, is_confidential};
 
 const API_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
 const KIND: &str = "AdmissionReview";

@@ -5,6 +5,7 @@
 
 use postern_json::Node;
 
+use super::requester::SYSTEM_ACCOUNT;
 use crate::{GroupVersion, Operation, Subject};
 
 /// A CronJob names its Jobs by the minutes since 1970. A date such as 20270101 is below these.
@@ -34,6 +35,22 @@ pub struct Imitation<'a> {
 pub fn controller_of(object: Node<'_>) -> Option<Node<'_>> {
     let mut references = object.at(&["metadata", "ownerReferences"])?.items();
     references.find(|it| it.get("controller").and_then(Node::as_bool) == Some(true))
+}
+
+/// The kind and name of the workload that an object says it is made for, as far as it alone tells.
+/// It is for reports: nothing vouches for it.
+pub fn top_owner(object: Node<'_>) -> Option<(&str, &str)> {
+    let reference = controller_of(object)?;
+    let text = |key| reference.get(key)?.as_str();
+    let (kind, name) = (GroupVersion::of(text("apiVersion")?, text("kind")?), text("name")?);
+    Some(namesake(kind, name, object).map_or((kind.name, name), |top| (top.kind.name, top.name)))
+}
+
+/// The user as whom Kubernetes' controller of a kind of workload makes its objects.
+pub fn controller_user(kind: GroupVersion<'_>) -> Option<String> {
+    let controller =
+        CONTROLLERS.iter().find(|it| (it.group, it.kind) == (kind.group, kind.name))?;
+    Some(format!("{SYSTEM_ACCOUNT}{}", controller.account))
 }
 
 type GroupKind = (&'static str, &'static str);

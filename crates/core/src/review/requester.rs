@@ -6,7 +6,7 @@ use postern_json::Node;
 pub const SCAN_USER: &str = "postern:scan";
 
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
-const SYSTEM_ACCOUNT: &str = "system:serviceaccount:kube-system:";
+pub(super) const SYSTEM_ACCOUNT: &str = "system:serviceaccount:kube-system:";
 
 /// kube-controller-manager's accounts whose names do not end in `-controller`.
 const OTHER_CONTROLLERS: [&str; 3] =

@@ -193,8 +193,7 @@ impl<'a> Subject<'a> {
 
     /// Whether text that quotes the object must stay out of logs and spans.
     pub fn is_confidential(&self) -> bool {
-        self.resource.name == "secrets"
-            || matches!(self.kind.name, "Secret" | "TokenReview" | "TokenRequest")
+        is_confidential(self.kind.name, self.resource.name)
     }
 
     /// All of the object's `labels` or `annotations`.
@@ -208,6 +207,11 @@ impl<'a> Subject<'a> {
     fn entry(&self, map: &str, key: &str) -> Option<&'a str> {
         self.metadata?.at(&[map, key]).map(|value| value.as_str().unwrap_or_default())
     }
+}
+
+/// Whether objects of this kind, sent to this resource, hold secrets.
+pub fn is_confidential(kind: &str, resource: &str) -> bool {
+    resource == "secrets" || matches!(kind, "Secret" | "TokenReview" | "TokenRequest")
 }
 
 /// A stand-in for the name that the API server will make from this `generateName`.

@@ -77,10 +77,14 @@ fn resolve_entry<'k>(
         let workload = |versions: Option<&'k Kind>| {
             Some(Named { among_workloads: true, ..defined("", vec![versions?])? })
         };
-        return Ok(WORKLOADS
-            .iter()
-            .filter_map(|it| workload(kinds.get(it.group, it.version, it.kind)))
-            .collect());
+        let builtin =
+            WORKLOADS.iter().filter_map(|it| workload(kinds.get(it.group, it.version, it.kind)));
+        let custom = kinds.custom_workloads().iter().map(|it| Named {
+            versions: kinds.named(&it.kind).filter(|known| known.group == it.group).collect(),
+            among_workloads: true,
+            ..Named::undefined(&it.group, "", &it.kind, &it.plural)
+        });
+        return Ok(builtin.chain(custom).collect());
     }
     let (group, version, kind) = match entry.split('/').collect::<Vec<_>>()[..] {
         [kind] if !kind.is_empty() => (ANY, ANY, kind),

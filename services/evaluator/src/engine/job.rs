@@ -1,7 +1,7 @@
 //! One call's bindings, run in as many passes as they need.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -103,7 +103,10 @@ impl Job {
             object.filter(|_| mutates).map(|object| Mutated::new(object, earlier.is_some()));
         let (subject, scratch) = (work.review.subject(), Scratch::default());
         let lookups = Lookups::new(answers, &resources.cache);
-        let cluster = Cluster::new(&policies.context, resources.cluster.get(), &lookups);
+        let writes =
+            resources.writes.get().map(|it| it.read().unwrap_or_else(PoisonError::into_inner));
+        let cluster = Cluster::new(&policies.context, resources.cluster.get(), &lookups)
+            .after(writes.as_deref());
 
         for (selection, progress) in work.bindings.iter().zip(progress) {
             if let State::Done(outcome) = &mut progress.state {

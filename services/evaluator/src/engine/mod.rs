@@ -4,9 +4,10 @@ mod background;
 mod binding;
 mod job;
 mod progress;
+mod writes;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, RwLock};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
@@ -19,7 +20,7 @@ use postern_watcher_client::StoreClient;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::lookups::cluster::LiveCluster;
+use crate::lookups::cluster::{LiveCluster, Writes};
 use crate::lookups::{Cache, StoreSource};
 use crate::{ClusterSource, Policies};
 
@@ -51,6 +52,8 @@ struct Resources {
     is_as_written: AtomicBool,
     cache: Arc<Cache>,
     cluster: OnceLock<Arc<LiveCluster>>,
+    /// A service has none, and so takes no lock.
+    writes: OnceLock<RwLock<Writes>>,
 }
 
 impl Engine {

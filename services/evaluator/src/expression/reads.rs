@@ -1,11 +1,11 @@
 //! What the expressions of a rule or an exception may read of a request.
 
 use postern_cel::{Footprint, Footprints};
-use postern_core::GroupVersion;
 use postern_json::Node;
 
 use super::scope::Input;
 use super::{CONTAINER_LISTS, pod_path};
+use crate::check::Request;
 
 /// The fields of `request` that do not tell who makes it, or what it changes. A rule that turns on
 /// `operation` shows when it is asked about the old object's creation.
@@ -50,8 +50,9 @@ impl Reads {
     }
 
     /// Whether an update changes any part of the object that is read.
-    pub(crate) fn are_changed(&self, kind: GroupVersion<'_>, old: Node<'_>, new: Node<'_>) -> bool {
-        let [old_pod, new_pod] = [old, new].map(|object| object.at(pod_path(kind, object)?));
+    pub(crate) fn are_changed(&self, request: &Request<'_>, old: Node<'_>, new: Node<'_>) -> bool {
+        let (kinds, kind) = (request.kinds, request.subject.kind);
+        let [old_pod, new_pod] = [old, new].map(|it| it.at(&pod_path(kinds, kind, it)?));
         let containers = |list: &&str| {
             let [old, new] = [old_pod, new_pod].map(|pod| pod?.at(&["spec", list]));
             self.containers.differs(old, new)

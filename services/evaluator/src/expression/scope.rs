@@ -95,7 +95,7 @@ impl<'a> Scope<'a> {
 
     fn pod(&self) -> Option<Node<'a>> {
         let object = self.object().or_else(|| self.request.review.old_object())?;
-        object.at(pod_path(self.request.subject.kind, object)?)
+        object.at(&pod_path(self.request.kinds, self.request.subject.kind, object)?)
     }
 
     fn containers(&self) -> Value<'a> {

@@ -1,4 +1,4 @@
-//! A policy's severity and category, from the annotations in which other tools keep them.
+//! A policy's severity, category and description, from the annotations in which other tools keep them.
 
 use postern_core::{Binding, Severity};
 use postern_source::Document;
@@ -18,6 +18,7 @@ const CATEGORY: [&str; 5] = [
     "io.kubewarden.policy.category",
     "policy.open-cluster-management.io/categories",
 ];
+const DESCRIPTION: [&str; 2] = ["policies.kyverno.io/description", "description"];
 
 /// Gives a binding what it still lacks, from the first of `documents` that has it. A severity that
 /// reports do not know counts as none, since these annotations are free text to their own tools.
@@ -26,6 +27,9 @@ pub(super) fn inherit(binding: &mut Binding, documents: &[&Document]) {
         Severity::ALL.into_iter().find(|severity| severity.as_str().eq_ignore_ascii_case(text))
     };
     binding.severity = binding.severity.or_else(|| texts(documents, &SEVERITY).find_map(severity));
+    if binding.description.is_empty() {
+        binding.description = texts(documents, &DESCRIPTION).next().unwrap_or_default().to_owned();
+    }
     if binding.category.is_empty() {
         binding.category = texts(documents, &CATEGORY).next().unwrap_or_default().to_owned();
     }

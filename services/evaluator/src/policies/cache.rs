@@ -41,6 +41,7 @@ impl CompileCache {
     ) {
         let mut hasher = Sha256::new();
         hasher.update(format!("{:?} {}", context.settings, context.has_cluster));
+        hasher.update(format!("{:?}", context.kinds.custom_workloads()));
         for definition in documents.filter(|it| it.kind() == Some("CustomResourceDefinition")) {
             hasher.update(definition.value().to_string());
         }

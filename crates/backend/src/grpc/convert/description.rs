@@ -148,6 +148,7 @@ fn decode_binding(message: v1::Binding) -> Result<Option<Binding>, String> {
             // A filter of a later release is no reason to miss a change.
             Ok(v1::Updates::All) | Err(_) => Updates::All,
         },
+        description: String::new(),
     }))
 }
 

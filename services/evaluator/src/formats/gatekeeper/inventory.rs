@@ -40,7 +40,7 @@ impl Inventory {
             Err(_) => self.built.lock().unwrap_or_else(PoisonError::into_inner),
         };
         if let Some((mark, data)) = &mut *built {
-            if *mark >= now {
+            if mark.includes(now) {
                 return Ok(data.clone());
             }
             if let Some(changes) = cluster.changes_since(*mark, &self.kinds) {

@@ -112,9 +112,10 @@ impl Check for PodSecurity {
         if self.level == Level::Privileged {
             return Ok(Verdict::Allowed.into());
         }
-        let Some(path) = pod_path(request.subject.kind, object) else {
+        let Some(path) = pod_path(request.kinds, request.subject.kind, object) else {
             return Ok(self.skip_for_no_template(request));
         };
+        let path = &*path;
         let messages = self.violations(object, path, request)?;
         if messages.is_empty() {
             return Ok(Verdict::Allowed.into());

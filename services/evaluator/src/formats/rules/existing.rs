@@ -52,7 +52,7 @@ impl Grounded {
         let is_refused_anyway = is_of_state && !is_by_controller;
         if is_refused_anyway || reads.request || outcome.grounds == Grounds::Request {
             Grounds::Request
-        } else if reads.are_changed(request.subject.kind, old, new) {
+        } else if reads.are_changed(request, old, new) {
             let retires = is_by_controller && workloads::is_being_retired(request);
             if retires { Grounds::Object } else { Grounds::Request }
         } else if is_of_state || reads.store || !reads_content {

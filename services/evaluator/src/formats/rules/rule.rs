@@ -66,6 +66,7 @@ fn build(
     };
 
     let mut binding = Binding {
+        description: spec.description,
         strict: spec.strict,
         mode: spec.mode,
         severity: spec.severity.or(around.capability.severity),

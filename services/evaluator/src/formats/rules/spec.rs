@@ -43,8 +43,8 @@ pub(super) struct RuleSpec {
     /// An RFC 1123 name, unique in the capability.
     pub(super) name: String,
     /// For people.
-    #[serde(default, rename = "description")]
-    _description: String,
+    #[serde(default)]
+    pub(super) description: String,
     /// How much its findings matter. Reports show it, and no verdict depends on it.
     pub(super) severity: Option<Severity>,
     /// The heading under which reports list it, such as `Pod Security`.

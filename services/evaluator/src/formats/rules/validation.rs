@@ -52,7 +52,7 @@ pub(super) fn compile(
         expression,
         message,
         code: spec.code,
-        spares_retired: selector.names_workloads,
+        names_workloads: selector.names_workloads,
     }))
 }
 
@@ -60,12 +60,15 @@ struct Validation {
     expression: Program,
     message: Option<TextTemplate>,
     code: Option<u16>,
-    spares_retired: bool,
+    names_workloads: bool,
 }
 
 impl Check for Validation {
     fn run(&self, request: &Request<'_>) -> Result<Outcome, Halt> {
-        if self.spares_retired && workloads::is_being_retired(request) {
+        if self.names_workloads && workloads::lacks_template(request) {
+            return Ok(Verdict::Skipped("it has no Pod template".into()).into());
+        }
+        if self.names_workloads && workloads::is_being_retired(request) {
             return Ok(Verdict::Skipped("its controller is scaling it down".into()).into());
         }
         let (scope, mut budget) = (Scope::current(request), request.cel_budget());

@@ -2,10 +2,9 @@
 
 use postern_core::{Filter, Operation, Outcome, Verdict};
 use postern_json::Node;
-use postern_schema::pod_template_path;
 
 use crate::check::{Check, Halt, Request};
-use crate::expression::Reads;
+use crate::expression::{Reads, pod_path};
 
 /// What a rule that is only about replicas may read.
 const REPLICAS: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata"], &["spec", "replicas"]];
@@ -42,8 +41,19 @@ impl Check for SparingRollouts {
 /// Whether a controller owns the workload, as a Deployment owns its ReplicaSets.
 pub(super) fn is_controlled(request: &Request<'_>, object: Node<'_>) -> bool {
     let kind = request.subject.kind;
-    pod_template_path(kind.group, kind.name).is_some_and(|template| !template.is_empty())
+    request
+        .kinds
+        .pod_template_path(kind.group, kind.name)
+        .is_some_and(|template| !template.is_empty())
         && postern_core::controller_of(object).is_some()
+}
+
+/// Whether a custom workload has no Pod template, as a Rollout that borrows a Deployment's.
+pub(super) fn lacks_template(request: &Request<'_>) -> bool {
+    let (kinds, kind) = (request.kinds, request.subject.kind);
+    kinds.custom_workloads().iter().any(|it| it.kind == kind.name && it.group == kind.group)
+        && request.subject.subresource.is_empty()
+        && request.subject.object.is_some_and(|object| pod_path(kinds, kind, object).is_none())
 }
 
 /// Whether a controller's workload only loses replicas, as in the rollout that mends a violation.

@@ -5,7 +5,9 @@ mod questions;
 #[cfg(test)]
 mod tests;
 mod view;
+mod writes;
 
 pub(crate) use objects::{NAME_LABEL, NAMESPACES, Objects, group_of, is_namespaced};
-pub(crate) use postern_watcher_client::cluster::{LiveCluster, Mark};
-pub(crate) use view::{Change, Cluster};
+pub(crate) use postern_watcher_client::cluster::LiveCluster;
+pub(crate) use view::{Change, Cluster, Mark};
+pub(crate) use writes::{Identity, Writes};

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use postern_core::ClusterKind;
 use postern_json::Node;
-use postern_watcher_client::cluster::{ClusterCopy, KindCopy};
+use postern_watcher_client::cluster::{self, ClusterCopy, KindCopy};
 
 use super::questions::{FirstSync, LiveNamespace};
-use super::{LiveCluster, Mark, NAMESPACES, Objects};
+use super::{LiveCluster, NAMESPACES, Objects, Writes};
 use crate::lookups::{LookupError, Lookups, StaleReads};
 
 /// The objects from files and, where there is a cluster, the live ones, which hide their namesakes.
@@ -18,6 +18,8 @@ use crate::lookups::{LookupError, Lookups, StaleReads};
 pub(crate) struct Cluster<'a> {
     files: &'a Objects,
     live: Option<Live<'a>>,
+    /// They hide their namesakes among both.
+    writes: Option<&'a Writes>,
     /// Of the binding that is running.
     pub(crate) stale_reads: StaleReads,
 }
@@ -28,6 +30,20 @@ struct Live<'a> {
     taken: Instant,
     cluster: &'a Arc<LiveCluster>,
     lookups: &'a Lookups<'a>,
+}
+
+/// A point in the history of the objects.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    live: cluster::Mark,
+    writes: usize,
+}
+
+impl Mark {
+    /// Whether it has every change that `other` has.
+    pub(crate) fn includes(self, other: Self) -> bool {
+        self.live >= other.live && self.writes >= other.writes
+    }
 }
 
 /// An object that has been added, changed or removed.
@@ -41,7 +57,7 @@ pub(crate) struct Change<'c> {
 
 impl<'a> Cluster<'a> {
     pub(crate) fn of_files(files: &'a Objects) -> Self {
-        Self { files, live: None, stale_reads: StaleReads::default() }
+        Self { files, live: None, writes: None, stale_reads: StaleReads::default() }
     }
 
     pub(crate) fn new(
@@ -58,6 +74,11 @@ impl<'a> Cluster<'a> {
         Self { live: cluster.map(live), ..Self::of_files(files) }
     }
 
+    /// The same, as it is after `writes`.
+    pub(crate) fn after(self, writes: Option<&'a Writes>) -> Self {
+        Self { writes, ..self }
+    }
+
     /// The resolver of look-ups in the cluster, where there is one.
     pub(crate) fn live(&self) -> Option<&Arc<LiveCluster>> {
         self.live.as_ref().map(|live| live.cluster)
@@ -70,6 +91,9 @@ impl<'a> Cluster<'a> {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Node<'_>>, LookupError> {
+        if let Some(written) = self.writes.and_then(|it| it.get(kind, namespace, name)) {
+            return Ok(written);
+        }
         let live = self.synced(kind)?.and_then(|copy| copy.get(namespace, name));
         Ok(live.or_else(|| self.files.get(kind, namespace, name)))
     }
@@ -81,19 +105,23 @@ impl<'a> Cluster<'a> {
         namespace: &str,
     ) -> Result<Vec<Node<'_>>, LookupError> {
         let live = self.synced(kind)?.into_iter().flat_map(|copy| copy.list(namespace));
-        Ok(self.files.list(kind, namespace).chain(live).collect())
+        let stored = self.files.list(kind, namespace).chain(live).filter(|it| self.stands(*it));
+        let written = self.writes.into_iter().flat_map(|it| it.list(kind, namespace));
+        Ok(stored.chain(written).collect())
     }
 
-    /// Every object from files, then the live ones of these kinds.
+    /// Every object from files, then the live ones of these kinds, then those written since.
     pub(crate) fn all(&self, kinds: &[ClusterKind]) -> Result<Vec<Node<'_>>, LookupError> {
         let live = self.all_synced(kinds)?.into_iter().flat_map(KindCopy::all);
-        Ok(self.files.all().chain(live).collect())
+        let stored = self.files.all().chain(live).filter(|it| self.stands(*it));
+        Ok(stored.chain(self.writes.into_iter().flat_map(Writes::all)).collect())
     }
 
-    /// Where the live copy stands, once these kinds are in it.
+    /// Where the objects stand, once these kinds are in the live copy.
     pub(crate) fn mark(&self, kinds: &[ClusterKind]) -> Result<Mark, LookupError> {
         self.all_synced(kinds)?;
-        Ok(self.live.as_ref().map(|live| live.copy.mark()).unwrap_or_default())
+        let live = self.live.as_ref().map(|live| live.copy.mark()).unwrap_or_default();
+        Ok(Mark { live, writes: self.writes.map_or(0, Writes::mark) })
     }
 
     /// What has become of these kinds' objects since `mark`, unless that is no longer known.
@@ -103,9 +131,17 @@ impl<'a> Cluster<'a> {
         kinds: &[ClusterKind],
     ) -> Option<Vec<Change<'_>>> {
         let mut changes = Vec::new();
-        for (kind, namespace, name) in self.live.as_ref()?.copy.changes_since(mark)? {
-            if kinds.contains(kind) {
-                let object = self.get(kind, namespace, name).ok()?;
+        if let Some(live) = &self.live {
+            for (kind, namespace, name) in live.copy.changes_since(mark.live)? {
+                if kinds.contains(kind) {
+                    let object = self.get(kind, namespace, name).ok()?;
+                    changes.push(Change { kind, namespace, name, object });
+                }
+            }
+        }
+        if let Some(writes) = self.writes {
+            for (kind, namespace, name) in writes.changes_since(mark.writes)? {
+                let object = writes.get(kind, namespace, name).flatten();
                 changes.push(Change { kind, namespace, name, object });
             }
         }
@@ -114,6 +150,9 @@ impl<'a> Cluster<'a> {
 
     /// A Namespace that is not known is an error, never an empty one.
     pub(crate) fn namespace(&self, name: &str) -> Result<Node<'_>, LookupError> {
+        if let Some(written) = self.written_namespace(name) {
+            return Ok(written);
+        }
         let given = || self.files.get(&NAMESPACES, "", name);
         let Some(live) = &self.live else {
             let missing = || format!("the Namespace `{name}` is not known; give it with --context");
@@ -143,8 +182,17 @@ impl<'a> Cluster<'a> {
         match copied {
             // That checks how old the copy is.
             Some(_) => self.namespace(name).ok(),
-            None => self.files.get(&NAMESPACES, "", name),
+            None => self.written_namespace(name).or_else(|| self.files.get(&NAMESPACES, "", name)),
         }
+    }
+
+    fn written_namespace(&self, name: &str) -> Option<Node<'_>> {
+        self.writes?.get(&NAMESPACES, "", name)?
+    }
+
+    /// Whether an object from files or from the cluster has not been written over.
+    fn stands(&self, object: Node<'_>) -> bool {
+        self.writes.is_none_or(|writes| !writes.hides(object))
     }
 
     /// `None` where there is no cluster.

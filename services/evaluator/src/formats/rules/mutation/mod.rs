@@ -148,7 +148,8 @@ impl Check for Mutation {
             && !only_containers
             && (workloads::is_controlled(request, original)
                 || !self.names_events && workloads::has_fixed_pod(request));
-        let pod_at = pod_path(request.subject.kind, original).filter(|_| !spares_pod);
+        let pod_at = pod_path(request.kinds, request.subject.kind, original);
+        let pod_at = pod_at.as_deref().filter(|_| !spares_pod);
         let pod_edit = self
             .pod
             .as_ref()
