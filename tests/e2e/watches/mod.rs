@@ -1,11 +1,14 @@
 //! Watches, handlers, finalizers and `generate`, with the `watcher` command on a real control plane.
 
+mod children;
+mod definitions;
 mod faults;
 mod finalizers;
 mod generate;
 mod generated_ownership;
 mod leadership;
 mod operator;
+mod rights;
 
 use std::sync::LazyLock;
 
@@ -38,6 +41,34 @@ impl Site {
         std::fs::create_dir(site.module.path().join("policies")).unwrap();
         std::fs::write(site.module.path().join("postern.yaml"), module.to_string()).unwrap();
         site
+    }
+
+    fn write(&self, file: &str, content: String) {
+        std::fs::write(self.module.path().join(file), content).unwrap();
+    }
+
+    fn write_module(&self, spec: Value) {
+        let metadata = json!({"name": self.name});
+        let module = json!({"apiVersion": "postern.dev/v1", "kind": "Module", "metadata": metadata, "spec": spec});
+        self.write("postern.yaml", module.to_string());
+    }
+
+    /// One that generates the ConfigMap `copy` for the ConfigMap `trigger`.
+    fn write_copying_rule(&self) {
+        let when = json!({"kind": "ConfigMap", "name": "trigger", "namespaces": [self.name]});
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "copy"}});
+        let spec =
+            json!({"rules": [{"name": "copy", "when": when, "generate": {"object": object}}]});
+        let capability = json!({"apiVersion": "postern.dev/v1", "kind": "Capability", "metadata": {"name": "app"}, "spec": spec});
+        self.write("policies/app.yaml", capability.to_string());
+    }
+
+    fn dev(&self, flags: &[&str]) -> Process {
+        let dev =
+            self.command("dev").args(["--yes", "--listen=127.0.0.1:0", "--namespace", &self.name]);
+        let dev = dev.args(["--kubeconfig", &plane().kubeconfig]).args(flags).start();
+        dev.wait_for_log("Save a file to reload it");
+        dev
     }
 
     fn command(&self, name: &str) -> Postern {

@@ -98,8 +98,8 @@ impl Evaluator for State {
             Ok(object) => object,
             Err(error) => return Ok(Handled::Failed(format!("cannot decode it: {error}"))),
         };
-        let [name, value] =
-            [&object["metadata"]["name"], &object["data"]["value"]].map(|it| it.as_str().unwrap());
+        let [name, value] = [&object["metadata"]["name"], &object["data"]["value"]]
+            .map(|it| it.as_str().unwrap_or_default());
         let binding = binding.id.trim_start_matches("app/");
         self.calls.lock().unwrap().push(format!("{binding} {operation} {name}={value}"));
         Ok(Handled::DONE)
