@@ -70,8 +70,12 @@ impl Shop {
         };
         let mut tenant = owning("", "Namespace", "tenant");
         tenant.filter.labels.clear();
-        let bindings =
-            vec![owning(GROUP, "Stall", "sync"), owning(GROUP, "Stall", "second"), tenant];
+        let bindings = vec![
+            owning(GROUP, "Stall", "sync"),
+            owning(GROUP, "Stall", "second"),
+            tenant,
+            binding_on(GROUP, "Stall", "plain", RECONCILE),
+        ];
         let operator = Operator::start(&site, bindings);
         let watcher = site.watcher(&operator.url);
         let metadata = json!({"name": "a", "namespace": site.name, "labels": {"watched": "yes"}});
@@ -102,7 +106,8 @@ impl Shop {
 
     fn status(&self, binding: &str, status: &str, condition: &str) -> Result<(), Status> {
         let (r#type, reason, message) = (condition.into(), "Done".into(), String::new());
-        let conditions = vec![Condition { r#type, status: "True".into(), reason, message }];
+        let mut conditions = vec![Condition { r#type, status: "True".into(), reason, message }];
+        conditions.retain(|it| !it.r#type.is_empty());
         let (subject, status) = (subject(binding, &self.stall), status.to_owned().into());
         let request = UpdateStatusRequest { subject, status, conditions };
         self.call(|mut it| async move { it.update_status(request).await }).map(drop)
@@ -171,12 +176,12 @@ fn children_are_applied_restored_and_pruned_and_only_its_own() {
 fn a_status_is_merged_wakes_nobody_of_its_backend_and_nothing_undeclared_is_written() {
     let shop = Shop::open();
     let Shop { site, operator, stall, .. } = &shop;
-    // Each owner is delivered once more when its children's kind has been listed.
-    shop.apply(&[child("mark", "")]).unwrap();
-    operator.wait_for("sync UPDATE a=0", 1);
+    site.create("mark", "");
+    // The binding `plain` owns nothing, so only the object itself wakes it.
+    operator.wait_for("plain CREATE a", 1);
     plane().patch(&shop.path(), &json!({"data": {"value": "quiet"}})).ok();
-    operator.wait_for("sync UPDATE a=quiet", 1);
-    let before = operator.calls("sync UPDATE a=quiet").len();
+    operator.wait_for("plain UPDATE a=quiet", 1);
+    let before = operator.calls("plain UPDATE a=quiet").len();
 
     std::thread::scope(|scope| {
         for condition in ["A", "B", "C", "D"] {
@@ -188,11 +193,13 @@ fn a_status_is_merged_wakes_nobody_of_its_backend_and_nothing_undeclared_is_writ
     assert_eq!(written["status"]["conditions"].as_array().unwrap().len(), 4);
     shop.status("sync", r#"{"url": "u"}"#, "A").unwrap();
     assert_eq!(plane().get(&shop.path()).ok(), written);
+    shop.status("sync", r#"{"url": null}"#, "").unwrap();
+    assert_eq!(plane().get(&shop.path()).ok()["status"]["url"], Value::Null);
     plane().patch(&shop.path(), &json!({"data": {"value": "loud"}})).ok();
-    operator.wait_for("sync UPDATE a=loud", 1);
-    assert_eq!(operator.calls("sync UPDATE a=quiet").len(), before);
+    operator.wait_for("plain UPDATE a=loud", 1);
+    assert_eq!(operator.calls("plain UPDATE a=quiet").len(), before);
     plane().patch(&format!("{}/status", shop.path()), &json!({"status": {"url": "theirs"}})).ok();
-    operator.wait_for("sync UPDATE a=loud", 2);
+    operator.wait_for("plain UPDATE a=loud", 2);
 
     refused(shop.status("sync", r#"{"urls": "u"}"#, "A"), Code::InvalidArgument, "status.urls");
     refused(shop.status("second", "", "A"), Code::PermissionDenied, "`writes_status`");

@@ -9,7 +9,7 @@ use tonic::Status;
 
 use super::grant::Grant;
 use super::{Service, failure, until_unopposed};
-use crate::watches::{ApiError, escape};
+use crate::watches::{Announced, ApiError, escape};
 
 impl Service {
     pub(super) async fn set_status(
@@ -55,6 +55,8 @@ impl Service {
             resource.path(key),
             escape(&grant.field_manager())
         );
+        let (replaces, manager) = (live.version.clone(), grant.field_manager());
+        self.context.watches.announce(resource, Announced { replaces, status: next, manager });
         let strict = format!("{path}&fieldValidation=Strict");
         let mut written = self.api().send(Method::PATCH, &strict, &changes).await;
         if written.as_ref().is_err_and(lacks_only_optional_fields) {

@@ -19,6 +19,14 @@ pub(super) struct StatusWrite {
     manager: Box<str>,
 }
 
+/// A write of a status that this process is about to make.
+pub(crate) struct Announced {
+    /// The version that it holds for.
+    pub(crate) replaces: Box<str>,
+    pub(crate) status: Value,
+    pub(crate) manager: String,
+}
+
 #[derive(Deserialize)]
 struct Sent<'a> {
     #[serde(borrow)]
@@ -49,16 +57,21 @@ impl Object {
     }
 
     /// Notes who wrote this state, which a watch has `sent` right after `before`.
-    pub(super) fn follow(&mut self, before: &Self, sent: &str) {
+    pub(super) fn follow(&mut self, before: &Self, sent: &str, announced: Option<Announced>) {
         let write = |manager: String| {
             Box::new(StatusWrite { replaced: before.version.clone(), manager: manager.into() })
         };
-        self.status_write = writer(before, self, sent).map(write);
+        self.status_write = writer(before, self, sent, announced).map(write);
     }
 }
 
-/// A write that only removes fields leaves no trace, and has no known writer.
-fn writer(before: &Object, now: &Object, sent: &str) -> Option<String> {
+/// A write that only removes fields leaves no trace, and has no known writer unless it was announced.
+fn writer(
+    before: &Object,
+    now: &Object,
+    sent: &str,
+    announced: Option<Announced>,
+) -> Option<String> {
     let mut old: Members<'_> = serde_json::from_slice(&before.json).ok()?;
     let mut new: Members<'_> = serde_json::from_slice(&now.json).ok()?;
     let (old_status, new_status) = (old.shift_remove("status"), new.shift_remove("status")?);
@@ -69,6 +82,9 @@ fn writer(before: &Object, now: &Object, sent: &str) -> Option<String> {
         return None;
     }
     let (old_status, new_status) = (old_status.and_then(parse), parse(new_status)?);
+    if let Some(announced) = announced.filter(|it| it.status == new_status) {
+        return Some(announced.manager);
+    }
     let entries = serde_json::from_str::<Sent<'_>>(sent).ok()?.metadata.managed_fields;
     let claims = entries.into_iter().filter_map(|entry| {
         let fields = parse(entry.fields.get("f:status")?)?;
@@ -145,7 +161,7 @@ mod tests {
         json_patch::merge(&mut object, &change);
         object["metadata"]["resourceVersion"] = "2".into();
         let mut now = Object::read(&widgets(), &object.to_string()).unwrap();
-        now.follow(&before, &object.to_string());
+        now.follow(&before, &object.to_string(), None);
         assert_eq!(now.status_writer(&now), None, "it says nothing of any other step");
         now.status_writer(&before).map(Into::into)
     }

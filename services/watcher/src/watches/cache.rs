@@ -5,11 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use tokio::sync::{Notify, watch};
 
+use super::authorship::Announced;
 use super::{Key, Object, Resource};
 use crate::freshness::Lag;
 
 /// How many changes a reader may fall behind, beyond one for each object, before they are merged.
 const SLACK: usize = 2048;
+/// How many announced writes are remembered until the watch shows them.
+const ANNOUNCEMENTS: usize = 256;
 
 /// What a subscriber is told.
 #[derive(Clone, Debug)]
@@ -38,6 +41,7 @@ struct State {
     objects: BTreeMap<Key, Arc<Object>>,
     inboxes: Vec<Weak<Inbox>>,
     fault: Option<String>,
+    announced: VecDeque<Announced>,
 }
 
 impl Cache {
@@ -95,10 +99,24 @@ impl Cache {
         inbox
     }
 
+    pub(super) fn announce(&self, write: Announced) {
+        let all = &mut self.state().announced;
+        if all.len() >= ANNOUNCEMENTS {
+            all.pop_front();
+        }
+        all.push_back(write);
+    }
+
     /// Takes a state that a watch has `sent`, which is one write later than the known one.
     pub(super) fn advance(&self, mut object: Object, sent: &str) {
         if let Some(before) = self.get(&object.key).filter(|_| !self.holds_stubs()) {
-            object.follow(&before, sent);
+            let announced = {
+                let all = &mut self.state().announced;
+                all.iter()
+                    .rposition(|it| it.replaces == before.version)
+                    .and_then(|at| all.remove(at))
+            };
+            object.follow(&before, sent, announced);
         }
         self.put(object);
     }

@@ -22,6 +22,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 pub use api::{Api, ApiError};
+pub(crate) use authorship::Announced;
 pub(crate) use backoff::backoff;
 pub use cache::Change;
 use cache::{Cache, Inbox};
@@ -105,6 +106,16 @@ impl Watches {
     /// It tells [`Change::Synced`] again whenever one may have come and gone untold.
     pub fn watch_controlled(&self, resource: &Arc<Resource>) -> Watch {
         self.share((resource.clone(), Selection::Controlled))
+    }
+
+    /// Tells the kind's watch, if this process has one, who is about to write a status.
+    pub(crate) fn announce(&self, resource: &Arc<Resource>, write: Announced) {
+        let running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(watch) =
+            running.get(&(resource.clone(), Selection::All)).and_then(Weak::upgrade)
+        {
+            watch.cache.announce(write);
+        }
     }
 
     fn share(&self, scope: Scope) -> Watch {
