@@ -57,3 +57,28 @@ fn dev_lists_what_the_chart_lacks_and_with_its_rights_refuses_that() {
     let said = dev.wait().exits(143).stderr;
     assert!(said.contains(lacking) && !said.contains("the watcher needs"), "{said}");
 }
+
+#[test]
+fn a_pepr_module_is_told_what_to_put_in_its_package() {
+    let site = Site::new("pepr-rights");
+    let code = r#"
+        import { Capability, K8s, PeprModule, a, kind } from "pepr";
+        import config from "./package.json";
+        const reader = new Capability({ name: "reader", description: "", namespaces: ["SITE"] });
+        reader.When(a.ConfigMap).IsCreated().WithName("trigger").Watch(async () => {
+            await K8s(kind.Secret).InNamespace("SITE").Get();
+            console.log("it has read them");
+        });
+        new PeprModule(config, [reader]);
+    "#;
+    let project = PeprProject::new(json!({"uuid": site.name}), &code.replace("SITE", &site.name));
+    site.create("trigger", "1");
+    let dev = Postern::new(["dev", "--yes", "--listen=127.0.0.1:0", "--namespace", &site.name]);
+    let dev = dev.args(["--kubeconfig", &plane().kubeconfig, "-p"]).arg(project.path()).start();
+    dev.wait_for_log("it has read them");
+    dev.wait_for_log("Save a file to reload it");
+    dev.signal(Signal::TERM);
+    let said = dev.wait().exits(143).stderr;
+    let rule = r#"{"apiGroups": [""], "resources": ["secrets"], "verbs": ["list"]}"#;
+    assert!(said.contains(&format!("in package.json:\n  \"rbac\": [\n    {rule}\n  ]")), "{said}");
+}
