@@ -3,6 +3,10 @@
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, SeccompProfile, SecurityContext};
 use postern_sdk::{Backend, Capability, Verdict};
 
+/// Decoding an object makes many small allocations, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Rule = fn(&PodSpec) -> bool;
 
 const RULES: [(&str, Rule, &str); 9] = [

@@ -3,6 +3,10 @@
 use k8s_openapi::api::core::v1::Pod;
 use postern_sdk::{Backend, Capability, Verdict};
 
+/// Decoding an object makes many small allocations, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn pods() -> Capability {
     let mut pods = Capability::new("pods");
     pods.when::<Pod>()
