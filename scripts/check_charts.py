@@ -101,7 +101,7 @@ def compare(cluster: Cluster, manifest: Json, ours: Json) -> tuple[str, list[str
     if real.is_ok and ours["allowed"]:
         # The printed object, sent past the webhooks, must end up as the mutated one did.
         printed = cluster.create(ours["object"], f"dryRun=All&{UNJUDGED}")
-        found += differences(*(with_placeholders(it.body) for it in (printed, real)))
+        found += differences(with_placeholders(printed.body), with_placeholders(real.body))
     outcome = "denied" if is_denied else "allowed" if ours["object"] == manifest else "mutated"
     return outcome, [f"{path}: {how}" for path, how in found]
 

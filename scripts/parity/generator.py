@@ -109,7 +109,7 @@ class Generator:
         is_blank = self.random.random() < 0.1
         return None if is_blank else self.value(self.catalog.fields(name)[field], texts, depth)
 
-    def value(self, words: list[str], texts: list[str], depth: int) -> Any:
+    def value(self, words: list[str], texts: list[Any], depth: int) -> Any:
         count = self.random.choice([0, 1, 1, 2])
         if words[0] == "ref":
             return self.struct(words[1], depth)

@@ -28,7 +28,7 @@ def stands_for(ours: Any, real: Any, path: str) -> bool:
     if path.endswith(("nodePort", "NodePort")):
         return ours in NODE_PORTS and real in NODE_PORTS
     if path.endswith(".resourceVersion"):
-        return ours == "1" and real != ABSENT
+        return bool(ours == "1" and real != ABSENT)
     is_allocated = any(ours == it and re.fullmatch(form, str(real)) for form, it in ALLOCATED)
     return is_allocated or is_now(ours) and is_now(real)
 

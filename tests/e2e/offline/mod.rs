@@ -1,5 +1,6 @@
 //! The commands that need no cluster: `eval`, `diff`, `test` and `schema`.
 
+mod api_server;
 mod audited;
 mod ci;
 mod diff;

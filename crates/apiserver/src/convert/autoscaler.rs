@@ -167,7 +167,9 @@ fn in_go_order(value: &Value) -> Value {
             });
             let field = |(key, value): (&String, &Value)| {
                 let mut value = in_go_order(value);
-                value.as_object_mut().filter(|_| key == "matchLabels").map(|it| it.sort_keys());
+                if key == "matchLabels" {
+                    value.sort_all_objects();
+                }
                 (key.clone(), value)
             };
             fields.into_iter().map(field).collect()
