@@ -180,17 +180,24 @@ def seen_by_rules(
         yield {name: json.loads(text) for name, text in texts.items()}
 
 
+def is_gated(webhook_name: str, path: str, how: str) -> bool:
+    is_dropped = webhook_name == "validate" and path.rpartition(".")[2] in GATED
+    # Only a server that has image volumes on gives them a default.
+    return (is_dropped or path.endswith(".image.pullPolicy")) and how.endswith(f'"{ABSENT}"')
+
+
 def faults(trial: Trial, ours: dict[str, Json]) -> Iterator[str]:
     for name, request in trial.seen.items():
         # Only a valid object is sure to have a form in another version.
         if name.startswith("patch") or name != "mutate" and "validate" not in trial.seen:
             continue
         real = {field: request[field] for field in ("object", "oldObject", "kind")}
-        for path, how in differences(ours.get(name, "no request"), real):
-            field = path.rpartition(".")[2]
-            is_gated = name == "validate" and field in GATED or path.endswith(".image.pullPolicy")
-            is_gated = is_gated and how.endswith(f'"{ABSENT}"')
-            if not (is_gated or field.startswith(SEEN)):
+        found = dict(differences(ours.get(name, "no request"), real))
+        gated = {path for path, how in found.items() if is_gated(name, path, how)}
+        # A change that the server has dropped is no new generation there.
+        excused = gated | {".object.metadata.generation"} if gated else gated
+        for path, how in found.items():
+            if path not in excused and not path.rpartition(".")[2].startswith(SEEN):
                 version = request["kind"]["version"]
                 where = f"{request['operation']} {trial.resource.name}, {name} in {version}"
                 yield f"{where}: {path}: {how[:600]}"

@@ -18,6 +18,10 @@ pub fn rolling_update(strategy: &mut Value, max_unavailable: Value, max_surge: V
     if strategy["type"] == "RollingUpdate" {
         fill(strategy, &["rollingUpdate", "maxUnavailable"], max_unavailable);
         fill(strategy, &["rollingUpdate", "maxSurge"], max_surge);
+    } else if strategy["rollingUpdate"].is_object() {
+        // The API server's own form of these cannot be absent.
+        fill(strategy, &["rollingUpdate", "maxUnavailable"], 0);
+        fill(strategy, &["rollingUpdate", "maxSurge"], 0);
     }
 }
 
