@@ -16,10 +16,22 @@ import (
 	"postern.dev/sdk/internal/telemetry"
 )
 
+// How long calls may still come after the notice. A caller that is frozen or gone must not hold up the exit.
+const closingTime = 2 * time.Second
+
 // streaming adds Admit to an evaluator that has the unary calls.
 type streaming struct {
 	pb.EvaluatorServer
 	draining <-chan struct{}
+}
+
+// calls are those of one stream.
+type calls struct {
+	streaming
+	stream  pb.Evaluator_AdmitServer
+	sending sync.Mutex
+	// Each call holds running for reading, and the stream's end takes it for good.
+	running sync.RWMutex
 }
 
 // Admit implements postern.v1.Evaluator.
@@ -27,28 +39,37 @@ func (s streaming) Admit(stream pb.Evaluator_AdmitServer) error {
 	if err := stream.SendHeader(nil); err != nil {
 		return err
 	}
-	var sending sync.Mutex
-	send := func(response *pb.AdmitResponse) {
-		sending.Lock()
-		defer sending.Unlock()
-		_ = stream.Send(response) // Recv reports a stream that has broken.
+	c := &calls{streaming: s, stream: stream}
+	defer c.running.Lock()
+	ended := make(chan error, 1)
+	// Nothing but the return from here interrupts Recv.
+	go func() { ended <- c.receive() }()
+	select {
+	case err := <-ended:
+		return err
+	case <-s.draining:
+		c.send(&pb.AdmitResponse{})
 	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	ended := make(chan struct{})
-	defer close(ended)
-	running.Go(func() {
-		select {
-		case <-s.draining:
-			send(&pb.AdmitResponse{})
-		case <-ended:
-		}
-	})
+	select {
+	case err := <-ended:
+		return err
+	case <-time.After(closingTime):
+		return nil
+	}
+}
+
+func (c *calls) send(response *pb.AdmitResponse) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	_ = c.stream.Send(response) // Recv reports a stream that has broken.
+}
+
+func (c *calls) receive() error {
 	// Each call brings its own trace context.
-	base := metadata.NewIncomingContext(stream.Context(), nil)
+	base := metadata.NewIncomingContext(c.stream.Context(), nil)
 	var cancels sync.Map
 	for {
-		request, err := stream.Recv()
+		request, err := c.stream.Recv()
 		if err == io.EOF {
 			return nil
 		} else if err != nil {
@@ -60,16 +81,18 @@ func (s streaming) Admit(stream pb.Evaluator_AdmitServer) error {
 			}
 			continue
 		}
+		if !c.running.TryRLock() {
+			continue // The stream is ending. The caller repeats what it leaves unanswered.
+		}
 		// Zero is no deadline, and the engine then sets its own.
 		ctx, cancel := context.WithTimeout(base, cmp.Or(time.Duration(request.TimeoutMillis)*time.Millisecond, time.Hour))
 		cancels.Store(request.Id, cancel)
-		running.Add(1)
 		engine.Go(func() {
-			defer running.Done()
+			defer c.running.RUnlock()
 			defer cancels.Delete(request.Id)
 			defer cancel()
-			if response := s.answer(ctx, request); ctx.Err() != context.Canceled {
-				send(response)
+			if response := c.answer(ctx, request); ctx.Err() != context.Canceled {
+				c.send(response)
 			}
 		})
 	}

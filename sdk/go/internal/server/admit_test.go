@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"testing"
+	"testing/synctest"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -64,4 +65,16 @@ func TestAStreamCancelsOneCallAndAnswersOthersThroughADrain(t *testing.T) {
 	if err := <-ended; err != nil {
 		t.Error(err)
 	}
+}
+
+func TestACallerThatHasGoneSilentDoesNotHoldUpTheDrain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &pipe{requests: make(chan *pb.AdmitRequest), responses: make(chan *pb.AdmitResponse, 1)}
+		defer close(p.requests)
+		draining := make(chan struct{})
+		close(draining)
+		if err := (streaming{p, draining}).Admit(p); err != nil || len(p.responses) != 1 {
+			t.Errorf("got %v and %d notices", err, len(p.responses))
+		}
+	})
 }
