@@ -125,6 +125,21 @@ def test_a_model_behaves_as_one_that_pydantic_has_built(use):
     assert use(decode(k8s.V1Pod, REAL)) == use(k8s.V1Pod.model_validate(REAL))
 
 
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda it: it.model_copy()])
+def test_a_copy_of_a_part_that_was_never_read_is_written_whole(duplicate):
+    capability = Capability("c")
+
+    @capability.when(k8s.V1Pod).mutate
+    def again(request):
+        spec = request.object.spec
+        spec.containers.append(duplicate(spec.containers[0]))
+        spec.security_context = duplicate(spec.security_context)
+
+    containers = [*REAL["spec"]["containers"], first(REAL)]
+    spec = Harness(capability).create(REAL).object["spec"]
+    assert spec == REAL["spec"] | {"containers": containers}
+
+
 @pytest.mark.parametrize(
     ("spec", "field"),
     [

@@ -271,3 +271,16 @@ def test_any_difference_applies_exactly():
         old, new = {"v": value(3)}, {"v": value(3)}
         patched = jsonpatch.apply_patch(old, list(diff(old, new)))
         assert json.dumps(patched, sort_keys=True) == json.dumps(new, sort_keys=True)
+
+
+def test_del_removes_a_field_of_any_model():
+    class Spec(BaseModel):
+        hostname: str
+
+    class Own(BaseModel):
+        spec: Spec
+
+    for kind in (k8s.V1Pod, Kind(Own, "v1/Pod")):
+        capability = Capability("c")
+        capability.when(kind).mutate(lambda it: delattr(it.object.spec, "hostname"))
+        assert Harness(capability).create(pod(hostname="a")).object == pod()

@@ -23,8 +23,9 @@ def encode(value: Any, before: Any = None, raw: Any = None, key: str = "") -> An
     """`before` is what stood in this place when the object was read, and `raw` is its JSON."""
     if (sort := type(value)) in _SCALARS:
         return value
-    if sort in SHELLS:
-        return json_of_shell(value)
+    # A copy of a shell has its type, but fields in place of JSON.
+    if sort in SHELLS and (unread := json_of_shell(value)) is not None:
+        return unread
     # Comparing a model would build all of it, so only what was read as plain JSON is compared.
     if sort in (dict, list) and (before is None or before is raw) and is_copy(value, raw):
         return raw
@@ -52,9 +53,18 @@ def _key(name: Any) -> str:
     return name if type(name) is str else str(_scalar(name))
 
 
+def _undeleted(model: BaseModel, origin: Origin) -> Json:
+    """A copy of what was read, without the fields that `del` has removed."""
+    result, names, state = dict(origin.raw), json_names(type(model)), model.__dict__
+    for name in origin.values:
+        if name not in state and name in names:
+            result.pop(names[name], None)
+    return result
+
+
 def _official(model: BaseModel, origin: Origin) -> Json:
     """The short way, for a model that has no defaults, validators or extra fields."""
-    result, names, values = dict(origin.raw), json_names(type(model)), origin.values
+    result, names, values = _undeleted(model, origin), json_names(type(model)), origin.values
     for name, value in model.__dict__.items():
         before = values.get(name)
         if value is before and type(value) in _SCALARS or (key := names.get(name)) is None:
@@ -72,7 +82,7 @@ def _model(model: BaseModel, replaced: Any) -> Json:
         return _official(model, own)
     origin = own or origin_of(replaced) or Origin({}, {})
     as_read = origin.written or {}
-    result = dict(origin.raw)
+    result = _undeleted(model, origin)
     names, extra = json_names(type(model)), model.model_extra or {}
     for name in origin.values.keys() - names.keys() - extra.keys():
         result.pop(name, None)
