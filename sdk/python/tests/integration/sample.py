@@ -50,6 +50,11 @@ def leak(request):
     raise ValueError(request.annotation("secret"))
 
 
+@sample.when("Pod", name="timed").validate
+def time_left(request):
+    return deny(str(request.time_left))
+
+
 @sample.when("Pod", name="slow").validate
 def slow(_):
     Path("begun").touch()

@@ -1,6 +1,7 @@
 """One gRPC call on an HTTP/2 stream: its messages, its deadline and its status."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from urllib.parse import quote
@@ -31,14 +32,15 @@ class Rpc:
         self.has_all_input = False
         self._partial = bytearray()
         self._inbox: deque[bytes] = deque()
-        self._arrived = asyncio.Event()
+        self._arrived, self._began = asyncio.Event(), time.monotonic()
 
     @property
     def timeout(self) -> float | None:
-        """The seconds that the caller has given."""
+        """What is left of the seconds that the caller has given. A large message takes some."""
         text = self.headers.get("grpc-timeout", "")
-        is_valid = text[:-1].isdecimal() and len(text) <= 9 and text[-1] in UNIT_SECONDS
-        return int(text[:-1]) * UNIT_SECONDS[text[-1]] if is_valid else None
+        if not (text[:-1].isdecimal() and len(text) <= 9 and text[-1] in UNIT_SECONDS):
+            return None
+        return self._began + int(text[:-1]) * UNIT_SECONDS[text[-1]] - time.monotonic()
 
     async def read(self) -> bytes | None:
         """The next message, or None after the last."""
@@ -48,7 +50,12 @@ class Rpc:
         return self._inbox.popleft() if self._inbox else None
 
     async def read_one(self) -> bytes:
-        if (message := await self.read()) is None:
+        """A caller that is cut off in the middle of it holds neither memory nor the exit for long."""
+        try:
+            message = await asyncio.wait_for(self.read(), None if self._inbox else self.timeout)
+        except asyncio.TimeoutError:
+            raise Refused(StatusCode.DEADLINE_EXCEEDED, "the message did not arrive") from None
+        if message is None:
             raise Refused(StatusCode.INVALID_ARGUMENT, "the call has no whole message")
         return message
 
