@@ -1,6 +1,8 @@
 """Quick sync callbacks share a thread, and those that wait or compute hold up no others."""
 
 import contextvars
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -73,3 +75,23 @@ def test_mutations_keep_their_order_around_one_that_stalls_and_one_that_hangs():
     released.set()
     assert answer.object["metadata"]["labels"] == {"log": "abd"}
     assert answer.warnings == ["c/c failed: timed out: it did not finish before the deadline"]
+
+
+AS_ON_WINDOWS = """
+# These choose their parts by the real platform.
+import asyncio, ctypes, zoneinfo, sys, time
+sys.platform = "win32"
+sys.modules.update(uvloop=None, resource=None)
+del time.pthread_getcpuclockid, time.clock_gettime
+from postern import Capability, deny
+from postern.testing import Harness
+capability = Capability("c")
+capability.when("Pod").validate(lambda _: time.sleep(0.002) or deny("no"))
+harness = Harness(capability)
+for _ in range(6):
+    assert harness.create({"apiVersion": "v1", "kind": "Pod"}).message == "no"
+"""
+
+
+def test_the_harness_needs_nothing_that_windows_lacks():
+    subprocess.run([sys.executable, "-c", AS_ON_WINDOWS], check=True, timeout=PATIENCE)

@@ -10,7 +10,6 @@ import contextlib
 import inspect
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from resource import RUSAGE_SELF, getrusage
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -20,7 +19,7 @@ from .overdue import POLL_SECONDS, see_out, see_out_of
 from .pacing import Pacer
 from .places import Places
 from .switching import switching
-from .threads import Lane, Worker
+from .threads import Lane, Worker, usage
 
 T = TypeVar("T")
 
@@ -64,7 +63,7 @@ class Callback:
     def run_here(self, call: Call[T]) -> T | Failed:
         """Runs a sync call, which has its place, on this thread."""
         # Asking for the usage is a system call, so it is left out while all goes well.
-        before, began = self._slowness and getrusage(RUSAGE_SELF), monotonic()
+        before, began = usage() if self._slowness else None, monotonic()
         answer = call.variables.run(call.run, self._code)
         took = monotonic() - began
         if took <= WAIT_SECONDS:
@@ -74,9 +73,8 @@ class Callback:
             self.count(1)
         else:
             # It is not the call's doing if it waits for the interpreter, or for a CPU.
-            after = getrusage(RUSAGE_SELF)
-            used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-            has_waited = took - used > WAIT_SECONDS and after.ru_nivcsw == before.ru_nivcsw
+            used, preemptions = (now - then for now, then in zip(usage(), before, strict=True))
+            has_waited = took - used > WAIT_SECONDS and not preemptions
             is_slow = has_waited or used > COMPUTE_SECONDS
             self.count(1 if is_slow else 0 if took - used > COMPUTE_SECONDS else -1)
         return answer

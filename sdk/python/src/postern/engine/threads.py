@@ -3,12 +3,24 @@
 import asyncio
 import contextlib
 import ctypes
+import sys
 import threading
 import time
 from collections.abc import Callable
 
+if sys.platform != "win32":
+    import resource
+
 SPIN_SECONDS = 0.02
 """The CPU time past its deadline from which a callback counts as spinning."""
+
+
+def usage() -> tuple[float, int]:
+    """The process's CPU seconds, and how often its CPU was taken away, which Windows does not tell."""
+    if sys.platform == "win32":
+        return time.process_time(), 0
+    so_far = resource.getrusage(resource.RUSAGE_SELF)
+    return so_far.ru_utime + so_far.ru_stime, so_far.ru_nivcsw
 
 
 class Overdue(BaseException):
