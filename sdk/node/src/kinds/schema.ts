@@ -43,11 +43,18 @@ function fits(schema: StandardSchema, value: unknown): boolean {
 function check(object: AnyObject, part: string, schema: StandardSchema): unknown {
   const result = schema["~standard"].validate(object[part] ?? {});
   if (result instanceof Promise) throw new TypeError(`the schema of ${part} must not be async`);
-  if (!result.issues) return result.value;
+  if (!result.issues) return unshared(result.value);
   const faults = result.issues.slice(0, MOST_ISSUES).map(({ path = [], message }) => {
     const keys = path.map((it) => (typeof it === "object" ? it.key : it));
     const steps = keys.map((it) => (typeof it === "number" ? `[${it}]` : `.${String(it)}`));
     return `${part}${steps.join("")}: ${message}`;
   });
   throw new TypeError(`the ${object.kind} does not fit its type: ${faults.join("; ")}`);
+}
+
+/** A schema fills in the same default for every request. What is not plain data stays as it is. */
+function unshared(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(unshared);
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, it]) => [key, unshared(it)]));
 }

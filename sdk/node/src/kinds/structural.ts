@@ -82,7 +82,14 @@ function objectOf(schema: JsonSchema, convert: Convert): JsonSchema {
 function either(all: JsonSchema[]): JsonSchema {
   const members = all.filter((it) => it.type !== "null");
   const isNullable = members.length < all.length || all.some((it) => it.nullable);
-  return { ...oneOf(members), ...(isNullable && { nullable: true }) };
+  return isNullable ? nullable(oneOf(members)) : oneOf(members);
+}
+
+/** To the API server a null is in no `enum`, even one that lists it. It holds none to a pattern. */
+function nullable({ enum: values, ...schema }: JsonSchema): JsonSchema {
+  if (!values?.every((it) => typeof it === "string")) return { ...schema, nullable: true };
+  const choices = values.map((it) => RE2JS.quote(it)).join("|");
+  return { ...schema, nullable: true, pattern: `^(${choices})$` };
 }
 
 function oneOf(members: JsonSchema[]): JsonSchema {

@@ -123,10 +123,11 @@ test("an operator behind the watcher, on a real API server", async (t) => {
         return status.conditions[0].reason === reason && status;
       });
     const spec = {
-      ...{ owner: null, port: "http", tags: { a: true }, pair: ["a", 1] },
+      ...{ owner: null, tier: null, port: "http", tags: { a: true }, pair: ["a", 1] },
       ...{ extra: { known: [1], more: 2 }, tree: { branches: [{ branches: [] }] } },
       source: { type: "git", url: "https://example.com/site" },
     };
+    await assert.rejects(create("first", { tier: "webs" }), /spec\.tier/);
     assert.deepEqual((await create("first", spec)).spec, { ...spec, pages: ["index"] });
     const { uids } = await reaches("first", "Published");
     assert.deepEqual(uids, [(await api("GET", `${maps}/index`)).metadata.uid]);

@@ -33,6 +33,17 @@ test("an object that does not fit fails that binding alone, and names the field"
   });
 });
 
+test("what a callback does to a default reaches no other binding or request", async () => {
+  const spec = z.object({ parts: z.array(z.object({ size: z.int() })).default([{ size: 1 }]) });
+  const c = new Capability("c");
+  const grow = ({ object }) => approve().warn(`${object.spec.parts[0].size++}`);
+  c.when(CustomKind.of({ ...names, spec })).validate(grow);
+  const harness = await Harness.start(c);
+  for (const sent of [box({}), box({})]) {
+    assert.deepEqual((await harness.create(sent)).warnings, ["1"]);
+  }
+});
+
 test("a mutation keeps the fields that its type lacks, and adds no default", async () => {
   const c = new Capability("c");
   c.when(Box).mutate((it) => void (it.object.spec.more = 2));
