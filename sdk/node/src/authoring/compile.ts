@@ -1,5 +1,6 @@
 // Checks a backend, and turns it into a definition for the engine.
 
+import { DEFAULT_TIMEOUT_SECONDS } from "../core/admission.js";
 import type * as core from "../core/index.js";
 import { Context, type Surroundings } from "../handlers/context.js";
 import { Run } from "../handlers/event.js";
@@ -11,8 +12,6 @@ import { bindingsOf, enumValue, ON_ERROR } from "./bindings.js";
 import { Capability } from "./capability.js";
 import { Faults, InvalidBackend } from "./faults.js";
 import { scheduleOf } from "./schedules.js";
-
-export const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** It also declares to `reads` the kinds that are read. */
 export function compile(backend: Backend, outside: Omit<Surroundings, "known">): core.Definition {

@@ -11,7 +11,7 @@ import type { Scope } from "./scope.js";
 import type { Workshop } from "./workshop.js";
 
 const CONFIDENTIAL_KINDS = ["Secret", "TokenRequest", "TokenReview"];
-const DEFAULT_TIMEOUT_SECONDS = 10;
+export const DEFAULT_TIMEOUT_SECONDS = 10;
 const CANCELLED = "its caller has given up";
 
 export class AdmissionCall {

@@ -3,7 +3,6 @@
 import { MessageChannel } from "node:worker_threads";
 
 import { textOf, type Log } from "../core/index.js";
-import { stopPeeking } from "../core/json/lazy.js";
 import type { Job, Launch } from "../core/runner.js";
 import { ON_INTERRUPT, PULSE_MS } from "./threads.js";
 
@@ -89,7 +88,6 @@ export class Turns {
     const interruption = new Interruption();
     const [stopped, at] = [this.#running, framesOf(interruption).slice(3)];
     this.#running = undefined;
-    stopPeeking();
     // Node must forget the callbacks under way, as after an uncaught error, or it aborts later.
     (process as unknown as { _fatalException(error: Error): void })._fatalException(interruption);
     this.#idleWork.unshift(() => {

@@ -2,7 +2,8 @@
 
 import { Backend } from "../authoring/backend.js";
 import type { Capability } from "../authoring/capability.js";
-import { compile, DEFAULT_TIMEOUT_SECONDS } from "../authoring/compile.js";
+import { compile } from "../authoring/compile.js";
+import { DEFAULT_TIMEOUT_SECONDS } from "../core/admission.js";
 import { Engine } from "../core/index.js";
 import type { AdmissionRequest, Enqueue, Handled, JsonObject, Store } from "../core/index.js";
 import { parseExact, stringifyExact } from "../core/json/exact.js";

@@ -47,6 +47,34 @@ test("a copy is plain JSON to whatever reads it", () => {
   assert.throws(() => (spec.containers = []), TypeError);
 });
 
+test("a copy works behind a Proxy, and what is derived from it does not write to it", () => {
+  const { draft } = readReview({ review: text }, true);
+  const wrap = (it) =>
+    typeof it === "object" && it ? new Proxy(it, { get: (...at) => wrap(Reflect.get(...at)) }) : it;
+  assert.equal(JSON.stringify(wrap(draft.copy())), JSON.stringify(large()));
+  const { spec } = draft.copy();
+  const twin = Object.create(Object.prototype, Object.getOwnPropertyDescriptors(spec));
+  for (const derived of [twin, Object.create(spec)]) {
+    derived.containers = [];
+    assert.deepEqual([derived.containers, spec.containers], [[], large().spec.containers]);
+  }
+  Object.seal(spec).containers = 1;
+  assert.equal(spec.containers, 1);
+});
+
+test("code that runs while the patch is made cannot reach the original", () => {
+  const { draft } = readReview({ review: text }, true);
+  for (const lurk of [
+    (read) => ({ toJSON: read }),
+    (read) => Object.defineProperty({}, "a", { get: read, enumerable: true }),
+  ]) {
+    const object = draft.copy();
+    object.extra = lurk(() => object.spec.containers.pop().name);
+    draft.change(object);
+    assert.deepEqual(draft.copy(), large());
+  }
+});
+
 test("a patch holds the changes to parts that were put off, and no more", () => {
   const patchOf = (edit) => {
     const { draft } = readReview({ review: text }, true);

@@ -2,7 +2,7 @@
 // and one that was rounded for them gets its digits back, wherever they have moved it.
 
 import { mayRound, parseExact, stringifyExact } from "./exact.js";
-import { lazyCopy, peeking } from "./lazy.js";
+import { lazyCopy, peek } from "./lazy.js";
 import { diff } from "./patch.js";
 import { copy, field, isObject, setField, Unparsed, type Json, type JsonObject } from "./value.js";
 
@@ -35,7 +35,7 @@ export class Draft {
   /** The patch to `edited` and the draft after it, unless nothing has changed. See `Answer.lenient`. */
   change(edited: unknown, lenient = false): { jsonPatch: string; next: Draft } | undefined {
     this.#isLenient = lenient;
-    const after = peeking(() => this.#settle(edited, this.exact, 0));
+    const after = this.#settle(edited, this.exact, 0);
     if (!isObject(after)) throw new Error("it replaced the object with what is not an object");
     const patch = diff(this.exact, after);
     if (patch.length === 0) return undefined;
@@ -100,7 +100,7 @@ export class Draft {
   #fields(fields: Record<string, unknown>, former: JsonObject | undefined, depth: number): Json {
     const made: JsonObject = {};
     for (const key of Object.keys(fields)) {
-      const settled = this.#settle(fields[key], field(former, key), depth);
+      const settled = this.#settle(peek(fields, key), field(former, key), depth);
       if (settled !== undefined) setField(made, key, settled);
     }
     return made;
@@ -125,7 +125,9 @@ function hasUntouchedFields(fields: JsonObject, former: JsonObject): boolean {
   const keys = Object.keys(former);
   let index = 0;
   for (const key in fields) {
-    if (key !== keys[index++] || !isUntouched(fields[key], former[key])) return false;
+    if (key !== keys[index++]) return false;
+    const was = former[key];
+    if (!isUntouched(typeof was === "object" ? peek(fields, key) : fields[key], was)) return false;
   }
   return index === keys.length;
 }

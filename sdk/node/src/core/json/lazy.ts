@@ -22,14 +22,17 @@ class Deferred {
   #original?: object;
   #value: unknown;
 
-  constructor(original: object) {
+  constructor(
+    readonly key: string,
+    original: object,
+  ) {
     this.#original = original;
   }
 
-  get(): unknown {
+  get(holder: object): unknown {
     const original = this.#original;
     if (!original) return this.#value;
-    if (isPeeking) return original;
+    if (holder === peekedHolder && this.key === peekedKey) return original;
     this.set(copyOf(original));
     return this.#value;
   }
@@ -40,28 +43,27 @@ class Deferred {
   }
 }
 
-type Holder = Record<typeof DEFERRED, Deferred[]>;
+/** A function, since a deep Proxy around the holder would wrap a list. */
+type Holder = Record<typeof DEFERRED, (place: number) => Deferred | undefined>;
 
-let isPeeking = false;
+let peekedHolder: object | undefined;
+let peekedKey = "";
 
 /** A deep copy of a value that holds no `bigint`, and that nothing will change. */
 export function lazyCopy<T extends object>(value: T): T {
   return (Array.isArray(value) ? copyItems(value) : copyFields(value as JsonObject)) as T;
 }
 
-/** While `work` runs, a field that was never used gives its original, which must only be read. */
-export function peeking<T>(work: () => T): T {
-  try {
-    isPeeking = true;
-    return work();
-  } finally {
-    stopPeeking();
-  }
-}
-
-/** Also for after an interrupt, which runs no `finally` block. */
-export function stopPeeking(): void {
-  isPeeking = false;
+/**
+ * Reads a field. One that was never used gives its original, which must only be read. That holds for
+ * this one read, so the user's getters and `toJSON` still get copies.
+ */
+export function peek(holder: Record<string, unknown>, key: string): unknown {
+  peekedHolder = holder;
+  peekedKey = key;
+  const value = holder[key];
+  peekedHolder = undefined;
+  return value;
 }
 
 function copyOf(original: object): unknown {
@@ -108,11 +110,11 @@ function copyDeferring(fields: JsonObject, begun: Record<string, unknown>, first
     else if (!isHeavy(part) || deferred.length === MOST_DEFERRED) {
       setField(made, key, copyOf(part));
     } else {
-      const place = deferred.push(new Deferred(part)) - 1;
+      const place = deferred.push(new Deferred(key, part)) - 1;
       Object.defineProperty(made, key, (ACCESSORS[place] ??= accessorOf(place)));
     }
   }
-  Object.defineProperty(made, DEFERRED, { value: deferred });
+  Object.defineProperty(made, DEFERRED, { value: (place: number) => deferred[place] });
   return Object.defineProperty(made, inspect.custom, SHOWN_WHOLE);
 }
 
@@ -122,11 +124,15 @@ function accessorOf(place: number): PropertyDescriptor {
     enumerable: true,
     configurable: true,
     get(this: Holder) {
-      return this[DEFERRED][place]?.get();
+      return this[DEFERRED](place)?.get(this);
     },
     set(this: Holder, value: unknown) {
+      const deferred = this[DEFERRED](place);
+      // `this` may only have inherited or copied the accessor, and must not write to its source.
+      const plain = { value, writable: true, enumerable: true, configurable: true };
+      if (!deferred || Reflect.defineProperty(this, deferred.key, plain)) return;
       if (Object.isFrozen(this)) throw new TypeError("Cannot assign to a field of a frozen object");
-      this[DEFERRED][place]?.set(value);
+      deferred.set(value);
     },
   };
 }
