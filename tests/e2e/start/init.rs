@@ -86,5 +86,9 @@ fn a_module_in_rust_has_all_its_crates_and_passes_its_tests() {
     write(&module, read_to_string(&module).unwrap().replace("[cargo, run, --quiet]", &built))
         .unwrap();
     Postern::new(["test"]).current_dir(&folder).run().exits(0);
-    Postern::new(["eval", "-"]).current_dir(&folder).stdin(FLOATING).run().exits(1);
+    let judged = Postern::new(["eval", "-o", "json", "-"]).current_dir(&folder).stdin(FLOATING);
+    assert_eq!(
+        judged.run().exits(1).json_lines()[0]["message"],
+        "nginx:latest uses the tag latest"
+    );
 }

@@ -1,7 +1,7 @@
 //! The module's backend.
 
 use k8s_openapi::api::core::v1::Pod;
-use postern_sdk::{Backend, Capability, Verdict};
+use postern_sdk::{Backend, Capability, DynamicObject, Verdict};
 
 /// Decoding an object makes many small allocations, at which the system's allocator is slow.
 #[global_allocator]
@@ -14,17 +14,21 @@ fn pods() -> Capability {
             request.set_label("example.com/admitted", "true");
             Ok(())
         })
-        .named("label")
+        .named("label");
+    // Pods, and Deployments, Jobs and the others that make them.
+    pods.when_kind("workloads")
         .validate(async |request| Ok(pinned_images(request.object())))
         .named("pinned-images");
     pods
 }
 
-fn pinned_images(pod: &Pod) -> Verdict {
-    let Some(spec) = &pod.spec else { return Verdict::approve() };
-    let usual = spec.containers.iter().chain(spec.init_containers.iter().flatten());
-    let ephemeral = spec.ephemeral_containers.iter().flatten();
-    let mut images = usual.map(|it| &it.image).chain(ephemeral.map(|it| &it.image)).flatten();
+fn pinned_images(workload: &DynamicObject) -> Verdict {
+    // Each kind has some of these fields on the way to its Pod's spec.
+    let fields = ["spec", "jobTemplate", "spec", "template", "spec"];
+    let spec = fields.iter().fold(&workload.data, |it, field| it.get(field).unwrap_or(it));
+    let groups = ["containers", "initContainers", "ephemeralContainers"];
+    let containers = groups.iter().filter_map(|group| spec[group].as_array()).flatten();
+    let mut images = containers.filter_map(|container| container["image"].as_str());
     match images.find(|image| image.ends_with(":latest")) {
         Some(image) => Verdict::deny(format!("{image} uses the tag latest")),
         None => Verdict::approve(),
