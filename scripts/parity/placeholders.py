@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+UID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+OUR_UID = r"00000000-0000-4000-8000-[0-9a-f]{12}"
 # What docs/api-server.md lists, with what a cluster has in its place.
 ALLOCATED = [
-    (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "00000000-0000-4000-8000-000000000000"),
+    (UID, "00000000-0000-4000-8000-000000000000"),
     (r"kube-api-access-[a-z0-9]{5}", "kube-api-access-xxxxx"),
     (r"10\.0\.0\.\d+", "10.96.0.100"),
 ]
@@ -29,6 +31,8 @@ def stands_for(ours: Any, real: Any, path: str) -> bool:
         return ours in NODE_PORTS and real in NODE_PORTS
     if path.endswith(".resourceVersion"):
         return bool(ours == "1" and real != ABSENT)
+    if re.fullmatch(OUR_UID, str(ours)):
+        return bool(re.fullmatch(UID, str(real)))
     is_allocated = any(ours == it and re.fullmatch(form, str(real)) for form, it in ALLOCATED)
     return is_allocated or is_now(ours) and is_now(real)
 

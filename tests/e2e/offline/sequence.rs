@@ -56,6 +56,18 @@ fn two_ingresses_with_one_host_do_not_both_pass() {
 }
 
 #[test]
+fn a_rule_can_tell_inputs_apart_by_their_uids() {
+    let unique = LIMIT.replace("[pods]", "[configmaps]").replace(
+        "object.spec.containers[0].image == params.data.image",
+        "object.metadata.uid == params.metadata.uid || object.data != params.data",
+    );
+    let map = |(name, host)| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"host": host}});
+    let inputs = [("a", "shop"), ("b", "wiki"), ("c", "shop")].map(map);
+    let project = Project::module(&unique);
+    assert_eq!(verdicts(project.postern("eval"), &inputs), [true, true, false]);
+}
+
+#[test]
 fn parameters_count_from_their_turn_as_mutated_and_in_place_of_the_contexts() {
     let map = |image| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"image": image}});
     let tag = "{name: tag, when: {kind: ConfigMap}, mutate: {merge: {data: {image: '${object.data.image}:1'}}}}";

@@ -1,15 +1,19 @@
 //! `PrepareForCreate`.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde_json::{Value, json};
 
-use super::{Strategy, UID, pod, tidy};
+use super::{Strategy, pod, tidy};
 use crate::defaults::{TEMPLATE_GENERATION, name_label, storage_versions};
-use crate::json::{annotate, annotation, fill, items, members, now, push, set, take, text};
+use crate::json::{
+    annotate, annotation, fill, items, kind_of, members, now, push, set, take, text,
+};
 use crate::{Write, convert, decode};
 
 pub fn prepare(object: &mut Value, strategy: &Strategy, write: &Write<'_>) {
     let kind = strategy.builtin.as_str();
-    set(object, &["metadata", "uid"], UID);
+    set(object, &["metadata", "uid"], uid_of(object));
     set(object, &["metadata", "creationTimestamp"], now());
     if strategy.counts_generations || kind == "PriorityClass" {
         set(object, &["metadata", "generation"], 1);
@@ -59,13 +63,20 @@ pub fn prepare(object: &mut Value, strategy: &Strategy, write: &Write<'_>) {
     }
 }
 
+/// Stands for the one that the API server makes up. A rule may tell two objects apart by it.
+fn uid_of(object: &Value) -> String {
+    let (metadata, mut hasher) = (&object["metadata"], DefaultHasher::new());
+    (kind_of(object), text(&metadata["namespace"]), text(&metadata["name"])).hash(&mut hasher);
+    format!("00000000-0000-4000-8000-{:012x}", hasher.finish() >> 16)
+}
+
 fn select_own_pods(job: &mut Value, write: &Write<'_>) {
     // A Job without labels shares its template's map, until a patch has it decoded anew.
     let shares_labels = job["metadata"]["labels"].is_object()
         && write.unpatched.is_some_and(|it| members(&it["metadata"]["labels"]).next().is_none());
-    let name = job["metadata"]["name"].clone();
+    let [name, uid] = ["name", "uid"].map(|field| job["metadata"][field].clone());
     for prefix in ["", "batch.kubernetes.io/"] {
-        for (key, value) in [("job-name", name.clone()), ("controller-uid", UID.into())] {
+        for (key, value) in [("job-name", name.clone()), ("controller-uid", uid.clone())] {
             fill(
                 job,
                 &["spec", "template", "metadata", "labels", &format!("{prefix}{key}")],
@@ -76,5 +87,5 @@ fn select_own_pods(job: &mut Value, write: &Write<'_>) {
     if shares_labels {
         set(job, &["metadata", "labels"], job["spec"]["template"]["metadata"]["labels"].clone());
     }
-    fill(job, &["spec", "selector", "matchLabels", "batch.kubernetes.io/controller-uid"], UID);
+    fill(job, &["spec", "selector", "matchLabels", "batch.kubernetes.io/controller-uid"], uid);
 }

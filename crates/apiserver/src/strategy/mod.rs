@@ -15,9 +15,6 @@ use crate::cluster::Cluster;
 use crate::json::{fill, items_mut, kind_of, set, take, text};
 use crate::{Write, table};
 
-/// Stands for the one that the API server makes up.
-const UID: &str = "00000000-0000-4000-8000-000000000000";
-
 /// The built-in kinds whose `metadata.generation` starts at 1.
 const COUNTED: [&str; 20] = [
     "CronJob",
