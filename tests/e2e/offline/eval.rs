@@ -159,19 +159,20 @@ fn sarif_gives_file_line_rule_and_level() {
 }
 
 #[test]
-fn a_namespace_among_the_inputs_is_known_unless_the_context_has_it() {
-    let rule = "{name: r, when: {kind: Pod}, validate: {expression: \"namespaceObject.metadata.labels.tier == 'gold'\", message: not gold}}";
-    let namespace = |tier| {
+fn a_namespace_among_the_inputs_is_applied_over_that_of_the_context() {
+    let rule = "{name: r, when: {kind: Pod}, validate: {expression: 'false', message: \"${namespaceObject.metadata.labels.tier} of ${namespaceObject.metadata.labels.?team.orValue('nobody')}\"}}";
+    let namespace = |labels| {
         format!(
-            "{{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {{tier: {tier}}}}}}}"
+            "{{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {{{labels}}}}}}}"
         )
     };
     let project = Project::module(&super::capability(&[rule]))
-        .with("in.yaml", format!("---\n{}\n---\n{}", namespace("gold"), pod("a", "a:1")))
-        .with("live.yaml", format!("---\n{}", namespace("tin")));
-    project.postern("eval -n shop in.yaml").run().exits(0);
-    let output = project.postern("eval -n shop --context live.yaml in.yaml").run().exits(1);
-    assert_contains(&output.stdout, &["not gold"]);
+        .with("in.yaml", format!("---\n{}\n---\n{}", namespace("tier: gold"), pod("a", "a:1")))
+        .with("live.yaml", format!("---\n{}", namespace("tier: tin, team: web")));
+    for (context, seen) in [("", "gold of nobody"), (" --context live.yaml", "gold of web")] {
+        let output = project.postern(&format!("eval -n shop in.yaml{context}")).run().exits(1);
+        assert_contains(&output.stdout, &[seen]);
+    }
 }
 
 #[test]

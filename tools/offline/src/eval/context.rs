@@ -1,6 +1,6 @@
 //! The objects that a cluster already has: from files, and from a real one.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -30,8 +30,8 @@ pub struct ContextOptions {
 pub(crate) struct Context {
     pub(crate) documents: Vec<Document>,
     cluster: Option<Arc<dyn ClusterSource>>,
-    /// The names of the Namespaces among the documents.
-    namespaces: HashSet<String>,
+    /// The Namespaces among the documents, by name.
+    namespaces: HashMap<String, Document>,
     /// The cluster's objects that its API server consults, such as definitions and LimitRanges.
     served: Vec<Value>,
 }
@@ -44,7 +44,8 @@ impl Context {
     ) -> Self {
         let documents = read_all(&options.paths, &loader.files, problems);
         let namespaces = documents.iter().filter(|it| is_namespace(it.value()));
-        let namespaces = namespaces.filter_map(Document::name).map(str::to_owned).collect();
+        let namespaces =
+            namespaces.filter_map(|it| Some((it.name()?.into(), it.clone()))).collect();
         let mut served = Vec::new();
         let cluster =
             options.cluster.clone().map(|it| Arc::new(Direct(it)) as Arc<dyn ClusterSource>);
@@ -102,24 +103,24 @@ impl Context {
         kinds
     }
 
-    /// What later inputs see of an admitted one. A Namespace in the files stays as it is there, and
-    /// one in the cluster keeps the labels and annotations that the input does not name.
-    pub(super) async fn after_applying(&self, object: &Value) -> Option<Value> {
-        let name = object["metadata"]["name"].as_str().filter(|_| is_namespace(object));
-        let Some(name) = name else { return Some(object.clone()) };
+    /// What later inputs see of an admitted manifest. A Namespace that exists keeps the labels and
+    /// annotations that the manifest does not name.
+    pub(super) async fn after_applying(&self, object: Value) -> Value {
+        let name = object["metadata"]["name"].as_str().filter(|_| is_namespace(&object));
+        let Some(name) = name else { return object };
         let live = match &self.cluster {
             Some(cluster) => cluster.namespace(name).await.ok().flatten(),
             None => None,
         };
-        let Some(mut live) = live.and_then(|json| serde_json::from_slice(&json).ok()) else {
-            return (!self.namespaces.contains(name)).then(|| object.clone());
-        };
+        let live = live.and_then(|json| serde_json::from_slice(&json).ok());
+        let given = || self.namespaces.get(name).map(|it| it.value().clone());
+        let Some(mut known) = live.or_else(given) else { return object };
         for map in ["labels", "annotations"] {
             if let Some(entries) = object["metadata"].get(map).filter(|it| it.is_object()) {
-                json_patch::merge(&mut live, &json!({"metadata": {map: entries}}));
+                json_patch::merge(&mut known, &json!({"metadata": {map: entries}}));
             }
         }
-        Some(live)
+        known
     }
 }
 

@@ -88,17 +88,18 @@ impl<'a> Sequence<'a> {
         let is_stored = admission.allowed
             && *request.field("dryRun") != true
             && request.field("subResource").as_str().is_none_or(str::is_empty);
-        if is_stored && *request.field("operation") == "DELETE" {
-            self.engine.delete(request.field("oldObject"));
-        } else if is_stored
-            && admission.stored.is_object()
-            && let Some(object) = self.context.after_applying(&admission.stored).await
-        {
-            self.engine.store(&object);
+        let stored = &admission.stored;
+        match request.field("operation").as_str().filter(|_| is_stored) {
+            Some("CREATE") if stored.is_object() => {
+                self.engine.store(&self.context.after_applying(stored.clone()).await);
+            }
+            Some("UPDATE") if stored.is_object() => self.engine.store(stored),
+            Some("DELETE") => self.engine.delete(request.field("oldObject")),
+            _ => {}
         }
         let makes_pods = is_stored && !is_review(input) && !self.client.as_written;
         let pod = match makes_pods {
-            true => pods::judge(self, input, &admission.stored).await?,
+            true => pods::judge(self, input, stored).await?,
             false => None,
         };
         Ok(Judged { request, admission, pod })
