@@ -8,7 +8,7 @@ use postern_schema::Shape;
 use serde_json::{Value, json};
 
 use super::{Admission, Decoded, Version};
-use crate::patch::TypedChange;
+use crate::patch::{Snapshot, TypedChange};
 use crate::{Object, Request, Result};
 
 /// A [`Request`] whose object may be changed. Only what the callback changes reaches the real
@@ -20,7 +20,7 @@ pub struct Mutation<K> {
     /// What has made `real` of the object that this binding received.
     patches: Vec<Patch>,
     /// The typed object in JSON, from before it was lent out to be changed.
-    baseline: Option<Vec<u8>>,
+    baseline: Option<Snapshot>,
     /// An error of a method that returns none.
     fault: Result,
     warnings: Vec<String>,
@@ -36,8 +36,8 @@ impl<K: Object> Mutation<K> {
     /// The object, to change in place.
     pub fn object_mut(&mut self) -> &mut K {
         if self.baseline.is_none() {
-            match self.typed_json() {
-                Ok(json) => self.baseline = Some(json),
+            match self.snapshot() {
+                Ok(snapshot) => self.baseline = Some(snapshot),
                 Err(error) => self.fault = Err(error),
             }
         }
@@ -119,15 +119,23 @@ impl<K: Object> Mutation<K> {
 
     /// Makes in the real object what has been changed in the typed one.
     fn carry_over(&mut self) -> Result {
-        let Some(before) = &self.baseline else { return Ok(()) };
-        if let Some(change) = TypedChange::between(before, &self.typed_json()?)? {
+        let Some(before) = self.baseline.take() else { return Ok(()) };
+        let carried = self.carry_over_since(before);
+        if let Err(error) = &carried {
+            // The callback may go on, and its change must not be lost in silence.
+            self.fault = Err(error.to_string().into());
+        }
+        carried
+    }
+
+    fn carry_over_since(&mut self, before: Snapshot) -> Result {
+        if let Some(change) = TypedChange::between(before, self.snapshot()?)? {
             let carry = |real: &mut Value| {
                 change.carry_over(real, self.shape());
                 Ok(())
             };
             self.keep(self.edited(&change.paths, carry)?);
         }
-        self.baseline = None;
         Ok(())
     }
 
@@ -157,10 +165,8 @@ impl<K: Object> Mutation<K> {
         self.patches.push(patch);
     }
 
-    fn typed_json(&self) -> Result<Vec<u8>> {
-        let mut json = Vec::with_capacity(self.request.admission.review.bytes().len());
-        serde_json::to_writer(&mut json, &self.request.object)?;
-        Ok(json)
+    fn snapshot(&mut self) -> Result<Snapshot> {
+        Snapshot::of(&mut *self.request.object, self.request.admission.review.bytes().len())
     }
 
     fn shape(&self) -> Shape<'_> {

@@ -1,18 +1,37 @@
 //! Finds where a typed object has changed, so that only those parts are copied and compared.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use postern_core::Paths;
+use postern_json::{Document, Node};
 use postern_schema::Shape;
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::Result;
+use crate::{Object, Result};
 
-/// Below this depth a value counts as changed as a whole, which bounds how often text is read.
+/// Below this depth a value counts as changed as a whole.
 const DEEPEST: usize = 4;
+
+/// A typed object in JSON.
+pub(crate) struct Snapshot {
+    object: Vec<u8>,
+    /// Apart, since they are half of a usual object, and hardly ever change.
+    managed_fields: Vec<u8>,
+}
+
+impl Snapshot {
+    /// `size` is a guess at the object's. It is left as it was.
+    pub(crate) fn of(object: &mut impl Object, size: usize) -> Result<Self> {
+        let mut snapshot =
+            Self { object: Vec::with_capacity(size), managed_fields: Vec::with_capacity(size) };
+        serde_json::to_writer(&mut snapshot.managed_fields, &object.meta().managed_fields)?;
+        let managed_fields = object.meta_mut().managed_fields.take();
+        let written = serde_json::to_writer(&mut snapshot.object, object);
+        object.meta_mut().managed_fields = managed_fields;
+        written?;
+        Ok(snapshot)
+    }
+}
 
 /// The parts in which two states of a typed object differ.
 pub(crate) struct TypedChange {
@@ -21,20 +40,27 @@ pub(crate) struct TypedChange {
     after: Value,
 }
 
-/// A member's name, which is borrowed unless it has escapes.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-type Members<'a> = BTreeMap<Name<'a>, &'a RawValue>;
-
 impl TypedChange {
-    /// Compares two texts that the same type wrote. What is equal in them is never parsed.
-    pub(crate) fn between(before: &[u8], after: &[u8]) -> Result<Option<Self>> {
-        if before == after {
-            return Ok(None);
+    /// Compares two states of one object. What is equal in them is never copied.
+    pub(crate) fn between(before: Snapshot, after: Snapshot) -> Result<Option<Self>> {
+        let mut change = None;
+        if before.object != after.object {
+            let (before, after) = (parse(before.object)?, parse(after.object)?);
+            change = Self::of(Some(before.root()), Some(after.root()), 0);
         }
-        let (before, after) = (std::str::from_utf8(before)?, std::str::from_utf8(after)?);
-        Ok(Some(Self::of(before, after, 0)?))
+        if before.managed_fields != after.managed_fields {
+            let Self { paths, before: old, after: new } = change.get_or_insert_with(|| Self {
+                paths: Paths::default(),
+                before: json!({}),
+                after: json!({}),
+            });
+            for (state, fields) in [(old, before.managed_fields), (new, after.managed_fields)] {
+                let part = json!({"metadata": {"managedFields": parse(fields)?.root()}});
+                paths.add_leaves_of(&part);
+                json_patch::merge(state, &part);
+            }
+        }
+        Ok(change)
     }
 
     /// Makes the change in the same parts of the real object.
@@ -42,28 +68,34 @@ impl TypedChange {
         super::carry_over(real, &self.before, &self.after, shape);
     }
 
-    fn of(before: &str, after: &str, depth: usize) -> Result<Self> {
-        if depth == DEEPEST || !(before.starts_with('{') && after.starts_with('{')) {
-            return Ok(Self { paths: Paths::Whole, before: parse(before)?, after: parse(after)? });
-        }
-        let (before, after): (Members<'_>, Members<'_>) = (parse(before)?, parse(after)?);
+    fn of(before: Option<Node<'_>>, after: Option<Node<'_>>, depth: usize) -> Option<Self> {
+        let objects = before.and_then(Node::as_object).zip(after.and_then(Node::as_object));
+        let Some((before, after)) = objects.filter(|_| depth < DEEPEST) else {
+            let [before, after] = [before, after].map(|it| it.filter(|it| !it.is_null()));
+            let value = |node: Option<Node<'_>>| node.map(Node::to_value).unwrap_or_default();
+            let whole = || Self { paths: Paths::Whole, before: value(before), after: value(after) };
+            return (before != after).then(whole);
+        };
+        let kept = before.iter().map(|(name, was)| (name, Some(was), after.get(name)));
+        let added = after.iter().filter(|(name, _)| before.get(name).is_none());
         let (mut paths, mut old, mut new) = (BTreeMap::new(), Map::new(), Map::new());
-        for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
-            let [was, is] = [&before, &after].map(|it| it.get(name).map_or("null", |it| it.get()));
-            if was != is {
-                let (name, inner) = (name.0.to_string(), Self::of(was, is, depth + 1)?);
-                old.insert(name.clone(), inner.before);
-                new.insert(name.clone(), inner.after);
-                paths.insert(name, inner.paths);
+        for (name, was, is) in kept.chain(added.map(|(name, is)| (name, None, Some(is)))) {
+            if let Some(inner) = Self::of(was, is, depth + 1) {
+                old.insert(name.into(), inner.before);
+                new.insert(name.into(), inner.after);
+                paths.insert(name.into(), inner.paths);
             }
         }
-        Ok(Self { paths: Paths::Members(paths), before: old.into(), after: new.into() })
+        let is_changed = !paths.is_empty();
+        is_changed.then(|| Self {
+            paths: Paths::Members(paths),
+            before: old.into(),
+            after: new.into(),
+        })
     }
 }
 
-/// The object has passed the review's own limit on nesting, which is above serde's.
-fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    let mut reader = serde_json::Deserializer::from_str(json);
-    reader.disable_recursion_limit();
-    Ok(T::deserialize(&mut reader)?)
+/// The object has passed the review's own limit on nesting.
+fn parse(json: Vec<u8>) -> Result<Document> {
+    Ok(Document::parse_with_depth(json.into(), usize::MAX)?)
 }

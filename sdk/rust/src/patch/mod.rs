@@ -8,7 +8,7 @@ mod tests;
 use postern_schema::{ItemKey, Shape};
 use serde_json::{Map, Value};
 
-pub(crate) use change::TypedChange;
+pub(crate) use change::{Snapshot, TypedChange};
 use pairing::pair;
 
 /// Makes in `real` the change from `before` to `after`, which are the typed object in JSON.

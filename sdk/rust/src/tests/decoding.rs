@@ -124,3 +124,25 @@ async fn validations_that_block_or_wait_still_run_side_by_side() {
         assert_eq!(harness.create(&pod(namespace)).await.unwrap().message, "met; met");
     }
 }
+
+#[tokio::test]
+async fn a_mutation_reads_and_changes_managed_fields_like_any_other() {
+    let harness = harness(|it| {
+        it.when::<Pod>().mutate(async |request| {
+            let metadata = &mut request.object_mut().metadata;
+            metadata.generate_name = Some("a-".into());
+            let fields = metadata.managed_fields.as_mut().ok_or("they are hidden")?;
+            fields.retain(|it| it.manager.as_deref() != Some("old"));
+            Ok(())
+        });
+    })
+    .await;
+    let (mut pod, kept) = (pod("a"), json!({"manager": "new", "unknown": 1}));
+    pod["metadata"]["managedFields"] = json!([{"manager": "old"}, kept]);
+    let admitted = harness.create(&pod).await.unwrap();
+    let metadata = &admitted.object["metadata"];
+    assert_eq!(
+        (&metadata["managedFields"], &metadata["generateName"]),
+        (&json!([kept]), &json!("a-"))
+    );
+}
