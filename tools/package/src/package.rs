@@ -96,6 +96,8 @@ impl Package {
         }
 
         let rules = rules_with_modes(&descriptions);
+        let capabilities = descriptions.iter().flat_map(|it| &it.capabilities);
+        let admits = capabilities.flat_map(|it| &it.bindings).any(|it| it.action.phase().is_some());
         let (labels, app_version) = (labels_of(module, problems), module.spec.app_version.clone());
         let digests: BTreeMap<_, _> =
             archives.iter().map(|(name, it)| (name, &it.digest)).collect();
@@ -109,7 +111,7 @@ impl Package {
             "env": variables(&module.spec.env, module, &spec_path(), problems),
             "rules": rules,
             "holdsSecrets": contents::holds_secrets(module),
-            "gateway": !rules.is_empty() || backends.iter().any(|backend| backend.description.is_none()),
+            "gateway": admits || backends.iter().any(|backend| backend.description.is_none()),
             "evaluator": evaluator.capabilities.iter().any(|it| !it.bindings.is_empty()),
             "backends": planned,
             "image": options.module_image,
