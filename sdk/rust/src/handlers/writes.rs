@@ -41,7 +41,19 @@ impl<K: Object> Event<K> {
 
     /// Writes `status` over the object's status, in which a null removes a field. Nothing is written
     /// if nothing would change. It needs [`crate::When::writes_status`].
+    ///
+    /// `conditions` that are `None`, empty or as they were delivered are left out. They would undo
+    /// [`Self::set_condition`], and the conditions of other controllers.
     pub async fn update_status(&self, status: impl Serialize) -> Result {
+        let mut status = serde_json::to_value(status)?;
+        let delivered = self.sent.root().at(&["status", "conditions"]).map(Node::to_value);
+        let is_news = |it: &Value| {
+            !(it.is_null() || it.as_array().is_some_and(Vec::is_empty))
+                && delivered.as_ref() != Some(it)
+        };
+        if let Some(fields) = status.as_object_mut() {
+            fields.retain(|name, value| name != "conditions" || is_news(value));
+        }
         self.change_status(serde_json::to_vec(&status)?, Vec::new()).await
     }
 

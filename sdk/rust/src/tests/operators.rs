@@ -125,6 +125,34 @@ async fn children_come_back_typed_with_their_status_and_the_old_object_is_at_han
     assert_eq!(harness.writes().status, Some(json!({"replicas": 2})));
 }
 
+#[tokio::test]
+async fn a_typed_status_undoes_no_condition() {
+    let other = json!({"type": "Other", "status": "True"});
+    let mut owner = pod("a");
+    owner["status"] = json!({"conditions": [other]});
+    let written = async |conditions: serde_json::Value| {
+        let harness = harness(move |it| {
+            it.when::<Pod>()
+                .reconcile(async move |event| {
+                    event.set_condition("Ready", true, "Up", "").await?;
+                    event.update_status(json!({"phase": "Up", "conditions": conditions})).await?;
+                    Ok(Next::Done)
+                })
+                .writes_status();
+        })
+        .await;
+        harness.deliver(Operation::Create, &owner).await.unwrap();
+        let status = harness.writes().status.unwrap();
+        assert_eq!(status["phase"], "Up");
+        let all = status["conditions"].as_array().into_iter().flatten();
+        all.map(|it| it["type"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    for unchanged in [json!(null), json!([]), json!([other])] {
+        assert_eq!(written(unchanged).await, ["Other", "Ready"]);
+    }
+    assert_eq!(written(json!([{"type": "New", "status": "True"}])).await, ["New"]);
+}
+
 #[test]
 fn only_a_kind_that_it_defines_is_installed() {
     let definition = |kind: &str| {
