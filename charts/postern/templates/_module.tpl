@@ -62,17 +62,32 @@ kustomize.toolkit.fluxcd.io/prune: disabled
 {{/*
 (root, release): who installs each of the module's definitions. Helm refuses an object that is not its
 release's, and a field that another tool has written. It leaves such a definition to the watcher.
+
+Helm deletes what leaves its manifest, unless the live object has the annotation that keeps it, which
+`kubectl replace` removes. So the watcher's role records which definitions are in the manifest.
 */}}
 {{- define "postern.addDefinitions" -}}
 {{- $root := first . }}{{ $release := last . }}{{ $definitions := $release.definitions -}}
-{{- range dig "module" true $root.Values.crds | ternary $release.module.definitions list -}}
+{{- $wanted := dig "module" true $root.Values.crds | ternary $release.module.definitions list | default list -}}
+{{- $role := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $release.owner -}}
+{{- $unprotected := list -}}
+{{- range dig "metadata" "annotations" "postern.dev/definitions" "[]" $role | fromJsonArray -}}
+{{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" . -}}
+{{- if and $live (ne (dig "metadata" "annotations" "helm.sh/resource-policy" "" $live) "keep") -}}
+{{- if not (has . $wanted) -}}
+{{- fail (printf "Helm would delete the definition %s with all its objects. First run: kubectl annotate crd %s helm.sh/resource-policy=keep --overwrite" . .) -}}
+{{- end -}}
+{{- $unprotected = append $unprotected . -}}
+{{- end -}}
+{{- end -}}
+{{- range $wanted -}}
 {{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" . -}}
 {{- $has := dig "metadata" "annotations" dict $live -}}
 {{- $isMine := and (eq (get $has "meta.helm.sh/release-name") $root.Release.Name) (eq (get $has "meta.helm.sh/release-namespace") $release.namespace) -}}
 {{- range dig "metadata" "managedFields" list $live -}}
 {{- if and (not (hasPrefix "helm" .manager)) (hasKey (dig "fieldsV1" "f:spec" dict .) "f:versions") }}{{ $isMine = false }}{{ end -}}
 {{- end -}}
-{{- $who := or (empty $live) $isMine | ternary "rendered" "foreign" -}}
+{{- $who := or (empty $live) $isMine (has . $unprotected) | ternary "rendered" "foreign" -}}
 {{- $_ := set $definitions $who (append (get $definitions $who) .) -}}
 {{- end -}}
 {{- end }}

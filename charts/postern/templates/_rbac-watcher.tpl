@@ -9,7 +9,10 @@
 {{- range $_, $rule := $claims }}{{ $rules = append $rules $rule }}{{ end -}}
 {{- $grant := dict "release" $release "workload" (last .) -}}
 {{- $cluster := dict "name" $release.owner "rules" (concat $rules ($root.Values.watcher.rbac | default list) | uniq) -}}
-{{- with $claims }}{{ $_ := set $cluster "annotations" (dict "postern.dev/claim-rules" (toJson .)) }}{{ end -}}
+{{- $records := dict -}}
+{{- with $claims }}{{ $_ := set $records "postern.dev/claim-rules" (toJson .) }}{{ end -}}
+{{- with $release.definitions.rendered }}{{ $_ := set $records "postern.dev/definitions" (toJson .) }}{{ end -}}
+{{- with $records }}{{ $_ := set $cluster "annotations" . }}{{ end -}}
 {{- include "postern.grant" (merge $cluster $grant) -}}
 {{- $own := include "postern.rules.namespace" . | fromYamlArray -}}
 {{- include "postern.grant" (merge (dict "name" (last .).name "namespace" $release.namespace "rules" $own) $grant) -}}

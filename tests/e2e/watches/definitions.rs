@@ -42,15 +42,14 @@ fn the_chart_installs_and_upgrades_them_beside_one_applied_by_hand_and_deletes_n
             helm.env("KUBECONFIG", &plane().kubeconfig).args(arguments).args(["-n", &site.name]),
             "",
         )
-        .exits(0)
     };
-    let install = |plurals: &[&str], revision| {
+    let upgrade = |plurals: &[&str], revision| {
         bring(&site, plurals, revision);
         site.command("build").arg("--output").arg(output.path()).run().exits(0);
         let chart = output.path().join("chart");
         helm(&["upgrade", "--install", "shop", chart.to_str().unwrap(), "--set=crds.enabled=false"])
-            .stdout
     };
+    let install = |plurals: &[&str], revision| upgrade(plurals, revision).exits(0).stdout;
     plane().apply(&definition(&site, "manual", "by hand")).ok();
     assert!(
         install(&["manual", "kept", "dropped"], "first").contains("so the watcher upgrades them")
@@ -60,6 +59,13 @@ fn the_chart_installs_and_upgrades_them_beside_one_applied_by_hand_and_deletes_n
         manifests.contains("name: manual.")
             && manifests.contains("Delete=false,ServerSideApply=true")
     );
+    // It takes away the annotation that keeps Helm from deleting it.
+    plane()
+        .kubectl(&["replace", "-f", "-"], definition(&site, "dropped", "first").to_string())
+        .exits(0);
+    let refusal = upgrade(&["manual", "kept"], "second").exits(1).stderr;
+    assert!(refusal.contains("kubectl annotate crd dropped."), "{refusal}");
+    install(&["manual", "kept", "dropped"], "first");
     install(&["manual", "kept"], "second");
     assert_eq!(
         ["manual", "kept", "dropped"].map(|it| revision(&site, it)),
@@ -83,7 +89,7 @@ fn the_chart_installs_and_upgrades_them_beside_one_applied_by_hand_and_deletes_n
     watcher.until("it is upgraded", || (revision(&site, "manual") == "second").then_some(()));
     drop(watcher);
 
-    helm(&["uninstall", "shop"]);
+    helm(&["uninstall", "shop"]).exits(0);
     assert_eq!(
         ["manual", "kept", "dropped"].map(|it| revision(&site, it)),
         ["second", "second", "first"]
