@@ -3,6 +3,8 @@
 //! A write takes over each field that it changes, so the manager of a changed field made the write.
 //! The entries' times will not do, as they count whole seconds.
 
+use std::time::{Duration, Instant};
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,10 +15,26 @@ use super::object::Members;
 /// Without the status subresource, the generation counts changes of the status too.
 const MOVED_BY_ANY_WRITE: [&str; 2] = ["resourceVersion", "generation"];
 
+/// So many removals in a row are in doubt. Those that go on after them, in turn with one manager's
+/// writes, are taken for its own: it sets a field and clears it, and would wake itself without end.
+const DOUBTED_REMOVALS: u32 = 2;
+/// Removals further apart than this are not in a row.
+const LONGEST_ROUND: Duration = Duration::from_secs(120);
+
 pub(super) struct StatusWrite {
     /// The version that it replaced.
     replaced: Box<str>,
+    /// Who made it or, if it is in doubt, the last write that was not.
     manager: Box<str>,
+    is_in_doubt: bool,
+    /// How many removals have come between that manager's writes, and when the last did.
+    removals: Option<(u32, Instant)>,
+}
+
+enum Writer {
+    Known(String),
+    /// The write only removed fields, which leaves no trace.
+    Untraced,
 }
 
 /// A write of a status that this process is about to make.
@@ -53,25 +71,36 @@ impl Object {
     /// write, which changed only the status.
     pub(crate) fn status_writer(&self, before: &Self) -> Option<&str> {
         let write = self.status_write.as_ref()?;
-        (write.replaced == before.version).then_some(&write.manager)
+        (write.replaced == before.version && !write.is_in_doubt).then_some(&write.manager)
     }
 
     /// Notes who wrote this state, which a watch has `sent` right after `before`.
     pub(super) fn follow(&mut self, before: &Self, sent: &str, announced: Option<Announced>) {
-        let write = |manager: String| {
-            Box::new(StatusWrite { replaced: before.version.clone(), manager: manager.into() })
+        let (last, replaced) = (before.status_write.as_deref(), before.version.clone());
+        let write = match (writer(before, self, sent, announced), last) {
+            (Some(Writer::Known(manager)), _) => {
+                let removals = last.filter(|it| *it.manager == manager).and_then(|it| it.removals);
+                StatusWrite { replaced, manager: manager.into(), is_in_doubt: false, removals }
+            }
+            (Some(Writer::Untraced), Some(last)) => {
+                let recent = last.removals.filter(|(_, at)| at.elapsed() < LONGEST_ROUND);
+                let count = recent.map_or(1, |(count, _)| count.saturating_add(1));
+                let (manager, removals) = (last.manager.clone(), Some((count, Instant::now())));
+                StatusWrite { replaced, manager, is_in_doubt: count <= DOUBTED_REMOVALS, removals }
+            }
+            _ => return,
         };
-        self.status_write = writer(before, self, sent, announced).map(write);
+        self.status_write = Some(Box::new(write));
     }
 }
 
-/// A write that only removes fields leaves no trace, and has no known writer unless it was announced.
+/// `None` unless the write changed only the status.
 fn writer(
     before: &Object,
     now: &Object,
     sent: &str,
     announced: Option<Announced>,
-) -> Option<String> {
+) -> Option<Writer> {
     let mut old: Members<'_> = serde_json::from_slice(&before.json).ok()?;
     let mut new: Members<'_> = serde_json::from_slice(&now.json).ok()?;
     let (old_status, new_status) = (old.shift_remove("status"), new.shift_remove("status")?);
@@ -83,7 +112,7 @@ fn writer(
     }
     let (old_status, new_status) = (old_status.and_then(parse), parse(new_status)?);
     if let Some(announced) = announced.filter(|it| it.status == new_status) {
-        return Some(announced.manager);
+        return Some(Writer::Known(announced.manager));
     }
     let entries = serde_json::from_str::<Sent<'_>>(sent).ok()?.metadata.managed_fields;
     let claims = entries.into_iter().filter_map(|entry| {
@@ -91,7 +120,7 @@ fn writer(
         Some((changed_depth(&fields, old_status.as_ref(), &new_status)?, entry.manager))
     });
     // Who made an empty map holds it as a whole, though another writes in it.
-    claims.max().map(|(_, manager)| manager)
+    Some(claims.max().map_or(Writer::Untraced, |(_, manager)| Writer::Known(manager)))
 }
 
 fn split(json: &RawValue) -> Option<Members<'_>> {
@@ -181,6 +210,24 @@ mod tests {
         ] {
             assert_eq!(writer_of(json!({"status": status})).as_deref(), writer, "{status}");
         }
+    }
+
+    #[test]
+    fn a_manager_that_keeps_setting_and_clearing_a_field_is_soon_known_for_both() {
+        let sent = |version: u32| {
+            let entries = [json!({"manager": "ours", "fieldsV1": {"f:status": {"f:busy": {}}}})];
+            let metadata = json!({"name": "a", "resourceVersion": version.to_string(), "managedFields": entries});
+            let status = if version % 2 == 1 { json!({"busy": true}) } else { json!({}) };
+            json!({"metadata": metadata, "status": status}).to_string()
+        };
+        let (mut before, mut doubted) = (Object::read(&widgets(), &sent(0)).unwrap(), Vec::new());
+        for version in 1..=10 {
+            let mut now = Object::read(&widgets(), &sent(version)).unwrap();
+            now.follow(&before, &sent(version), None);
+            doubted.extend((now.status_writer(&before) != Some("ours")).then_some(version));
+            before = now;
+        }
+        assert_eq!(doubted, [2, 4]);
     }
 
     #[test]
