@@ -220,3 +220,69 @@ fn a_status_is_merged_wakes_nobody_of_its_backend_and_nothing_undeclared_is_writ
     }
     eventually("repeats are counted", || site.wait_for_event("Opened", "for trade")["count"] == 3);
 }
+
+#[test]
+fn a_child_grants_only_what_the_module_names() {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let site = Site::new("grants");
+    site.write_module(json!({"rbac": [
+        {"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]},
+        {"apiGroups": [RBAC], "resources": ["clusterroles"], "resourceNames": ["view"], "verbs": ["bind"]},
+    ]}));
+    let owned = |kind: &str| ClusterKind {
+        group: RBAC.into(),
+        kind: kind.into(),
+        ..ClusterKind::default()
+    };
+    let owns = vec![owned("Role"), owned("RoleBinding")];
+    let operator = Operator::start(
+        &site,
+        vec![Binding { owns, ..binding_on("", "ConfigMap", "sync", RECONCILE) }],
+    );
+    let watcher = site.watcher(&operator.url);
+    let metadata = json!({"name": "a", "namespace": site.name, "labels": {"watched": "yes"}});
+    let stall = plane()
+        .create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}))
+        .ok();
+    operator.wait_for("sync CREATE a", 1);
+    let shop = Shop { site, operator, watcher, stall };
+
+    let object = |kind: &str, name: &str, field: &str, value: Value| {
+        let metadata = json!({"name": name, "namespace": shop.site.name});
+        json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, field: value})
+    };
+    let role = |name, resource: &str| {
+        object(
+            "Role",
+            name,
+            "rules",
+            json!([{"apiGroups": [""], "resources": [resource], "verbs": ["get"]}]),
+        )
+    };
+    let binding = |kind: &str, name| {
+        object(
+            "RoleBinding",
+            name,
+            "roleRef",
+            json!({"apiGroup": RBAC, "kind": kind, "name": name}),
+        )
+    };
+    plane().create(&role("taken", "secrets")).ok();
+    for children in [
+        vec![role("own", "secrets")],
+        vec![role("own", "*")],
+        vec![binding("ClusterRole", "edit")],
+        vec![binding("Role", "taken")],
+        vec![role("taken", "pods"), binding("Role", "taken")],
+    ] {
+        assert_eq!(
+            shop.apply(&children).unwrap_err().code(),
+            Code::PermissionDenied,
+            "{children:?}"
+        );
+    }
+    let allowed = [role("own", "pods"), binding("Role", "own"), binding("ClusterRole", "view")];
+    for _ in 0..2 {
+        assert_eq!(shop.apply(&allowed).unwrap().len(), 3);
+    }
+}

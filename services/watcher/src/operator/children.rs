@@ -12,6 +12,7 @@ use tonic::Status;
 
 use super::grant::{Grant, is_owning};
 use super::ownership::{OWNER_LABEL, Owner};
+use super::roles::RBAC;
 use super::{Service, failure, until_unopposed};
 use crate::watches::{Key, Object, Resource, escape};
 
@@ -72,6 +73,7 @@ impl Service {
         let (module, binding) = (grant.module_name().to_owned(), subject.binding.clone());
         let owner = Owner { reference, module, binding };
         let wanted = self.read_children(grant, &owner, sent).await?;
+        self.check_roles(grant, &owner, &wanted).await?;
         let live = self.read_subject(grant).await?;
         let mut marked = self.marked_children(grant).await?;
         let (mut children, mut conflicts) = (Vec::new(), Vec::new());
@@ -151,6 +153,40 @@ impl Service {
             wanted.push(Wanted { resource, key, object: owner.claim(&child).map_err(invalid)? });
         }
         Ok(wanted)
+    }
+
+    /// Refuses a role, or the binding of one, that would pass on the watcher's own rights.
+    async fn check_roles(
+        &self,
+        grant: &Grant,
+        owner: &Owner,
+        wanted: &[Wanted],
+    ) -> Result<(), Status> {
+        let (grantable, all) =
+            (grant.grantable(), wanted.iter().filter(|it| it.resource.group == RBAC));
+        for Wanted { resource, key, object } in all.clone() {
+            let lack = if !resource.kind.ends_with("Binding") {
+                (!grantable.covers(&resource.plural, &key.name, object))
+                    .then(|| "each right that it has".to_owned())
+            } else if let Some((kind, at)) = grantable.unbound_role(&key.namespace, object) {
+                // A role among the children is checked in its turn, but another may have its name.
+                let is_own = match all.clone().find(|it| it.resource.kind == kind && it.key == at) {
+                    Some(role) => (self.look_up(&role.resource, &at).await?)
+                        .is_none_or(|live| owner.rival(&live, |_| false).is_none()),
+                    None => false,
+                };
+                (!is_own).then(|| format!("`bind` on the {kind} {}", at.name))
+            } else {
+                None
+            };
+            if let Some(lack) = lack {
+                return Err(Status::permission_denied(format!(
+                    "{} may not apply the {} {key}; the Module's `rbac` must name {lack}",
+                    owner.binding, resource.kind
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The objects of the owned kinds that carry the subject's label.

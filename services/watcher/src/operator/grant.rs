@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::field_manager;
+use super::roles::Grantable;
 use crate::watches::{Key, Object, Resource};
 use crate::{Backends, Caller, module_name};
 
@@ -143,6 +144,10 @@ impl Grant {
     pub(super) fn owned(&self) -> impl Iterator<Item = &ClusterKind> {
         let entries = self.catalogs.iter().filter_map(|it| entry(it, &self.subject.binding));
         entries.flat_map(|entry| &entry.binding.owns)
+    }
+
+    pub(super) fn grantable(&self) -> Grantable<'_> {
+        Grantable(&self.module.spec.rbac)
     }
 
     pub(super) fn field_manager(&self) -> String {

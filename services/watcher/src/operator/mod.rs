@@ -5,6 +5,7 @@ mod events;
 mod grant;
 mod kinds;
 mod ownership;
+mod roles;
 mod status;
 
 use std::sync::Arc;
