@@ -4,7 +4,7 @@ use postern_tests::{Postern, binary, eventually};
 use serde_json::{Value, json};
 
 use super::Site;
-use super::reports::scan;
+use super::reports::{report_on, scan};
 
 const RULES: &str = r#"
 apiVersion: postern.dev/v1
@@ -112,4 +112,65 @@ fn a_violation_counts_once_on_its_top_owner_and_goes_with_the_rollout_that_mends
     }
     assert_eq!(items(&format!("/apis/apps/v1/namespaces/{name}/replicasets")).unwrap().len(), 2);
     run(&[]).exits(0);
+}
+
+const SIDECAR: &str = r#"
+apiVersion: postern.dev/v1
+kind: Capability
+metadata: {name: c}
+spec:
+  namespaces: [$NS]
+  rules:
+    - name: inject
+      when: {kind: Pod}
+      mutate: {merge: {spec: {containers: [{name: proxy, image: "proxy:1"}]}}}
+    - name: cached
+      when: {kind: Pod}
+      validate:
+        expression: object.spec.containers.filter(c, c.imagePullPolicy == 'IfNotPresent').size() == 2
+"#;
+
+#[test]
+fn what_a_mutation_adds_has_its_defaults_when_it_is_validated() {
+    let site = Site::new("defaults", SIDECAR);
+    site.apply("---\n{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: 'a:1'}]}}");
+    let scan = site.command("scan").env("KUBECONFIG", &site.plane.kubeconfig);
+    let lines = scan.args(["-n", &site.name, "-o", "json"]).run().exits(0).json_lines();
+    assert_eq!(lines[0]["results"][0]["result"], "pass");
+}
+
+#[test]
+fn owners_are_followed_into_a_new_version_of_their_kind() {
+    let rule = "{apiVersion: postern.dev/v1, kind: Capability, metadata: {name: c}, spec: {namespaces: [$NS],
+        rules: [{name: any, when: {kind: ConfigMap}, validate: {expression: 'true'}}]}}";
+    let site = Site::new("moved", rule);
+    let (plane, group) = (site.plane, format!("{}.example.com", site.name));
+    plane.install_definitions(binary());
+    let _services = (site.evaluator(), site.watcher("1s"));
+    for served in ["v1", "v2"] {
+        let versions = ["v1", "v2"].map(|name| {
+            json!({"name": name, "served": name == served, "storage": name == "v1",
+                   "schema": {"openAPIV3Schema": {"type": "object"}}})
+        });
+        let definition = json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("herds.{group}")},
+            "spec": {"group": group, "scope": "Namespaced", "versions": versions,
+                     "names": {"kind": "Herd", "plural": "herds"}},
+        });
+        site.apply(&definition.to_string());
+        let api_version = format!("{group}/{served}");
+        let path = format!("/apis/{api_version}/namespaces/{}/herds", site.name);
+        eventually("it is served", || plane.get(&path).is_ok());
+        let owner =
+            json!({"apiVersion": api_version, "kind": "Herd", "metadata": {"name": served}});
+        let owner = plane.post(&path, &owner).ok();
+        let reference = json!({
+            "apiVersion": api_version, "kind": "Herd", "name": served,
+            "uid": owner["metadata"]["uid"], "controller": true,
+        });
+        let owned = json!({"metadata": {"ownerReferences": [reference]}});
+        plane.apply(&site.object("ConfigMap", served, owned)).ok();
+        eventually("the owner has the report", || report_on(&site, &owner));
+    }
 }

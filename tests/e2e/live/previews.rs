@@ -80,3 +80,61 @@ fn a_preview_names_the_writes_that_the_watcher_then_makes_and_an_audit_makes_non
     site.write(NO_RULE);
     assert_eq!(preview(), ["delete a", "delete b", "delete d"]);
 }
+
+const TWO_VERSIONS: &str = "
+apiVersion: postern.dev/v1
+kind: Capability
+metadata: {name: c}
+spec:
+  namespaces: [$NS]
+  rules:
+    - name: measured
+      when: {kind: autoscaling/v2/HorizontalPodAutoscaler}
+      validate: {expression: 'size(object.spec.metrics) > 1'}
+    - name: calm
+      when: {kind: autoscaling/v1/HorizontalPodAutoscaler}
+      validate: {expression: object.spec.targetCPUUtilizationPercentage == 70}
+    - name: a
+      when: {kind: autoscaling/v1/HorizontalPodAutoscaler}
+      generate:
+        object:
+          apiVersion: v1
+          kind: ConfigMap
+          metadata: {name: a}
+          data: {target: '${string(object.spec.targetCPUUtilizationPercentage)}'}
+    - name: b
+      when: {kind: autoscaling/v2/HorizontalPodAutoscaler}
+      generate: {object: {apiVersion: v1, kind: ConfigMap, metadata: {name: b}}}
+";
+
+#[test]
+fn each_rule_gets_its_own_version_of_a_kind() {
+    let site = Site::new("versions", TWO_VERSIONS);
+    site.plane.install_definitions(binary());
+    site.apply(
+        "---\n{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {
+          maxReplicas: 2, targetCPUUtilizationPercentage: 70,
+          scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}",
+    );
+    let effects = || {
+        let scan = site.command("scan").env("KUBECONFIG", &site.plane.kubeconfig);
+        let mut lines = scan.args(["-n", &site.name, "-o", "json"]).run().exits(1).json_lines();
+        let judged = lines.remove(lines.iter().position(|it| it["effect"].is_null()).unwrap());
+        let results = judged["results"].as_array().unwrap().iter();
+        let mut results: Vec<_> =
+            results.map(|it| format!("{} {}", it["rule"], it["result"])).collect();
+        results.sort();
+        assert_eq!(results, [r#""c/calm" "pass""#, r#""c/measured" "fail""#]);
+        lines.sort_by_key(|it| it["name"].to_string());
+        lines
+    };
+    let before = effects();
+    assert_eq!((before.len(), &before[0]["object"]["data"]["target"]), (2, &json!("70")));
+
+    let _services = (site.evaluator(), site.watcher("0s"));
+    for name in ["a", "b"] {
+        let path = format!("/api/v1/namespaces/{}/configmaps/{name}", site.name);
+        eventually("it is generated", || site.plane.get(&path).is_ok());
+    }
+    assert_eq!(json!(effects()), json!([]));
+}

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{Stream, StreamExt};
+use postern_apiserver::ApiServer;
 use postern_core::{
-    Catalog, Draft, Finding, GroupVersion, Handled, MalformedReview, OnError, Operation, Phase,
-    Review, ReviewBuilder, SCAN_USER, Verdict,
+    Catalog, Finding, GroupVersion, Handled, MalformedReview, OnError, Operation, Phase, Review,
+    ReviewBuilder, SCAN_USER, Verdict,
 };
 use postern_pipeline::{Pipeline, Request};
 use postern_runtime::trace::TraceContext;
 use serde_json::Value;
 
+use super::kinds::other_versions;
 use super::result::Rating;
 use super::{RuleResult, is_history};
 use crate::effect::{Change, Effect};
@@ -33,7 +35,7 @@ pub(super) struct Judgement {
 /// Why an object has no judgement. That says nothing of the object.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Unjudged {
-    /// A backend gave no answer.
+    /// A backend, or the API server, gave no answer.
     #[error("{0}")]
     Unanswered(String),
     /// It cannot be sent.
@@ -42,6 +44,8 @@ pub(super) enum Unjudged {
 }
 
 pub(super) struct Judge {
+    catalogs: Vec<Arc<Catalog>>,
+    served: Vec<Arc<Resource>>,
     ratings: HashMap<Arc<str>, Rating>,
     pub(super) preview: Preview,
     /// How many objects are with the backends at once.
@@ -49,12 +53,23 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn new(catalogs: &[Arc<Catalog>], preview: Preview, concurrency: usize) -> Self {
+    pub(super) fn new(
+        catalogs: &[Arc<Catalog>],
+        served: Vec<Arc<Resource>>,
+        preview: Preview,
+        concurrency: usize,
+    ) -> Self {
         let mut entries: Vec<_> = catalogs.iter().flat_map(|catalog| catalog.entries()).collect();
         // A validation comes last, and so wins over a mutation of the same name.
         entries.sort_by_key(|entry| entry.binding.action.phase() == Some(Phase::Validate));
         let ratings = entries.iter().map(|it| (it.id.clone(), Rating::of(&it.binding))).collect();
-        Self { ratings, preview, concurrency: concurrency.max(1) }
+        Self {
+            catalogs: catalogs.to_vec(),
+            served,
+            ratings,
+            preview,
+            concurrency: concurrency.max(1),
+        }
     }
 
     /// Judges objects of one kind, and gives them back in order.
@@ -83,17 +98,23 @@ impl Judge {
         let is_confidential = review.subject().is_confidential();
         let is_past =
             object.terminating || review.object().is_some_and(|it| is_history(resource, it));
-        let findings =
-            if is_past { Vec::new() } else { admit(pipeline, resource, object, &review).await? };
+        let mut findings = Vec::new();
+        if !is_past {
+            findings = admit(pipeline, resource, object, &review).await?;
+            for (version, rules) in other_versions(&self.catalogs, resource, &self.served) {
+                let Some(same) = self.read_in(version, object).await? else { break };
+                let review = Arc::new(review_of(version, &same)?);
+                let found = admit(pipeline, version, &same, &review).await?;
+                findings.extend(found.into_iter().filter(|it| rules.contains(&it.binding)));
+            }
+        }
         let is_unanswered =
             |it: &&Finding| it.unanswered && matches!(it.outcome.verdict, Verdict::Failed(_));
         if let Some(finding) = findings.iter().find(is_unanswered) {
             return Err(Unjudged::Unanswered(finding.summary(is_confidential, 512)));
         }
-        let is_previewed = |rule: &str| !object.terminating && self.preview.mode_of(rule).is_some();
-        let stored = request(pipeline, Phase::Validate, review);
-        let answers = pipeline.foretell_some(&stored, &is_previewed).await;
-        let effects = self.preview.effects(resource, object, &answers).await;
+        let answers = self.foretell(pipeline, resource, object, &review).await?;
+        let effects = self.preview.effects(resource, object, answers.as_deref()).await;
         let grade = |findings: &[Finding]| {
             let rating = |it: &Finding| self.ratings.get(&it.binding).cloned().unwrap_or_default();
             findings
@@ -103,9 +124,49 @@ impl Judge {
         };
         Ok(Judgement {
             results: grade(&findings),
-            effect_results: grade(&self.as_findings(&answers, &effects)),
+            effect_results: grade(&self.as_findings(&answers.unwrap_or_default(), &effects)),
             effects,
         })
+    }
+
+    /// The object in another version of its kind, unless it is gone.
+    async fn read_in(
+        &self,
+        version: &Resource,
+        object: &Object,
+    ) -> Result<Option<Object>, Unjudged> {
+        match self.preview.api().look_up(version, &object.key).await {
+            Ok(found) => Ok(found.filter(|it| it.uid == object.uid)),
+            Err(error) => {
+                Err(Unjudged::Unanswered(format!("cannot read it as {version}: {error}")))
+            }
+        }
+    }
+
+    /// Asks each generating rule, in its own version of the kind. `None` if the object is going or gone.
+    async fn foretell(
+        &self,
+        pipeline: &Pipeline,
+        resource: &Resource,
+        object: &Object,
+        review: &Arc<Review>,
+    ) -> Result<Option<Vec<(Arc<str>, Handled)>>, Unjudged> {
+        if object.terminating {
+            return Ok(None);
+        }
+        let mut answers = Vec::new();
+        for version in self.preview.versions_of(resource) {
+            let review = if version == resource {
+                review.clone()
+            } else {
+                let Some(same) = self.read_in(version, object).await? else { return Ok(None) };
+                Arc::new(review_of(version, &same)?)
+            };
+            let is_asked = |rule: &str| self.preview.version_for(rule, resource) == Some(version);
+            let stored = request(pipeline, Phase::Validate, review);
+            answers.extend(pipeline.foretell_some(&stored, &is_asked).await);
+        }
+        Ok(Some(answers))
     }
 
     /// A generating rule objects to a trigger for which it has something to write.
@@ -151,11 +212,14 @@ async fn admit(
     });
     if mutated.allowed {
         let changed = mutated.patch.zip(review.object()).and_then(|(patch, object)| {
-            let mut draft = Draft::new(object);
-            draft.apply(&patch).ok().map(|()| draft.to_json())
+            let stored = object.to_value();
+            let mut patched = stored.clone();
+            json_patch::patch(&mut patched, &patch).ok()?;
+            // What a mutation adds gets its defaults before any validation sees it.
+            Some(ApiServer::default().decode_changes(&stored, &patched).to_string())
         });
         let review = match changed {
-            Some(json) => Arc::new(creation(resource, object).build_around(&json)?),
+            Some(json) => Arc::new(creation(resource, object).build_around(json.as_bytes())?),
             None => review.clone(),
         };
         findings.extend(pipeline.admit(&request(pipeline, Phase::Validate, review)).await.findings);

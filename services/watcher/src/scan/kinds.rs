@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use postern_core::{ANY, Binding, Catalog, Filter, Operation, Target};
+use postern_core::{ANY, Binding, Catalog, Entry, Filter, Operation, Phase, Target};
 use postern_json::Document;
 
 use super::ReportApi;
@@ -16,23 +16,26 @@ pub(super) fn bindings(catalogs: &[Arc<Catalog>], wanted: fn(&Binding) -> bool) 
 }
 
 /// The kinds whose creation some binding is for. `served` has each group's preferred version
-/// first. A kind is scanned in one version: the first of those that the most bindings name.
+/// first. A kind is listed in one version: the first of those that the most bindings name.
+/// Those that generate decide last, since mutations run only in their own version.
 pub(super) fn kinds_to_scan(bindings: &[&Binding], served: &[Arc<Resource>]) -> Vec<Arc<Resource>> {
     let Ok(sample) = Document::parse("{}".into()) else { return Vec::new() };
     // With each filter, its binding's own choice of versions, which breaks a tie.
-    let filters = |keep: fn(&Target) -> bool| -> [Vec<Filter>; 2] {
+    let filters = |keep: fn(&Target) -> bool| -> [Vec<Filter>; 3] {
         let only_targets = |binding, targets| Filter {
             targets: creations(binding, targets).filter(keep).collect(),
             ..Filter::default()
         };
-        let both = bindings.iter().map(|&it| {
-            (only_targets(it, &it.filter.targets), only_targets(it, it.wanted_targets()))
-        });
-        let (taken, wanted) = both.unzip();
-        [taken, wanted]
+        let (admitting, generating): (Vec<&Binding>, Vec<&Binding>) =
+            bindings.iter().partition(|it| it.action.generates().is_none());
+        [
+            admitting.iter().map(|&it| only_targets(it, &it.filter.targets)).collect(),
+            admitting.iter().map(|&it| only_targets(it, it.wanted_targets())).collect(),
+            generating.iter().map(|&it| only_targets(it, &it.filter.targets)).collect(),
+        ]
     };
     let (all, by_name) = (filters(|_| true), filters(|it| it.kind != ANY && it.resource != ANY));
-    let mut chosen = BTreeMap::<_, ([usize; 2], &Arc<Resource>)>::new();
+    let mut chosen = BTreeMap::<_, ([usize; 3], &Arc<Resource>)>::new();
     for resource in served.iter().filter(|it| !is_own(&it.group)) {
         let subject = resource.subject(Operation::Create, sample.root());
         let filters = if is_event(resource) { &by_name } else { &all };
@@ -42,11 +45,39 @@ pub(super) fn kinds_to_scan(bindings: &[&Binding], served: &[Arc<Resource>]) -> 
         // Events are the same objects in both their groups.
         let group = if is_event(resource) { "" } else { resource.group.as_str() };
         let key = (group, resource.plural.as_str());
-        if count > chosen.get(&key).map_or([0, 0], |(best, _)| *best) {
+        if count > chosen.get(&key).map_or([0; 3], |(best, _)| *best) {
             chosen.insert(key, (count, resource));
         }
     }
     chosen.into_values().map(|(_, resource)| resource.clone()).collect()
+}
+
+/// The other versions of a `scanned` kind that validations insist on, each with those validations.
+pub(super) fn other_versions<'s>(
+    catalogs: &[Arc<Catalog>],
+    scanned: &Resource,
+    served: &'s [Arc<Resource>],
+) -> BTreeMap<&'s Resource, Vec<Arc<str>>> {
+    let is_other = |it: &&Resource| {
+        (&it.group, &it.plural) == (&scanned.group, &scanned.plural) && *it != scanned
+    };
+    let others: Vec<_> = served.iter().map(|it| &**it).filter(is_other).collect();
+    let mut versions = BTreeMap::<_, Vec<_>>::new();
+    let (Ok(sample), [_, ..]) = (Document::parse("{}".into()), &others[..]) else {
+        return versions;
+    };
+    for Entry { id, binding, .. } in catalogs.iter().flat_map(|catalog| catalog.entries()) {
+        let filter = Filter { targets: binding.filter.targets.clone(), ..Filter::default() };
+        let takes =
+            |it: &Resource| filter.check(&it.subject(Operation::Create, sample.root())).is_ok();
+        if binding.action.phase() == Some(Phase::Validate)
+            && !takes(scanned)
+            && let Some(version) = others.iter().copied().find(|it| takes(it))
+        {
+            versions.entry(version).or_default().push(id.clone());
+        }
+    }
+    versions
 }
 
 /// The API groups in which to look for those kinds, each with a version, or "" for the preferred

@@ -19,6 +19,8 @@ pub struct Plan {
     pub kinds: Vec<Arc<Resource>>,
     /// The API groups whose kinds are not known, each with the cause. `*` stands for any.
     pub unknown_groups: Vec<(String, String)>,
+    /// All that discovery has found, other versions of those kinds included.
+    pub served: Vec<Arc<Resource>>,
 }
 
 impl Plan {
@@ -45,6 +47,7 @@ impl Plan {
         }
         plan.unknown_groups.dedup_by(|a, b| a.0 == b.0);
         plan.kinds = kinds_to_scan(&bindings, &served);
+        plan.served = served;
         plan
     }
 

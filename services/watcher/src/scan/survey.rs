@@ -57,11 +57,12 @@ impl Survey<'_> {
         let (preview, gaps) =
             Preview::read(watches, whose, &catalogs, is_surveyed, namespaces).await;
         gaps.into_iter().for_each(|gap| observer.gap(gap));
-        let judge = Judge::new(&catalogs, preview, self.concurrency);
         let mut groups = Groups::new(self.dimensions.to_vec());
         let mut ledger = Ledger::new(Owners::keeping(groups.label_keys().cloned().collect()));
 
-        let Plan { kinds, unknown_groups } = Plan::discover(watches, &catalogs, is_surveyed).await;
+        let Plan { kinds, unknown_groups, served } =
+            Plan::discover(watches, &catalogs, is_surveyed).await;
+        let judge = Judge::new(&catalogs, served, preview, self.concurrency);
         let mut missed = Vec::new();
         for (group, cause) in unknown_groups {
             observer.gap(format!("the API group `{group}` was not scanned: {cause}"));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use postern_core::{ANY, Catalog};
+use postern_core::{ANY, Catalog, ClusterKind};
 use postern_pipeline::Pipeline;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -18,7 +18,7 @@ use crate::handlers::{Preview, Whose};
 use crate::scan::judge::Judge;
 use crate::scan::reports::{Stored, kind_name};
 use crate::scan::{Plan, Summary};
-use crate::watches::Resource;
+use crate::watches::{DiscoveryError, Resource};
 
 /// From one refresh of the reports to the next.
 const TICK: Duration = Duration::from_millis(250);
@@ -76,6 +76,7 @@ impl Scanner {
         (self.publisher.stored, self.publisher.written, self.publisher.fault) = (stored, 0, None);
         let (started, mut tally) = (Instant::now(), Tally::default());
         let mut unread = self.list_all(catalogs, &mut tally).await;
+        self.drop_unserved_owners().await;
         self.shared.ledger().owners.renew_kinds();
         for (kind, fault) in self.follow_owners().await {
             unread.insert(kind);
@@ -120,10 +121,11 @@ impl Scanner {
         let (watches, whose) = (&context.watches, Whose::watcher(&context));
         let (preview, gaps) = Preview::read(watches, whose, catalogs, is_reported, &[]).await;
         tally.fault = gaps.into_iter().next();
-        let judge = Judge::new(catalogs, preview, context.config.scan.concurrency);
+        let plan = self.refresh_during(Plan::discover(watches, catalogs, is_reported)).await;
+        let judge =
+            Judge::new(catalogs, plan.served.clone(), preview, context.config.scan.concurrency);
         *self.shared.judge.lock().await = Some(judge);
 
-        let plan = self.refresh_during(Plan::discover(watches, catalogs, is_reported)).await;
         let mut unread = HashSet::new();
         for (group, cause) in &plan.unknown_groups {
             tally.fault.get_or_insert(format!("cannot discover the API group {group:?}: {cause}"));
@@ -172,6 +174,19 @@ impl Scanner {
             }
             stays
         });
+    }
+
+    /// Forgets the kinds of owner whose definition, or whose version, has been removed.
+    async fn drop_unserved_owners(&mut self) {
+        let owners = self.followers.iter().filter(|(_, follower)| !follower.judges);
+        for resource in owners.map(|(resource, _)| resource.clone()).collect::<Vec<_>>() {
+            let Resource { group, version, kind, .. } = (*resource).clone();
+            let kind = ClusterKind { group, version, kind, resource: String::new() };
+            if self.context.watches.discover(&kind).await == Err(DiscoveryError::Missing) {
+                self.followers.remove(&resource);
+                self.shared.ledger().keep_only(&resource, &HashSet::new());
+            }
+        }
     }
 
     /// Starts to follow the kinds of owner that have newly been named. One that may not be read ends

@@ -1,6 +1,7 @@
 //! What generating bindings would write, worked out from reads alone.
 
 mod trigger;
+mod versions;
 mod whose;
 
 use std::collections::{BTreeSet, HashMap};
@@ -9,13 +10,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use postern_core::{Binding, Catalog, ClusterKind, Generates, Mode};
 
+use self::versions::Triggers;
 pub(crate) use self::whose::Whose;
 use super::Output;
 use super::mark::Mark;
 use super::retirement::{Disposition, Retirement};
 use crate::effect::{Change, Effect, Named};
 use crate::handlers::claims;
-use crate::watches::{DiscoveryError, Key, Resource, Watches};
+use crate::watches::{Api, DiscoveryError, Key, Resource, Watches};
 
 /// A trigger's group, kind, namespace and name, as marks give them.
 type TriggerName = [String; 4];
@@ -32,6 +34,8 @@ struct Rule {
     generates: Generates,
     /// The kind that it generates, or why that cannot be read.
     resource: Result<Arc<Resource>, String>,
+    /// The kinds of its triggers, in the versions in which the watcher follows them.
+    triggers: BTreeSet<Arc<Resource>>,
 }
 
 /// What there is for one trigger.
@@ -54,9 +58,9 @@ impl Preview {
         let mut rules = Vec::new();
         for entry in catalogs.iter().flat_map(|catalog| catalog.entries()) {
             let generates = entry.binding.action.generates().filter(|_| wanted(&entry.binding));
-            rules.extend(generates.map(|it| (entry.id.clone(), entry.binding.mode, it.clone())));
+            rules.extend(generates.map(|it| (entry, it.clone())));
         }
-        let mut kinds: BTreeSet<_> = rules.iter().map(|(.., it)| it.kind.clone()).collect();
+        let mut kinds: BTreeSet<_> = rules.iter().map(|(_, it)| it.kind.clone()).collect();
         // Only the module's record tells of the kinds of rules that are gone.
         if let Whose::Module(module) = &whose {
             for claim in claims::of_every_install(watches.api(), module).await {
@@ -77,9 +81,12 @@ impl Preview {
             });
             resources.insert(kind, resource);
         }
-        for (id, mode, generates) in rules {
-            let resource = resources.get(&generates.kind).cloned();
-            preview.rules.extend(resource.map(|resource| (id, Rule { mode, generates, resource })));
+        let mut known = Triggers::default();
+        for (entry, generates) in rules {
+            let Some(resource) = resources.get(&generates.kind).cloned() else { continue };
+            let triggers = known.of(&preview.watches, &entry.binding, &mut gaps).await;
+            let rule = Rule { mode: entry.binding.mode, generates, resource, triggers };
+            preview.rules.insert(entry.id.clone(), rule);
         }
         (preview, gaps)
     }
@@ -112,6 +119,10 @@ impl Preview {
             }
         }
         Ok(Ok(resource))
+    }
+
+    pub(crate) fn api(&self) -> &Api {
+        self.watches.api()
     }
 
     /// The mode of a binding that is previewed.

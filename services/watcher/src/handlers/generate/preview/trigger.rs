@@ -29,20 +29,18 @@ struct Case<'a> {
 }
 
 impl Preview {
-    /// `answers` are those of the previewed bindings that the trigger is for.
+    /// `answers` are those of the previewed bindings that the trigger is for, unless it is going or gone.
     pub(crate) async fn effects(
         &self,
         resource: &Resource,
         object: &Object,
-        answers: &[(Arc<str>, Handled)],
+        answers: Option<&[(Arc<str>, Handled)]>,
     ) -> Vec<Effect> {
         let name = [&*resource.group, &resource.kind, &object.key.namespace, &object.key.name];
         let generated = self.generated.get(&name.map(String::from));
         generated.inspect(|it| it.is_visited.store(true, Ordering::Relaxed));
         // The watcher waits until such a trigger is gone.
-        if object.terminating {
-            return Vec::new();
-        }
+        let Some(answers) = answers else { return Vec::new() };
         let outputs = generated.map_or(&[][..], |it| &it.outputs);
         let case = Case { preview: self, resource, object, outputs };
         let mut asked = Vec::new();
@@ -59,8 +57,9 @@ type Asked<'a> = (&'a Arc<str>, &'a Rule, Result<Vec<Request>, String>);
 
 impl Case<'_> {
     fn trigger(&self, id: &Arc<str>, mark: Option<Mark>) -> Trigger {
-        let origin = Origin::new(id.clone(), self.resource, self.object.key.clone());
-        Trigger::new(self.preview.whose.install(mark), origin, self.resource, self.object)
+        let resource = self.preview.version_for(id, self.resource).unwrap_or(self.resource);
+        let origin = Origin::new(id.clone(), resource, self.object.key.clone());
+        Trigger::new(self.preview.whose.install(mark), origin, resource, self.object)
     }
 
     async fn requests(
