@@ -45,7 +45,7 @@ func (h *Harness) deliver(operation postern.Operation, old, object any) map[stri
 	var oldText []byte
 	if old != nil {
 		before := h.subject(h.request(Review{Object: old, Operation: operation}))
-		oldText = before.Object.Text
+		oldText = before.Object.Text()
 		matches = slices.DeleteFunc(matches, func(m match) bool {
 			return m.Updates == pb.Updates_UPDATES_GENERATION && h.passes(before, m.Binding) && sameGeneration(before.object, s.object)
 		})
@@ -53,7 +53,7 @@ func (h *Harness) deliver(operation postern.Operation, old, object any) map[stri
 	return h.handOver(matches, func(ctx context.Context, m match) (answer, error) {
 		response, err := h.engine.Handle(ctx, &pb.HandleRequest{
 			Revision: h.engine.Description.Revision, Binding: m.selection, Operation: operationOf(s.Operation),
-			Object: s.Object.Text, OldObject: oldText,
+			Object: s.Object.Text(), OldObject: oldText,
 		})
 		for _, wanted := range response.GetEnqueue() {
 			h.enqueue(wanted.Binding, wanted.Namespace, wanted.Name)
@@ -102,7 +102,7 @@ func (h *Harness) Finalize(object any) map[string]Handled {
 	h.t.Helper()
 	s := h.arrive(postern.Update, object)
 	return h.handOver(h.matches(s, pb.Phase_PHASE_FINALIZE), func(ctx context.Context, m match) (answer, error) {
-		return h.engine.Finalize(ctx, &pb.FinalizeRequest{Revision: h.engine.Description.Revision, Binding: m.selection, Object: s.Object.Text})
+		return h.engine.Finalize(ctx, &pb.FinalizeRequest{Revision: h.engine.Description.Revision, Binding: m.selection, Object: s.Object.Text()})
 	})
 }
 

@@ -17,7 +17,7 @@ type Review struct {
 	Group, Version, Kind         string
 	Name, Namespace, Subresource string
 	DryRun                       bool
-	owners                       []byte
+	owners                       any
 }
 
 // ParseReview reads an AdmissionReview, in one pass.
@@ -82,31 +82,14 @@ func readRequest(reader *tree.Reader) *Review {
 
 type metadata struct {
 	name, namespace string
-	owners          []byte
+	owners          any
 }
 
 func readObject(reader *tree.Reader) (*tree.Shared, metadata) {
-	var found metadata
-	text := reader.Members(func(name string) {
-		if name != "metadata" {
-			reader.Skip()
-			return
-		}
-		found = metadata{}
-		reader.Members(func(name string) {
-			switch name {
-			case "name":
-				found.name = reader.Text()
-			case "namespace":
-				found.namespace = reader.Text()
-			case "ownerReferences":
-				found.owners = reader.Skip()
-			default:
-				reader.Skip()
-			}
-		})
-	})
-	return tree.Share(text), found
+	object := reader.Opened("metadata")
+	fields := tree.Open(tree.At(tree.Open(object), "metadata"))
+	text := func(name string) string { return tree.Text(tree.Open(tree.At(fields, name))) }
+	return tree.ShareTree(object), metadata{text("name"), text("namespace"), tree.At(fields, "ownerReferences")}
 }
 
 // Writes says whether the request has an object that may be changed.
@@ -114,8 +97,7 @@ func (r *Review) Writes() bool { return r.Operation == "CREATE" || r.Operation =
 
 // Changing a Deployment's ReplicaSet makes the Deployment create another, without end.
 func (r *Review) isOwnedWorkload() bool {
-	owners, _ := tree.Parse(r.owners)
-	return r.Kind != "Pod" && slices.ContainsFunc(tree.List(owners), func(owner any) bool { return tree.At(owner, "controller") == true })
+	return r.Kind != "Pod" && slices.ContainsFunc(tree.List(tree.Open(r.owners)), func(owner any) bool { return tree.At(owner, "controller") == true })
 }
 
 // isConfidential says whether text that may quote the object must stay out of the log.

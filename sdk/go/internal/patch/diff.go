@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,9 @@ var escaper = strings.NewReplacer("~", "~0", "/", "~1")
 
 // diff appends the JSON Patch operations that turn from into to.
 func diff(operations []any, path string, from, to any) []any {
+	if isUntouched(from, to) {
+		return operations
+	}
 	from, to = tree.Open(from), tree.Open(to)
 	switch to := to.(type) {
 	case tree.Object:
@@ -28,16 +32,29 @@ func diff(operations []any, path string, from, to any) []any {
 	return append(operations, tree.Object{"op": "replace", "path": path, "value": to})
 }
 
+func isUntouched(from, to any) bool {
+	unread, ok := to.(*tree.Unread)
+	return ok && from == unread
+}
+
 func diffFields(operations []any, path string, from, to tree.Object) []any {
-	for _, name := range tree.Names(from) {
+	var removed, touched []string
+	for name := range from {
 		if _, stays := to[name]; !stays {
-			operations = append(operations, tree.Object{"op": "remove", "path": path + "/" + escaper.Replace(name)})
+			removed = append(removed, name)
 		}
 	}
-	for _, name := range tree.Names(to) {
-		if unread, ok := to[name].(*tree.Unread); ok && from[name] == unread {
-			continue
+	for name, value := range to {
+		if !isUntouched(from[name], value) {
+			touched = append(touched, name)
 		}
+	}
+	slices.Sort(removed)
+	slices.Sort(touched)
+	for _, name := range removed {
+		operations = append(operations, tree.Object{"op": "remove", "path": path + "/" + escaper.Replace(name)})
+	}
+	for _, name := range touched {
 		at := path + "/" + escaper.Replace(name)
 		if former, ok := from[name]; ok {
 			operations = diff(operations, at, former, to[name])

@@ -16,7 +16,7 @@ import (
 type Draft[T any] struct {
 	shape *kinds.Shape
 	// received is the real object as it came, and current is that as of the last merge.
-	received, current *tree.Unread
+	received, current any
 	// baseline is what the type makes of current.
 	baseline *T
 }
@@ -24,8 +24,7 @@ type Draft[T any] struct {
 // NewDraft begins with the real object.
 func NewDraft[T any](object *tree.Shared, shape *kinds.Shape) (*Draft[T], error) {
 	baseline, err := tree.Original[T](object)
-	received := &tree.Unread{Text: object.Text}
-	return &Draft[T]{shape: shape, received: received, current: received, baseline: baseline}, err
+	return &Draft[T]{shape: shape, received: object.Tree, current: object.Tree, baseline: baseline}, err
 }
 
 // Merge writes a partial object over the real one, and makes typed show the result. On an error
@@ -45,7 +44,7 @@ func (d *Draft[T]) Merge(typed *T, partial any) error {
 	if real, err = merge(real, overlay, rootOf(d.shape)); err != nil {
 		return err
 	}
-	merged := tree.Share(d.write(real))
+	merged := tree.ShareTree(real)
 	baseline, err := tree.Original[T](merged)
 	if err != nil {
 		return err
@@ -54,14 +53,14 @@ func (d *Draft[T]) Merge(typed *T, partial any) error {
 	if err != nil {
 		return err
 	}
-	*typed, d.current, d.baseline = *result, &tree.Unread{Text: merged.Text}, baseline
+	*typed, d.current, d.baseline = *result, real, baseline
 	return nil
 }
 
 // Finish gives the JSON Patch and the object that it leads to, or nil for both if nothing has changed.
 func (d *Draft[T]) Finish(typed *T) (patch []byte, object *tree.Shared, err error) {
 	real, decode, err := d.real(typed)
-	if err != nil || real == d.received {
+	if err != nil {
 		return nil, nil, err
 	}
 	operations := diff(nil, "", d.received, real)
@@ -69,13 +68,9 @@ func (d *Draft[T]) Finish(typed *T) (patch []byte, object *tree.Shared, err erro
 		return nil, nil, nil
 	}
 	if patch = tree.Append(nil, operations); decode == nil {
-		return patch, tree.Share(d.write(real)), nil
+		return patch, tree.ShareTree(real), nil
 	}
-	return patch, tree.ShareAs(d.write(real), decode), nil
-}
-
-func (d *Draft[T]) write(real any) []byte {
-	return tree.Append(make([]byte, 0, len(d.current.Text)+512), real)
+	return patch, tree.ShareAs(real, decode), nil
 }
 
 // real is the real object with every change so far. decode, if any, gives it as a T of which the
@@ -97,7 +92,6 @@ func (d *Draft[T]) real(typed *T) (real any, decode func() *T, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	lean, _ := tree.Parse(written)
 	if baseline := d.baseline; n.left != nil {
 		decode = func() *T {
 			object, err := tree.Decode[T](written)
@@ -107,5 +101,5 @@ func (d *Draft[T]) real(typed *T) (real any, decode func() *T, err error) {
 			return object
 		}
 	}
-	return carry(d.current, change{before: before, after: after, lean: trim(&n.after, lean)}, d.shape), decode, nil
+	return carry(d.current, change{before: before, after: after, lean: trim(&n.after, withoutNulls(after))}, d.shape), decode, nil
 }

@@ -13,20 +13,22 @@ import (
 type narrowed[T any] struct {
 	before, after T
 	changed       bool
+	// whole has the two objects as they were given.
+	whole [2]reflect.Value
 	// left has the index of each field that was left out.
 	left [][]int
 }
 
 // narrowChange changes neither object.
 func narrowChange[T any](before, after *T) *narrowed[T] {
-	n := &narrowed[T]{before: *before, after: *after}
+	n := &narrowed[T]{before: *before, after: *after, whole: [2]reflect.Value{reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem()}}
 	a, b := reflect.ValueOf(&n.before).Elem(), reflect.ValueOf(&n.after).Elem()
 	if loose, ok := any(&n.before).(*unstructured.Unstructured); ok {
 		other := any(&n.after).(*unstructured.Unstructured)
 		loose.Object, other.Object = narrowMaps(loose.Object, other.Object)
 		n.changed = len(loose.Object)+len(other.Object) > 0
 	} else if layoutOf(a.Type()).open {
-		n.changed = narrowFields(a, b, make([]int, 0, 8), &n.left)
+		n.changed = n.narrowFields(a, b, make([]int, 0, 8))
 	} else {
 		n.changed = !same(a, b)
 	}
@@ -53,17 +55,17 @@ func narrowMaps(before, after map[string]any) (map[string]any, map[string]any) {
 }
 
 // narrowFields works in place on two structs, and on nothing that they point to.
-func narrowFields(before, after reflect.Value, index []int, left *[][]int) (changed bool) {
+func (n *narrowed[T]) narrowFields(before, after reflect.Value, index []int) (changed bool) {
 	for i, f := range layoutOf(before.Type()).fields {
 		switch a, b := before.Field(i), after.Field(i); {
 		case f.clearable && same(a, b):
 			if !a.IsZero() {
 				a.SetZero()
 				b.SetZero()
-				*left = append(*left, slices.Concat(index, []int{i}))
+				n.left = append(n.left, slices.Concat(index, []int{i}))
 			}
 		case f.nested:
-			changed = narrowStruct(a, b, append(index, i), left) || changed
+			changed = n.narrowStruct(a, b, append(index, i)) || changed
 		default:
 			changed = changed || f.clearable || !same(a, b)
 		}
@@ -72,13 +74,13 @@ func narrowFields(before, after reflect.Value, index []int, left *[][]int) (chan
 }
 
 // narrowStruct leaves a changed struct whole if it would become zero, which JSON may take for absent.
-func narrowStruct(before, after reflect.Value, index []int, left *[][]int) bool {
-	count, whole := len(*left), [2]any{before.Interface(), after.Interface()}
-	changed := narrowFields(before, after, index, left)
-	if changed && len(*left) > count && (before.IsZero() || after.IsZero()) {
-		before.Set(reflect.ValueOf(whole[0]))
-		after.Set(reflect.ValueOf(whole[1]))
-		*left = (*left)[:count]
+func (n *narrowed[T]) narrowStruct(before, after reflect.Value, index []int) bool {
+	count := len(n.left)
+	changed := n.narrowFields(before, after, index)
+	if changed && len(n.left) > count && (before.IsZero() || after.IsZero()) {
+		before.Set(n.whole[0].FieldByIndex(index))
+		after.Set(n.whole[1].FieldByIndex(index))
+		n.left = n.left[:count]
 	}
 	return changed
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"maps"
 	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // same is reflect.DeepEqual without its search for cycles, which takes most of its time. What was
@@ -40,6 +42,9 @@ func sameItems(a, b reflect.Value) bool {
 		}
 		if entries, ok := a.Interface().(map[string]string); ok {
 			return maps.Equal(entries, b.Interface().(map[string]string))
+		}
+		if amounts, ok := a.Interface().(corev1.ResourceList); ok && maps.Equal(amounts, b.Interface().(corev1.ResourceList)) {
+			return true
 		}
 		key, value := reflect.New(a.Type().Key()).Elem(), reflect.New(a.Type().Elem()).Elem()
 		for entry := a.MapRange(); entry.Next(); {

@@ -1,77 +1,61 @@
 package tree
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
-	"io"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Of two equal keys the last counts, and bad UTF-8 is mended, as in the API server.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+// As in encoding/json.
+const deepest = 10000
 
 // Parse reads one JSON value.
-func Parse(text []byte) (any, error) {
-	decoder := decoders.Get().(*jsontext.Decoder)
-	defer decoders.Put(decoder)
-	decoder.Reset(bytes.NewBuffer(text), lenient...)
-	value, err := readValue(decoder, exactNumber)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := decoder.ReadToken(); err != io.EOF {
-		return nil, errors.New("there is more after the JSON value")
+func Parse(text []byte) (value any, err error) {
+	if err = Read(text, func(r *Reader) { value = r.value(0, exactNumber) }); err != nil {
+		// The library says what is wrong, and where.
+		return nil, cmp.Or(jsonv2.Unmarshal(text, new(jsontext.Value), lenient...), err)
 	}
 	return value, nil
 }
 
-func exactNumber(digits string) (any, error) { return json.Number(digits), nil }
+func exactNumber(digits string) any { return json.Number(digits) }
 
-func readValue(decoder *jsontext.Decoder, number func(digits string) (any, error)) (any, error) {
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	var value any
-	switch token.Kind() {
-	case '{':
+func (r *Reader) value(depth int, number func(digits string) any) any {
+	r.expect(depth <= deepest)
+	switch next := r.peek(); {
+	case next == '{':
 		object := Object{}
-		for value = object; err == nil && decoder.PeekKind() != '}'; {
-			if token, err = decoder.ReadToken(); err == nil {
-				name := token.String()
-				object[name], err = readValue(decoder, number)
-			}
-		}
-	case '[':
+		r.each('{', '}', func() {
+			name := string(r.name())
+			object[name] = r.value(depth+1, number)
+		})
+		return object
+	case next == '[':
 		list := []any{}
-		for err == nil && decoder.PeekKind() != ']' {
-			value, err = readValue(decoder, number)
-			list = append(list, value)
-		}
-		value = list
-	case '"':
-		return token.String(), nil
-	case '0':
-		return number(token.String())
-	case 'n':
-		return nil, nil
-	default:
-		return token.Bool(), nil
+		r.each('[', ']', func() { list = append(list, r.value(depth+1, number)) })
+		return list
+	case next == '"':
+		return string(r.unquote())
+	case r.takeWord("null"):
+		return nil
+	case r.takeWord("true"), r.takeWord("false"):
+		return next == 't'
 	}
-	if err == nil {
-		_, err = decoder.ReadToken()
-	}
-	return value, err
+	digits := r.raw()
+	r.expect(json.Valid(digits))
+	return number(string(digits))
 }
 
 // Unread is valid JSON in a tree, which stays text until it is opened.
 type Unread struct {
 	Text   []byte
+	once   sync.Once
 	opened any
 }
 
@@ -82,19 +66,39 @@ func Open(value any) any {
 	if !ok {
 		return value
 	}
-	if unread.opened == nil && !bytes.HasPrefix(bytes.TrimSpace(unread.Text), []byte("{")) {
-		unread.opened, _ = Parse(unread.Text)
-	} else if unread.opened == nil {
-		object := Object{}
-		_ = Read(unread.Text, func(r *Reader) {
-			r.Members(func(name string) {
-				object[name] = nil
-				if text := r.Skip(); text != nil {
-					object[name] = &Unread{Text: text}
-				}
-			})
-		})
-		unread.opened = object
-	}
+	unread.once.Do(func() {
+		if r := (&Reader{text: unread.Text}); unread.opened == nil && r.peek() == '{' {
+			_, unread.opened = r.members("")
+		} else if unread.opened == nil {
+			unread.opened, _ = Parse(unread.Text)
+		}
+	})
 	return unread.opened
+}
+
+// Opened gives the next value as a tree. An object is opened on the way, and so is its member inner.
+func (r *Reader) Opened(inner string) any {
+	if r.peek() != '{' {
+		return unread(r.Skip())
+	}
+	text, object := r.members(inner)
+	return &Unread{Text: text, opened: object}
+}
+
+func (r *Reader) members(inner string) ([]byte, Object) {
+	object := Object{}
+	return r.Members(func(name string) {
+		if inner != "" && name == inner {
+			object[name] = r.Opened("")
+		} else {
+			object[name] = unread(r.Skip())
+		}
+	}), object
+}
+
+func unread(text []byte) any {
+	if text == nil {
+		return nil
+	}
+	return &Unread{Text: text}
 }

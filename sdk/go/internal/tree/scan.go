@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"errors"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -42,63 +43,101 @@ func (r *Reader) take(mark byte) bool {
 	return true
 }
 
+func (r *Reader) takeWord(word string) bool {
+	if r.peek(); !bytes.HasPrefix(r.text[r.at:], []byte(word)) {
+		return false
+	}
+	r.at += len(word)
+	return true
+}
+
+// expect gives up on the rest of the text, unless all is well.
+func (r *Reader) expect(well bool) {
+	if !well {
+		r.at, r.broken = len(r.text), true
+	}
+}
+
 // upTo moves to end, and gives the text since start. An end that is not past start is a fault.
 func (r *Reader) upTo(start, end int) []byte {
-	if end <= start || r.broken {
-		r.at, r.broken = len(r.text), true
+	if r.expect(end > start); r.broken {
 		return nil
 	}
 	r.at = end
 	return r.text[start:end:end]
 }
 
-// Skip passes over a value, and gives its text, or nil for null.
-func (r *Reader) Skip() []byte {
+// raw passes over a value, and gives its text.
+func (r *Reader) raw() []byte {
 	switch r.peek() {
 	case '"':
 		return r.upTo(r.at, endOfString(r.text, r.at))
 	case '{', '[':
 		return r.upTo(r.at, endOfBrackets(r.text, r.at))
 	}
-	end := len(r.text)
-	if length := bytes.IndexAny(r.text[r.at:], ",}] \n\t\r"); length >= 0 {
-		end = r.at + length
+	end := r.at
+	for end < len(r.text) && r.text[end] > ' ' && r.text[end] != ',' && r.text[end] != '}' && r.text[end] != ']' {
+		end++
 	}
-	if value := r.upTo(r.at, end); string(value) != "null" {
+	return r.upTo(r.at, end)
+}
+
+// Skip passes over a value, and gives its text, or nil for null.
+func (r *Reader) Skip() []byte {
+	if value := r.raw(); string(value) != "null" {
 		return value
 	}
 	return nil
 }
 
+// unquote reads what must be a string. The result may be a part of the text.
+func (r *Reader) unquote() []byte {
+	r.expect(r.peek() == '"')
+	text, start := r.text, r.at+1
+	for at := start; at < len(text) && text[at]-' ' < utf8.RuneSelf-' ' && text[at] != '\\'; at++ {
+		if text[at] == '"' {
+			r.at = at + 1
+			return text[start:at]
+		}
+	}
+	quoted := r.raw()
+	unquoted, err := jsontext.AppendUnquote(nil, quoted) // It mends bad UTF-8.
+	r.expect(err == nil || jsontext.Value(quoted).IsValid(lenient...))
+	return unquoted
+}
+
+// name reads what comes before a member's value.
+func (r *Reader) name() []byte {
+	name := r.unquote()
+	r.expect(r.take(':'))
+	return name
+}
+
+// each has visit read each part of what must be a list or an object.
+func (r *Reader) each(opening, closing byte, visit func()) {
+	r.expect(r.take(opening))
+	for more := !r.broken && r.peek() != closing; more; more = r.take(',') {
+		visit()
+	}
+	r.expect(r.take(closing))
+}
+
 // Text reads a string. Any other value counts as "".
 func (r *Reader) Text() string {
-	value := r.Skip()
-	if len(value) == 0 || value[0] != '"' {
+	if r.peek() != '"' {
+		r.raw()
 		return ""
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, 64), value) // It mends bad UTF-8.
-	return string(text)
+	return string(r.unquote())
 }
 
 // Members has visit read each member of an object, and gives what Skip would. Other values have none.
 func (r *Reader) Members(visit func(name string)) []byte {
-	if !r.take('{') {
+	if r.peek() != '{' {
 		return r.Skip()
 	}
-	start := r.at - 1
-	for more := r.peek() != '}'; more; more = r.take(',') {
-		if r.peek() != '"' {
-			return r.upTo(start, 0)
-		}
-		name := r.Text()
-		if !r.take(':') {
-			return r.upTo(start, 0)
-		}
-		visit(name)
-	}
-	if !r.take('}') {
-		return r.upTo(start, 0)
-	}
+	start := r.at
+	r.each('{', '}', func() { visit(string(r.name())) })
 	return r.upTo(start, r.at)
 }
 

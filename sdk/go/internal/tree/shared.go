@@ -7,7 +7,8 @@ import (
 
 // Shared is JSON that several callbacks read. It is decoded once for each type, and each gets a copy.
 type Shared struct {
-	Text []byte
+	// Tree is often one *Unread.
+	Tree any
 	lock sync.Mutex
 	// originals has a func() (*T, error) for each T.
 	originals []any
@@ -16,22 +17,35 @@ type Shared struct {
 }
 
 // Share gives nil for nil.
-func Share(text []byte) *Shared {
-	if text == nil {
+func Share(text []byte) *Shared { return ShareTree(unread(text)) }
+
+// ShareTree gives nil for nil. The tree must never be changed.
+func ShareTree(value any) *Shared {
+	if value == nil {
 		return nil
 	}
-	return &Shared{Text: text}
+	return &Shared{Tree: value}
 }
 
-// ShareAs is Share for a caller that may know a quicker way to the T than decoding all of the text.
-func ShareAs[T any](text []byte, quick func() *T) *Shared {
+// Text gives the JSON, which must not be changed.
+func (s *Shared) Text() []byte {
+	if unread, ok := s.Tree.(*Unread); ok {
+		return unread.Text
+	}
+	return Append(nil, s.Tree)
+}
+
+// ShareAs is ShareTree for a caller that may know a quicker way to the T than decoding all of the text.
+func ShareAs[T any](value any, quick func() *T) *Shared {
+	s := &Shared{Tree: value}
 	original := func() (*T, error) {
 		if object := quick(); object != nil {
 			return object, nil
 		}
-		return Decode[T](text)
+		return Decode[T](s.Text())
 	}
-	return &Shared{Text: text, originals: []any{sync.OnceValues(original)}}
+	s.originals = []any{sync.OnceValues(original)}
+	return s
 }
 
 // Original gives the T that copies are made from. It must never be changed, nor reach the user's code.
@@ -45,7 +59,7 @@ func decoderOf[T any](s *Shared) func() (*T, error) {
 			return decode
 		}
 	}
-	decode := sync.OnceValues(func() (*T, error) { return Decode[T](s.Text) })
+	decode := sync.OnceValues(func() (*T, error) { return Decode[T](s.Text()) })
 	s.originals = append(s.originals, decode)
 	return decode
 }
@@ -56,7 +70,7 @@ func (s *Shared) Limited(copies int) *Shared {
 	if s == nil {
 		return nil
 	}
-	limited := &Shared{Text: s.Text}
+	limited := &Shared{Tree: s.Tree}
 	limited.expected.Store(int64(copies))
 	return limited
 }
@@ -66,7 +80,7 @@ func Copy[T any](s *Shared) (*T, error) {
 	defer s.expected.Add(-1)
 	type copier interface{ DeepCopy() *T }
 	if _, ok := any((*T)(nil)).(copier); !ok {
-		return Decode[T](s.Text)
+		return Decode[T](s.Text())
 	}
 	original, err := Original[T](s)
 	if err != nil || s.expected.Load() == 1 {

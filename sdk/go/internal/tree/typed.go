@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -19,16 +20,25 @@ var (
 	// quick reads in one pass. It refuses repeated keys, and struct tags that encoding/json would ignore.
 	quick = json.JoinOptions(jsontext.AllowDuplicateNames(false), jsonv1.ReportErrorsWithLegacySemantics(false))
 	// integers keeps a whole number in a field of type any exact, as an int64.
-	integers = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, value *any) (err error) {
-		*value, err = readValue(decoder, func(digits string) (any, error) {
-			if whole, err := strconv.ParseInt(digits, 10, 64); err == nil {
-				return whole, nil
-			}
-			return strconv.ParseFloat(digits, 64)
-		})
+	integers = json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, value *any) (err error) {
+		*value, err = readUntyped(text)
 		return err
 	}))
 )
+
+func readUntyped(text []byte) (value any, err error) {
+	var tooLarge error
+	number := func(digits string) any {
+		if whole, err := strconv.ParseInt(digits, 10, 64); err == nil {
+			return whole
+		}
+		fraction, err := strconv.ParseFloat(digits, 64)
+		tooLarge = cmp.Or(tooLarge, err)
+		return fraction
+	}
+	err = Read(text, func(r *Reader) { value = r.value(0, number) })
+	return value, cmp.Or(err, tooLarge)
+}
 
 // Decode reads an object as a T, as the API server would. The error names the field, and never quotes a Secret.
 func Decode[T any](text []byte) (*T, error) {
@@ -41,6 +51,26 @@ func Decode[T any](text []byte) (*T, error) {
 
 // DecodeInto is Decode, in place of what a pointer leads to.
 func DecodeInto(text []byte, object any) error {
+	if decodeByPlan(text, object) {
+		return nil
+	}
+	return decodeByLibrary(text, object)
+}
+
+func isBuiltIn(goType reflect.Type) bool { return strings.HasPrefix(goType.PkgPath(), "k8s.io/api/") }
+
+func decodeByPlan(text []byte, object any) bool {
+	if loose, ok := object.(*unstructured.Unstructured); ok {
+		value, err := readUntyped(text)
+		loose.Object, ok = value.(Object)
+		return ok && err == nil
+	}
+	value := reflect.ValueOf(object).Elem()
+	value.SetZero()
+	return isBuiltIn(value.Type()) && Read(text, func(r *Reader) { planOf(value.Type())(r, value) }) == nil
+}
+
+func decodeByLibrary(text []byte, object any) error {
 	if decode(text, object, quick) == nil {
 		return nil
 	}
@@ -71,7 +101,7 @@ func DecodeInto(text []byte, object any) error {
 func decode(text []byte, object any, options json.Options) error {
 	value := reflect.ValueOf(object).Elem()
 	value.SetZero()
-	if strings.HasPrefix(value.Type().PkgPath(), "k8s.io/api/") {
+	if isBuiltIn(value.Type()) {
 		// These have no field of type any, and looking for one takes time.
 		return json.Unmarshal(text, object, exact, options)
 	}
