@@ -153,7 +153,7 @@ pub(super) async fn cancel(survey: &Survey<'_>, first: &DescribeResponse) -> Rep
             stream.cancel(id);
         }
         stream.close();
-        stream.end(None).await
+        require(stream.next().await?.is_none(), || "it answered the cancel".into())
     };
     report.case("a cancel of a call that has ended", ignores.await);
     let running = slowest(survey).unwrap_or(quick);

@@ -96,6 +96,8 @@ impl Proxy {
         let now = self.described();
         let lines: Vec<_> =
             self.accounts().iter_mut().flat_map(|(_, it)| it.report(&now)).collect();
+        // They are for pasting, so no log line may come between them.
+        let _terminal = std::io::stderr().lock();
         lines.iter().flat_map(|it| it.lines()).for_each(|line| (self.progress)(&printable(line)));
     }
 
