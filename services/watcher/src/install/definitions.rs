@@ -56,7 +56,6 @@ pub(crate) async fn upgrade_definitions(context: Arc<Context>) {
         }
         tracing::info!(name, "upgraded a definition");
     };
-    let upgrades: Vec<_> =
-        context.config.upgraded_definitions.iter().map(|it| upgrade(it)).collect();
+    let upgrades: Vec<_> = context.config.upgraded_definitions.iter().map(upgrade).collect();
     futures::future::join_all(upgrades).await;
 }

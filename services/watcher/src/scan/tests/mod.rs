@@ -23,7 +23,9 @@ fn result(rule: &str, mode: Mode, verdict: Verdict, is_confidential: bool) -> Op
 
 /// A failure of each rule that has a message, and a pass of the others.
 fn results(rules: &[(&str, &str)]) -> Vec<RuleResult> {
-    let verdict = |message| if message == "" { Verdict::Allowed } else { Verdict::denied(message) };
+    let verdict = |message: &str| {
+        if message.is_empty() { Verdict::Allowed } else { Verdict::denied(message) }
+    };
     rules
         .iter()
         .filter_map(|&(rule, message)| result(rule, Mode::Enforce, verdict(message), false))
